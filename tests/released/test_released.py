@@ -1,0 +1,70 @@
+"""What each release wrote still opens, and what it answered is still answered."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import preproc_guard
+from tests.released import cases
+
+RELEASES = sorted(file.parent.name for file in cases.HERE.glob(f"*/{cases.FILES}"))
+# Text for people may be reworded. Every other value is part of the contract.
+PROSE = {
+    *("summary", "expected", "observed", "evidence", "fix", "form", "recovered", "source", "skipped"),
+    *("checked", "not_checked", "undecided", "next_steps", "notes", "feed"),
+    *("reason", "fix_first", "warnings", "note", "title"),
+}
+CASES = [
+    *cases.COMMANDS,
+    *(pytest.param(name, marks=pytest.mark.extras) for name in (*cases.NEED_EXTRAS, *cases.BENCHMARK)),
+]
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    cases.lay_out(folder)
+    cases.unpack(request.param, folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+        yield cases.HERE / request.param
+
+
+def departures(stored, given, path=""):
+    """Keys may be added. Figures may move as far as other versions of OpenCV and numpy move them."""
+    if isinstance(stored, dict) and isinstance(given, dict):
+        for key, value in stored.items():
+            if key not in given:
+                yield f"{path}/{key} is gone"
+            elif key not in PROSE:
+                yield from departures(value, given[key], f"{path}/{key}")
+            elif value and type(value) is not type(given[key]):
+                yield f"{path}/{key} has another type"
+    elif isinstance(stored, list) and isinstance(given, list) and len(stored) == len(given):
+        for index, pair in enumerate(zip(stored, given, strict=True)):
+            yield from departures(*pair, f"{path}/{index}")
+    elif given != (pytest.approx(stored, rel=0.01, abs=0.01) if isinstance(stored, float) else stored):
+        yield f"{path} was {stored}, and is {given}"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_answer_is_the_stored_one(release, name):
+    if name == "program" and not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    stored = json.loads((release / f"{name}.json").read_text())
+    assert list(departures(stored, cases.answer(name))) == []
+
+
+def test_init_measures_the_stored_spec(release):
+    assert cases.run("init --train sides.py:train -o again.yaml").exit_code == 0
+    assert preproc_guard.load("again.yaml").spec == preproc_guard.load("spec.yaml").spec
+
+
+def test_a_lost_key_or_a_changed_value_is_noticed():
+    stored = {"verdict": "match", "size": {"mean": 1.0}, "fix": "old words", "proof": None}
+    assert list(departures(stored, {**stored, "fix": "new words", "added": 1})) == []
+    assert len(list(departures(stored, {"verdict": "mismatch", "size": {"mean": 1.1}, "fix": ""}))) == 3
