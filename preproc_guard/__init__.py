@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from preproc_guard.errors import MismatchError, PreprocGuardError
 
 if TYPE_CHECKING:
-    from preproc_guard.checking import check
+    from preproc_guard.api.checking import check
     from preproc_guard.reports.model import Finding, Report
     from preproc_guard.runtime.frame import Frame
     from preproc_guard.runtime.preprocessor import Preprocessor, load
@@ -24,7 +24,7 @@ __all__ = [
 
 # Imported on first use, so that an inference script does not pay for the checker.
 _HOMES = {
-    "check": "checking",
+    "check": "api.checking",
     "load": "runtime.preprocessor",
     "Preprocessor": "runtime.preprocessor",
     "Frame": "runtime.frame",

@@ -47,4 +47,4 @@ def opened(arguments, role="deploy", python=PYTHON, **options):
 
 def run(arguments, *stimuli, **options):
     with opened(arguments, **options) as side:
-        return side.run(stimuli or [probe()]), side.traits
+        return side.run(stimuli or [probe()]), side.info

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from preproc_guard.diagnosis import survey
 from preproc_guard.errors import ModelError, SideError
+from preproc_guard.identify import probe_runner
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.probe import BASE_SIZE, Probe, SourceSize
-from preproc_guard.probes.stimulus import Photo
 from preproc_guard.sides.aipp import behind_aipp
 from preproc_guard.sides.resolve import open_side
 from tests.aipp_helpers import (
@@ -39,7 +39,7 @@ LUMA = {**matrix((76, 150, 30, 0, 0, 0, 0, 0, 0)), **each("output_bias", (0, 0, 
 @pytest.fixture(autouse=True)
 def few_sizes(monkeypatch):
     """AIPP sees one size whatever the source's, and the large probes take most of the time."""
-    monkeypatch.setattr(survey, "STANDARD_SIZES", (BASE_SIZE, SourceSize(101, 59)))
+    monkeypatch.setattr(probe_runner, "STANDARD_SIZES", (BASE_SIZE, SourceSize(101, 59)))
 
 
 def bgr(image):
@@ -184,7 +184,7 @@ def test_padding_follows_normalising(tmp_path, value, codes):
     report = checked(tmp_path, config(**source(WIDTH, 54), **padding, **constants), host, spec, "frame")
     assert errors(report) == codes
     side = behind_aipp(open_side(spec, "deploy"), tmp_path / "aipp.cfg", spec)
-    assert fields_in(side.traits.npu.set_pad([114] * 3).lines) == {"padding_value": "0.447059"}
+    assert fields_in(side.info.npu.set_pad([114] * 3).lines) == {"padding_value": "0.447059"}
 
 
 @pytest.mark.parametrize("host", [shrink_planes, None])

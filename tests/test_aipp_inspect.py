@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from preproc_guard.aipp.config import read_ops
-from preproc_guard.aipp.fields import FIELDS
 from preproc_guard.errors import ModelError
 from preproc_guard.inspection.aipp_file import AippFile
 from preproc_guard.spec.model import CheckSettings
+from preproc_guard.targets.aipp.config import read_ops
+from preproc_guard.targets.aipp.fields import FIELDS
 from tests.aipp_helpers import CAMERA, MEAN, STD, command, config, crop, each, make_spec, source, yuv
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=100)

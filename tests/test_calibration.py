@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 import preproc_guard
-from preproc_guard.diagnosis.diagnose import Request, diagnose
-from preproc_guard.diagnosis.model_facts import ModelFacts
-from preproc_guard.rknn.conversion import Conversion
-from preproc_guard.rknn.model_file import read_rknn_file
-from preproc_guard.rknn.stage import NpuStage
+from preproc_guard.api.diagnose import CheckRequest, diagnose
+from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.sides.resolve import open_side
 from preproc_guard.spec.model import CheckSettings
+from preproc_guard.targets.rknn.conversion_record import Conversion
+from preproc_guard.targets.rknn.model_file import read_rknn_file
+from preproc_guard.targets.rknn.stage import NpuStage
 from tests.quantized_builds import HEIGHT, IMAGENET, NONE, RAMP, UNIT, WIDTH, built, simulated
 
 pytestmark = pytest.mark.extras
@@ -60,7 +60,7 @@ def comparisons(fit="stretch", order="rgb", host_scales=False, deployed=None):
     deploy = side(UNIT if host_scales else None, **{**steps, **dict([deployed] if deployed else [])})
     with closing(open_side(side(UNIT, **steps), "train")) as a, closing(open_side(deploy, "deploy")) as b:
         npu = stage(NONE if host_scales else UNIT)
-        return diagnose(Request({"train": a, "deploy": b}, CheckSettings(), npu=npu))[1]
+        return diagnose(CheckRequest({"train": a, "deploy": b}, CheckSettings(), npu=npu))[1]
 
 
 def stage(constants, source="convert.py"):

@@ -11,9 +11,9 @@ from PIL import Image
 
 import preproc_guard
 from preproc_guard.errors import SideError
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.probe import BASE_SIZE, Probe
 from preproc_guard.probes.standard import write_probes
-from preproc_guard.probes.stimulus import Photo
 from preproc_guard.sides.captures.faults import PartialBufferError
 from preproc_guard.sides.resolve import Hints, open_side
 from tests.capture_builds import SOURCES, build
@@ -128,7 +128,7 @@ def test_the_buffer_is_read_as_what_it_is(built, tmp_path, options, expected):
     probe = Probe("scene", BASE_SIZE, tmp_path)
     with closing(open_side(built.command(options), "deploy")) as side:
         (output,) = side.run([probe])
-    assert codes(side.traits.findings) == expected
+    assert codes(side.info.findings) == expected
     array = np.moveaxis(output.array[0], 0, 2) if output.data_format == "nchw" else output.array[0]
     truth = cv2.resize(probe.pixels(), (168, 48), interpolation=cv2.INTER_NEAREST)
     np.testing.assert_allclose(array * (255 if output.pass_through else 1), truth, atol=1e-3)
@@ -156,7 +156,7 @@ def test_the_first_model_is_taken_unless_another_is_named(built, tmp_path):
         with closing(open_side(built.command("cascade"), "deploy", hints=Hints(model=model))) as side:
             (output,) = side.run([Probe("red", BASE_SIZE, tmp_path)])
         assert output.array[0, 0, 0].argmax() == red_channel
-        assert any(f"other models: {other}" in gap for gap in side.traits.not_checked)
+        assert any(f"other models: {other}" in gap for gap in side.info.not_checked)
 
 
 def test_captures_from_aarch64_are_paired_by_order(check, probes, tmp_path_factory, tmp_path):
@@ -182,7 +182,7 @@ def test_black_print_on_white_is_not_taken_for_signed_values(built, tmp_path):
     Image.fromarray(page).save(tmp_path / "page.png")
     with closing(open_side(built.command("copy"), "deploy")) as side:
         (output,) = side.run([Photo(tmp_path / "page.png")])
-    assert not side.traits.findings and np.array_equal(output.array[0], page)
+    assert not side.info.findings and np.array_equal(output.array[0], page)
 
 
 def test_a_stale_or_truncated_folder_is_refused(built, check, images, tmp_path):

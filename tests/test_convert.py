@@ -15,10 +15,10 @@ from typer.testing import CliRunner
 
 import preproc_guard
 from preproc_guard.cli.main import app
-from preproc_guard.conversion.build import built_model
-from preproc_guard.conversion.calibration import PreparedImages
-from preproc_guard.rknn.model_file import read_rknn_file
 from preproc_guard.spec.fingerprint import stamp
+from preproc_guard.targets.conversion.build import built_model
+from preproc_guard.targets.conversion.calibration import PreparedImages
+from preproc_guard.targets.rknn.model_file import read_rknn_file
 from tests.source_models import write_graph, write_identity, write_network
 
 pytestmark = pytest.mark.extras

@@ -8,10 +8,10 @@ import subprocess
 import numpy as np
 import pytest
 
-from preproc_guard.conversion.build import built_model
-from preproc_guard.rknn.simulator import TapSimulator
-from preproc_guard.rknn.stage import NpuStage
 from preproc_guard.spec.loading import load_spec
+from preproc_guard.targets.conversion.build import built_model
+from preproc_guard.targets.rknn.simulator import TapSimulator
+from preproc_guard.targets.rknn.stage import NpuStage
 from tests.device_helpers import (
     ARM_PYTHON,
     DOUBLE,

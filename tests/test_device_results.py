@@ -9,7 +9,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from preproc_guard.device.provenance import Machine, Npu, Provenance
+from preproc_guard.device.origin import Machine, Npu, RunOrigin
 from tests.device_helpers import bundle, device, parsed, refusal, run_bundle
 
 
@@ -113,5 +113,5 @@ NPU = {"runtime": "2.3.2", "driver": "0.9.8", "library": "/usr/lib/librknnrt.so"
     ],
 )
 def test_on_device_needs_every_sign_of_one(machine, npu, claims):
-    ran = Provenance(Machine(**MACHINE | machine), Npu(**NPU | npu))
+    ran = RunOrigin(Machine(**MACHINE | machine), Npu(**NPU | npu))
     assert ["on device" in place for place in (ran.host_place, ran.npu_place)] == claims

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from preproc_guard.rknn.model_file import read_rknn_file
+from preproc_guard.targets.rknn.model_file import read_rknn_file
 from tests.device_helpers import (
     ARM_PYTHON,
     SPEC,

@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 
 import preproc_guard
-from preproc_guard.checking import recover_spec
+from preproc_guard.api.checking import recover_spec
 from preproc_guard.errors import PreprocGuardError, SideError
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.probe import BASE_SIZE, Probe
-from preproc_guard.probes.stimulus import Photo
 from preproc_guard.sides.base import Failure
 from preproc_guard.sides.resolve import Hints, open_side
 
@@ -222,7 +222,7 @@ def test_photos_are_paired_by_name(tmp_path, photo_paths, name):
         path.write_bytes(photo.read_bytes())
         pixels(path).tofile(tmp_path / name.format(path.stem))
     side, photos = photo_side(tmp_path, paths)
-    assert not side.traits.answers_probes
+    assert not side.info.answers_probes
     for path, output in zip(paths, side.run(photos), strict=True):
         np.testing.assert_array_equal(output.array, pixels(path)[None])
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from preproc_guard.errors import SideError
-from preproc_guard.probes.stimulus import Photo, Stimulus
+from preproc_guard.probes.images import InputImage, Photo
 from preproc_guard.runtime.preprocessor import load
 from preproc_guard.sides.base import Failure
 from preproc_guard.sides.resolve import open_side
@@ -19,7 +19,7 @@ from preproc_guard.sides.resolve import open_side
 SIZE = (48, 32)
 
 
-class Picture(Stimulus):
+class Picture(InputImage):
     name = "picture"
 
     def __init__(self, folder, height=90, width=70):
@@ -57,7 +57,7 @@ def run(given, stimulus, role="deploy", **options):
     side = open_side(given, role, **options)
     (result,) = side.run([stimulus])
     assert not isinstance(result, Failure), result
-    return result.array, side.traits
+    return result.array, side.info
 
 
 def small(array):
@@ -67,10 +67,10 @@ def small(array):
 def test_a_preset_gives_the_tensor_for_training_and_pixels_for_deployment(picture):
     resized = np.asarray(Image.fromarray(picture.rgb).resize((224, 224), Image.BILINEAR))
     tensor, _ = run("vit", picture, "train")
-    pixels, traits = run("vit", picture)
+    pixels, info = run("vit", picture)
     np.testing.assert_allclose(tensor[0].transpose(1, 2, 0), resized / 127.5 - 1, atol=1e-5)
     np.testing.assert_array_equal(pixels[0], resized)
-    assert (traits.form, traits.npu.mean, traits.npu.std) == ("preset", (127.5,) * 3, (127.5,) * 3)
+    assert (info.form, info.npu.mean, info.npu.std) == ("preset", (127.5,) * 3, (127.5,) * 3)
 
 
 def test_a_spec_reads_the_orientation_of_a_photo(turned_photo):
@@ -126,32 +126,32 @@ def like_albumentations(*args, force_apply=False, **data):
     ],
 )
 def test_what_a_function_takes(picture, function, called_with, undecided):
-    array, traits = run(function, picture)
+    array, info = run(function, picture)
     np.testing.assert_array_equal(array, small(picture.rgb))
-    assert called_with in traits.form
-    assert (traits.color_undecided, traits.reads_files) == (undecided, not undecided)
-    assert traits.not_checked == ["Any code that runs after the function."]
+    assert called_with in info.form
+    assert (info.color_undecided, info.reads_files) == (undecided, not undecided)
+    assert info.not_checked == ["Any code that runs after the function."]
 
 
 def test_array_order_can_be_stated_or_assumed(picture):
     bgr = small(cv2.imread(str(picture.file)))
-    array, traits = run(small, picture, takes="bgr")
+    array, info = run(small, picture, takes="bgr")
     np.testing.assert_array_equal(array, bgr)
-    assert not traits.color_undecided
+    assert not info.color_undecided
     side = open_side(small, "deploy")
     side.run([picture])
     side.assume_array_order("bgr")
     np.testing.assert_array_equal(side.run([picture])[0].array, bgr)
-    assert side.traits.form == "function, called with an array in BGR order (assumed)"
+    assert side.info.form == "function, called with an array in BGR order (assumed)"
 
 
 def test_a_branch_for_arrays_is_listed_as_not_checked(picture):
     def both(image):
         return small(image[..., ::-1] if isinstance(image, np.ndarray) else np.asarray(image))
 
-    _, traits = run(both, picture, "train")
-    assert "PIL" in traits.form
-    assert "--train-takes" in traits.not_checked[0]
+    _, info = run(both, picture, "train")
+    assert "PIL" in info.form
+    assert "--train-takes" in info.not_checked[0]
 
 
 def test_a_pil_function_sees_exif_but_is_not_turned_by_it(turned_photo):
@@ -282,10 +282,10 @@ LIBRARY = """\
 )
 def test_forms_of_reference(picture, reference):
     write("lib.py", LIBRARY)
-    array, traits = run(reference, picture)
+    array, info = run(reference, picture)
     np.testing.assert_array_equal(array, small(picture.rgb))
-    assert traits.label == reference
-    assert traits.location.startswith("lib.py:")
+    assert info.label == reference
+    assert info.location.startswith("lib.py:")
 
 
 @pytest.mark.parametrize(
@@ -414,9 +414,9 @@ def test_torchvision_pipelines_get_what_they_were_written_for(picture, style, wr
         "v2": (v2.Compose([v2.Resize(32), v2.ToImage(), v2.CenterCrop(32), to_float, normalize]), pil),
         "v2 on tensors": (v2.Compose([v2.Resize(32), to_float, normalize]), tensor),
     }[style]
-    array, traits = run((lambda image: pipeline(image)) if wrapped else pipeline, picture, "train")
+    array, info = run((lambda image: pipeline(image)) if wrapped else pipeline, picture, "train")
     np.testing.assert_array_equal(array, pipeline(argument).numpy())
-    assert traits.color_undecided == (wrapped and argument is not pil)
+    assert info.color_undecided == (wrapped and argument is not pil)
 
 
 @pytest.mark.extras
@@ -451,6 +451,6 @@ def test_a_hugging_face_processor_takes_pil_images(picture):
     from transformers import ViTImageProcessor
 
     processor = ViTImageProcessor()
-    array, traits = run(processor, picture, "train")
+    array, info = run(processor, picture, "train")
     np.testing.assert_array_equal(array, processor(Image.fromarray(picture.rgb))["pixel_values"][0])
-    assert not traits.color_undecided
+    assert not info.color_undecided

@@ -13,8 +13,8 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from preproc_guard.api.opening import Arguments, open_sides
 from preproc_guard.cli.main import app
-from preproc_guard.opening import Arguments, open_sides
 from preproc_guard.reports.html.rendering import check_page
 from preproc_guard.reports.model import Report
 from tests.browser import CHROMIUM, Browser
@@ -47,7 +47,7 @@ def swapped(image):
 
 def diagnosed(train, deploy, **options):
     with open_sides(Arguments(train=train, deploy=deploy, **options)) as sides:
-        return replace(sides, request=replace(sides.request, wants_exhibits=True)).diagnose()[0]
+        return replace(sides, request=replace(sides.request, wants_previews=True)).diagnose()[0]
 
 
 def against_smooth(steps, **options):
@@ -106,7 +106,7 @@ def curves(page, selector):
 def test_the_verdict_and_fixes_come_first(show, mismatch):
     page = show(mismatch)
     assert page.each("h1") == ["Mismatch 2 errors"]
-    sections = ["findings", "specs", "exhibits", "red-image", "kernels", "sad", "statistics"]
+    sections = ["findings", "specs", "previews", "red-image", "kernels", "sad", "statistics"]
     assert page.each("section[id]", "each.id") == sections
     assert page.each(".finding pre") == [finding.fix for finding in mismatch.findings]
     assert page.each(".finding pre", "each.getBoundingClientRect().bottom < innerHeight") == [True, True]
@@ -128,12 +128,12 @@ def test_the_pictures_are_what_each_side_makes_of_the_worst_photo(show, mismatch
 
     worst = max(photo_paths[:4], key=lambda path: error(path).mean())
     page = show(mismatch)
-    train, deploy, heat = pictures(page, ".exhibit:first-of-type figure > img")
-    assert worst.stem in page.each(".exhibit h3")[0]
+    train, deploy, heat = pictures(page, ".preview:first-of-type figure > img")
+    assert worst.stem in page.each(".preview h3")[0]
     assert np.array_equal(train, smooth(read(worst)))
     assert np.array_equal(deploy, swapped(read(worst)))
     assert np.corrcoef(heat.sum(axis=2).ravel(), error(worst).max(axis=2).ravel())[0, 1] > 0.9
-    red_histograms = curves(page, ".exhibit:first-of-type .histogram:first-child")
+    red_histograms = curves(page, ".preview:first-of-type .histogram:first-child")
     for (levels, heights), picture in zip(red_histograms, (train, deploy), strict=True):
         assert np.average(levels, weights=heights**2) == pytest.approx(picture[:, :, 0].mean(), abs=1.5)
 
@@ -169,8 +169,8 @@ def with_every_text(report, text):
             return tuple(map(fill, value))
         return text if isinstance(value, str) and key not in ("verdict", "severity", "code") else value
 
-    exhibits = tuple(each.model_dump() for each in report.exhibits)
-    return Report.model_validate(fill({**report.model_dump(), "exhibits": exhibits}))
+    previews = tuple(each.model_dump() for each in report.previews)
+    return Report.model_validate(fill({**report.model_dump(), "previews": previews}))
 
 
 def test_users_text_stays_text(show, mismatch):
@@ -179,7 +179,7 @@ def test_users_text_stays_text(show, mismatch):
     page = show(with_every_text(mismatch, f"{MARKUP}\u202e\x1b[2J \u7167\u7247 {'W' * 200}"), width=360)
     assert_sound(page)
     assert page.evaluate(count) == elements
-    for selector in ("header code", ".where", ".finding pre", ".exhibit h3", ".member th", "li"):
+    for selector in ("header code", ".where", ".finding pre", ".preview h3", ".member th", "li"):
         assert page.each(selector)[0].startswith(f"{MARKUP}\\u202e\\x1b[2J \u7167\u7247")
 
 
@@ -213,7 +213,7 @@ def test_a_random_side(show):
 def test_shapes_that_differ(show):
     page = show(against_smooth(lambda image: stretch(image, size=(48, 80))[:, :, :1]))
     assert_sound(page)
-    assert [each.shape for each in pictures(page, ".exhibit img")] == [(64, 96, 3), (80, 48)]
+    assert [each.shape for each in pictures(page, ".preview img")] == [(64, 96, 3), (80, 48)]
     assert "shapes differ" in page.each("#sad")[0]
 
 
@@ -287,7 +287,7 @@ def test_impact_shows_what_a_swap_costs(impact, flags, title):
     assert page.each(".chart span") == ["only channel-order.swapped", "75.0", "deployed", "75.0"]
     assert page.each(".costs .total td")[0].startswith("25.0%")
     assert "<i>.onnx" in page.each("header")[0]
-    assert len(page.each(".exhibit")) == 3
+    assert len(page.each(".preview")) == 3
 
 
 @pytest.mark.extras

@@ -14,11 +14,11 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import preproc_guard
+from preproc_guard.api.opening import Arguments
 from preproc_guard.cli.main import app
 from preproc_guard.impact.measuring import measure_impact
 from preproc_guard.impact.settings import Settings
 from preproc_guard.impact.terminal import render
-from preproc_guard.opening import Arguments
 from tests.impact_helpers import (
     MEAN,
     SIDE,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 
-from preproc_guard.checking import recover_spec
+from preproc_guard.api.checking import recover_spec
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.loading import load_spec, parse_spec
 from preproc_guard.spec.presets import preset_names

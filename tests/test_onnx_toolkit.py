@@ -137,7 +137,7 @@ def test_simulate_outlives_a_crash_and_names_its_node(m):
 
 
 def test_simulate_tells_two_grids_apart_but_not_float16(m):
-    from preproc_guard.graph.simulation import disagreement
+    from preproc_guard.targets.onnx.simulation import disagreement
 
     x = np.random.default_rng(0).random((1, 3, 7, 9))
     one, other = (

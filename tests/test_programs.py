@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 import preproc_guard
 from preproc_guard.cli.main import app
 from preproc_guard.errors import SideError
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.probe import Probe, SourceSize
-from preproc_guard.probes.stimulus import Photo
 from preproc_guard.sides.resolve import open_side
 
 ROOT = Path(__file__).parents[1]
@@ -82,7 +82,7 @@ def test_a_python_command_with_placeholders_is_a_program(tmp_path, scene):
     side = open_side(
         shlex.join([sys.executable, str(script)]) + " {rgb} {width}x{height} --out={output}", "train"
     )
-    assert side.traits.form == "program"
+    assert side.info.form == "program"
     np.testing.assert_array_equal(side.run([scene])[0].array[0], Image.open(scene.path()))
 
 

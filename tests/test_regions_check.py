@@ -7,11 +7,11 @@ import region_sides as sides
 from PIL import Image
 from region_sides import MEAN, SIZE, SLICE, STD, letterboxing, slicing, spec_text
 
+from preproc_guard.api.regions import check_regions
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.regions.checking import check_regions
-from preproc_guard.rknn.stage import NpuStage
 from preproc_guard.spec.loading import load_spec, parse_spec
 from preproc_guard.spec.model import CheckSettings
+from preproc_guard.targets.rknn.stage import NpuStage
 
 SPEC = parse_spec(spec_text())
 LETTERBOX = parse_spec(spec_text(resize="fit: letterbox, interpolation: opencv-linear"))

@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import preproc_guard
+from preproc_guard.api.regions import check_regions
 from preproc_guard.cli.main import app
-from preproc_guard.regions.checking import check_regions
 from preproc_guard.spec.loading import load_spec, parse_spec
 from preproc_guard.spec.model import CheckSettings
 from preproc_guard.spec.roi import Roi

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from preproc_guard.errors import ModelError
-from preproc_guard.rknn.model_file import read_rknn_file
+from preproc_guard.targets.rknn.model_file import read_rknn_file
 
 CUSTOM = "{'attrs': {}} h\u00e9llo"
 BUILD = f"""

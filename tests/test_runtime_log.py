@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from preproc_guard.inspection.log import RuntimeLog
-from preproc_guard.rknn.runtime_log import parse_log
 from preproc_guard.spec.loading import load_spec
+from preproc_guard.targets.rknn.runtime_log import parse_log
 from preproc_guard.text import decode_text
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)

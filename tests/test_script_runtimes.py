@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from preproc_guard.sides.script.harness.inside.rknn_api import RKNN
+from preproc_guard.worker.inside.rknn_api import RKNN
 from tests.script_helpers import make_project, probe, run, stretched, write
 
 pytestmark = pytest.mark.extras
@@ -86,13 +86,13 @@ def test_the_recorders_have_the_toolkits_signatures_and_predict_its_simulator(id
 
     built = Path("built.rknn").read_bytes()
     for name in names:
-        (output,), traits = run(f"{script} other.jpg {name}", input_name="x")
+        (output,), info = run(f"{script} other.jpg {name}", input_name="x")
         tensor = output.array if output.data_format == "nchw" else output.array.transpose(0, 3, 1, 2)
         if not output.pass_through:
-            mean, std = (np.reshape(values, (3, 1, 1)) for values in (traits.npu.mean, traits.npu.std))
+            mean, std = (np.reshape(values, (3, 1, 1)) for values in (info.npu.mean, info.npu.std))
             tensor = (tensor - mean) / std
         np.testing.assert_allclose(tensor, np.load(f"{name}.npy"), atol=0.003)
-        assert (traits.model_shape, traits.feeds_npu, output.needs_batch_axis) == ((32, 48, 3), True, False)
+        assert (info.model_shape, info.feeds_npu, output.needs_batch_axis) == ((32, 48, 3), True, False)
     assert Path("built.rknn").read_bytes() == built
 
     loads = write("""
@@ -101,9 +101,9 @@ def test_the_recorders_have_the_toolkits_signatures_and_predict_its_simulator(id
         assert dummy.shape == (1, 3, 32, 48)
         npu.inference([prepare(cv2.imread("x.jpg"))])
     """)
-    _, traits = run(loads, input_name="x")
-    assert (traits.npu.mean, traits.npu.std) == ((120, 110, 100), (58, 57, 60))
-    assert (traits.model_shape, traits.model_file.platform) == ((32, 48, 3), "rk3588")
+    _, info = run(loads, input_name="x")
+    assert (info.npu.mean, info.npu.std) == ((120, 110, 100), (58, 57, 60))
+    assert (info.model_shape, info.model_file.platform) == ((32, 48, 3), "rk3588")
 
 
 def test_onnxruntime_is_the_reference_and_rknn_the_deployment_in_one_script(identity_onnx):
@@ -117,15 +117,15 @@ def test_onnxruntime_is_the_reference_and_rknn_the_deployment_in_one_script(iden
         if sys.argv[1:]:
             load().inference([image])
     """)
-    (output,), traits = run(f"{script} both", role="train")
+    (output,), info = run(f"{script} both", role="train")
     np.testing.assert_array_equal(output.array[0], stretched(probe()).transpose(2, 0, 1))
-    assert (output.data_format, traits.feeds_npu, traits.npu) == ("nchw", False, None)
-    assert (traits.model_shape, Path("starts").read_text()) == ((32, 48, 3), ".")
+    assert (output.data_format, info.feeds_npu, info.npu) == ("nchw", False, None)
+    assert (info.model_shape, Path("starts").read_text()) == ((32, 48, 3), ".")
 
-    (output,), traits = run(f"{script} both")
-    assert (output.array.dtype, traits.feeds_npu) == (np.uint8, True)
-    _, traits = run(script)
-    assert traits.npu.does_nothing and not traits.feeds_npu
+    (output,), info = run(f"{script} both")
+    assert (output.array.dtype, info.feeds_npu) == (np.uint8, True)
+    _, info = run(script)
+    assert info.npu.does_nothing and not info.feeds_npu
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_onnxruntime_is_the_reference_and_rknn_the_deployment_in_one_script(iden
 def test_pytorch_is_recorded_at_the_model_and_not_at_its_transforms(call):
     stimuli = [probe(width=48, height=32), probe("wave", 48, 32)]
     arguments = write(f"{TORCH}    {call}") + " --torchvision" * call.startswith("model")
-    outputs, traits = run(arguments, *stimuli, role="train")
+    outputs, info = run(arguments, *stimuli, role="train")
     for stimulus, output in zip(stimuli, outputs, strict=True):
         np.testing.assert_allclose(output.array[0], stimulus.pixels().transpose(2, 0, 1) / 510, atol=1e-6)
-    assert (outputs[0].data_format, traits.feeds_npu, Path("starts").read_text()) == ("nchw", False, ".")
+    assert (outputs[0].data_format, info.feeds_npu, Path("starts").read_text()) == ("nchw", False, ".")

@@ -16,12 +16,12 @@ import pytest
 from PIL import Image, ImageOps
 
 import preproc_guard
+from preproc_guard import worker as harness
 from preproc_guard.errors import SideError
-from preproc_guard.probes.stimulus import Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.sides.base import Failure
-from preproc_guard.sides.script import harness
-from preproc_guard.sides.script.harness.inside.rknn_api import RKNNLite
-from preproc_guard.sides.script.side import is_script
+from preproc_guard.sides.script.command import is_script
+from preproc_guard.worker.inside.rknn_api import RKNNLite
 from tests.script_helpers import PYTHON, make_project, opened, probe, run, stretched, write
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "rknnlite_script"
@@ -49,20 +49,20 @@ def project(tmp_path, monkeypatch):
 def assert_answers_probes(arguments, **options):
     before = {path: path.read_bytes() for path in (Path("m.rknn"), Path("images/a.png"))}
     stimuli = [probe(), probe("grey0"), probe("wave", 333, 500)]
-    outputs, traits = run(arguments, *stimuli, **options)
+    outputs, info = run(arguments, *stimuli, **options)
     for stimulus, output in zip(stimuli, outputs, strict=True):
         np.testing.assert_array_equal(output.array[0], stretched(stimulus))
     assert not Path("results").exists()
     assert {path: path.read_bytes() for path in before} == before
-    return traits
+    return info
 
 
 @pytest.mark.parametrize("arguments", STARTED_ONCE)
 def test_a_script_starts_once_and_stops_at_its_inference(arguments):
-    traits = assert_answers_probes(arguments)
+    info = assert_answers_probes(arguments)
     assert Path("starts").read_text() == "."
-    assert traits.reads_files == (arguments not in CAMERAS)
-    file, line = traits.location.split(":")
+    assert info.reads_files == (arguments not in CAMERAS)
+    file, line = info.location.split(":")
     assert ".inference(" in Path(file).read_text().splitlines()[int(line) - 1]
 
 
@@ -84,11 +84,11 @@ def test_a_script_that_only_fails_as_a_fork_starts_afresh():
 def test_convert_and_infer_in_one_file():
     with opened("convert_and_infer.py") as side:
         (output,) = side.run([probe()])
-        conversion = side.traits.conversion
+        conversion = side.info.conversion
         (sample,) = conversion.calibration
         np.testing.assert_array_equal(cv2.imread(str(sample)), np.full((32, 48, 3), 77))
     np.testing.assert_array_equal(output.array[0], stretched(probe()))
-    assert (side.traits.npu.mean, side.traits.npu.std) == ((1, 2, 3), (4, 5, 6))
+    assert (side.info.npu.mean, side.info.npu.std) == ((1, 2, 3), (4, 5, 6))
     assert (conversion.quantized, conversion.platform) == (True, "rk3588")
     assert Path("m.rknn").read_bytes() == b"the user's model"
     assert not Path("copy.rknn").exists()
@@ -181,11 +181,11 @@ def test_declarations_are_recorded_for_the_chosen_input():
         load().inference([np.ones((1, 4)), image, image.transpose(0, 3, 1, 2)],
                          data_format=["nhwc", None, "NCHW"], inputs_pass_through=[0, 0, 1])
     """)
-    (first,), traits = run(script)
+    (first,), info = run(script)
     assert (first.data_format, first.pass_through, first.needs_batch_axis) == ("nhwc", False, True)
-    assert "The other inputs of m.rknn: 0, 2. Pick one with --input." in traits.not_checked
-    assert traits.npu is None
-    assert any("mean and std in m.rknn" in line for line in traits.not_checked)
+    assert "The other inputs of m.rknn: 0, 2. Pick one with --input." in info.not_checked
+    assert info.npu is None
+    assert any("mean and std in m.rknn" in line for line in info.not_checked)
     (second,), _ = run(script, input_name="2")
     assert (second.data_format, second.pass_through, second.array.shape) == ("nchw", True, (1, 3, 32, 48))
     with pytest.raises(SideError, match="does not depend on the image"):
@@ -204,9 +204,9 @@ def test_model_picks_one_of_several():
         ("ocr_rec.rknn", 16, "ocr_det"),
         ("rec", 16, "ocr_det"),
     ):
-        (output,), traits = run(script, model=name)
+        (output,), info = run(script, model=name)
         assert output.array.shape[1] == height
-        assert f"The script's other models: {other}.rknn. Pick one with --model." in traits.not_checked
+        assert f"The script's other models: {other}.rknn. Pick one with --model." in info.not_checked
     with pytest.raises(SideError, match=r"no model called cls\. It loads ocr_det\.rknn, ocr_rec\.rknn"):
         run(script, model="cls")
     (output,), _ = run("folder.py", role="train", model="cls", input_name="images")

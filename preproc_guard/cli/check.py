@@ -52,8 +52,8 @@ def check(
     """
     page_file = page.reserve(html, force)
 
-    from preproc_guard.checking import run_check
-    from preproc_guard.opening import Arguments
+    from preproc_guard.api.checking import run_check
+    from preproc_guard.api.opening import Arguments
 
     arguments = Arguments(**sides, aipp=aipp, allow=options.words(allow), strict=strict or None)
     with photo_bar() as progress:
@@ -63,7 +63,7 @@ def check(
             jobs=jobs,
             roi=roi,
             progress=progress,
-            wants_exhibits=bool(page_file),
+            wants_previews=bool(page_file),
         )
     with page.writing(page_file, report, "check"):
         output.show_report(report, as_json=as_json, verbose=verbose)

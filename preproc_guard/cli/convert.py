@@ -58,11 +58,11 @@ def convert(
     Runs rknn-toolkit2 with the spec's mean and std, calibrates on images prepared as inference prepares them,
     and stores the spec's fingerprint in the model.
     """
-    from preproc_guard.conversion.build import built_model
-    from preproc_guard.conversion.calibration import PreparedImages, even_spread
-    from preproc_guard.conversion.config import parse_options, toolkit_config
     from preproc_guard.spec.fingerprint import fingerprint
     from preproc_guard.spec.loading import load_spec
+    from preproc_guard.targets.conversion.build import built_model
+    from preproc_guard.targets.conversion.calibration import PreparedImages, even_spread
+    from preproc_guard.targets.conversion.config import parse_options, toolkit_config
 
     quantizes = dtype is Dtype.int8 or (dtype is None and bool(images))
     if quantizes and not images:

@@ -234,7 +234,7 @@ def _judging(given: dict[str, Any]) -> "Judging":
         options.words(given["allow"]),
         given["strict"] or None,
         given["tolerance"],
-        wants_exhibits=given["html"] is not None,
+        wants_previews=given["html"] is not None,
     )
     judging.validate()
     return judging

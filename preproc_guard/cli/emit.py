@@ -16,7 +16,7 @@ EXAMPLES = (
 )
 
 
-class Target(str, Enum):
+class EmitTarget(str, Enum):
     torchvision = "torchvision"
     rknn = "rknn"
     python = "python"
@@ -27,7 +27,7 @@ class Target(str, Enum):
 def emit(
     spec: Annotated[str, typer.Argument(metavar="SPEC", help="A spec file or a preset.")],
     target: Annotated[
-        Target,
+        EmitTarget,
         typer.Option(
             "--to",
             case_sensitive=False,
@@ -59,7 +59,7 @@ def emit(
 
     loaded = load_spec(spec)
     files = generate_files(loaded, target.value, "." if destination == "-" else destination)
-    if loaded.roi and target is not Target.aipp and not check:
+    if loaded.roi and target is not EmitTarget.aipp and not check:
         output.write(
             "note: this code does not cut boxes as the spec's `roi` says. `pre.crops` does.\n", sys.stderr
         )
@@ -72,7 +72,7 @@ def emit(
         written = write_generated(files, force=force)
         for path in files:
             output.say(f"Wrote {path}" if path in written else f"{path} {State.CURRENT.value}", "bold green")
-        if target is Target.aipp:
+        if target is EmitTarget.aipp:
             from preproc_guard.codegen.aipp import host_steps
 
             output.say("\n".join(host_steps(loaded)))

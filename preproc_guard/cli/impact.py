@@ -20,7 +20,7 @@ EXAMPLES = (
 )
 
 
-class Task(str, Enum):
+class TaskChoice(str, Enum):
     classify = "classify"
     segment = "segment"
     other = "other"
@@ -57,7 +57,7 @@ def impact(
         ),
     ] = None,
     task: Annotated[
-        Task | None,
+        TaskChoice | None,
         typer.Option(case_sensitive=False, help="What the output holds. Default: told from its shape."),
     ] = None,
     output_name: Annotated[
@@ -93,12 +93,12 @@ def impact(
         raise PreprocGuardError("impact runs the model on your photos. Name them with --images.")
     page_file = page.reserve(html, force)
 
-    from preproc_guard.conversion.config import parse_options
+    from preproc_guard.api.opening import Arguments
     from preproc_guard.impact.measuring import measure_impact
     from preproc_guard.impact.page import impact_page
     from preproc_guard.impact.settings import Settings
     from preproc_guard.impact.terminal import render
-    from preproc_guard.opening import Arguments
+    from preproc_guard.targets.conversion.config import parse_options
 
     settings = Settings(
         onnx=onnx,
@@ -112,7 +112,7 @@ def impact(
         calibration=calibration or (),
         config=parse_options(config or ()),
         simulator=not no_simulator,
-        wants_exhibits=bool(page_file),
+        wants_previews=bool(page_file),
     )
     with _progress() as progress:
         report = measure_impact(Arguments(**sides), settings, progress)

@@ -100,7 +100,7 @@ def _imported(source: str) -> tuple[str, list[str]]:
 def _measured(
     train: str, takes: options.Takes | None, hints: "Hints", dump_flags: "DumpFlags"
 ) -> tuple[str, list[str]]:
-    from preproc_guard import checking
+    from preproc_guard.api import checking
     from preproc_guard.spec.writing import spec_to_yaml
 
     recovery = checking.recover_spec(train, takes=options.plain(takes), hints=hints, dump_flags=dump_flags)

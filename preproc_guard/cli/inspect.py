@@ -24,7 +24,7 @@ _WIDTH = 110
 _LABEL_WIDTH = 21
 
 
-class Grid(str, Enum):
+class GridChoice(str, Enum):
     """The members have ONNX's names."""
 
     half_pixel = "half-pixel"
@@ -47,7 +47,7 @@ def inspect(
         str | None, typer.Option("--input", metavar="NAME", help="One input of a model with several.")
     ] = None,
     expect_grid: Annotated[
-        Grid | None,
+        GridChoice | None,
         typer.Option(case_sensitive=False, help="ONNX: the grid that training used for linear upsampling."),
     ] = None,
     simulate: Annotated[
@@ -70,7 +70,7 @@ def inspect(
     reported so: its input, its own preprocessing, its resizes, and what RKNN does not support. So is
     an Ascend AIPP config, which is linted.
     """
-    from preproc_guard.arguments import merged_settings
+    from preproc_guard.api.arguments import merged_settings
     from preproc_guard.inspection.aipp_file import AippFile
     from preproc_guard.inspection.onnx_file import OnnxFile
     from preproc_guard.inspection.opening import open_file

@@ -46,7 +46,7 @@ def probes(
     Run the program on each, save the buffer that it hands to the model under the probe's name, and give that
     folder to `check` as a side.
     """
-    from preproc_guard.arguments import parse_source_size
+    from preproc_guard.api.arguments import parse_source_size
     from preproc_guard.probes.standard import write_probes
     from preproc_guard.spec.loading import load_spec
 

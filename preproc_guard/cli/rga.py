@@ -25,7 +25,7 @@ def rga(
     Holds both sizes to the platform's documented stride, evenness and scale limits, and suggests sizes that
     fit. It reports and exits as check does.
     """
-    from preproc_guard.arguments import merged_settings, parse_source_size
+    from preproc_guard.api.arguments import merged_settings, parse_source_size
     from preproc_guard.inspection.rga import judge_for_rga
     from preproc_guard.spec.loading import load_spec
 

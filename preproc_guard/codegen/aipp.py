@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from preproc_guard.aipp.decoding import Encoding
-from preproc_guard.aipp.fields import CROP, FIELDS, GRAY, LARGEST_SIDE, RGB, YUV, Value, written
-from preproc_guard.aipp.stage import constant_fields
 from preproc_guard.codegen.rendering import header_lines
 from preproc_guard.errors import ImageError, SpecError
 from preproc_guard.runtime.fitting import pixel_type
 from preproc_guard.spec.fields import Size
 from preproc_guard.spec.geometry import plan_geometry
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.aipp.decoding import Encoding
+from preproc_guard.targets.aipp.fields import CROP, FIELDS, GRAY, LARGEST_SIDE, RGB, YUV, FieldValue, written
+from preproc_guard.targets.aipp.stage import constant_fields
 
 _SMALLEST_FACTOR = 2**-14
 """Below it, float16 loses digits."""
@@ -38,7 +38,7 @@ def host_steps(spec: Spec) -> list[str]:
     return ["These steps stay on the host:", *steps]
 
 
-def _groups(spec: Spec) -> Iterator[dict[str, Value]]:
+def _groups(spec: Spec) -> Iterator[dict[str, FieldValue]]:
     camera, crop = spec.source, _frame_crop(spec)
     source = camera.padded if camera and crop else spec.size
     yield {

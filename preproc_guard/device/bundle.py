@@ -8,32 +8,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from preproc_guard.arguments import flag_constants, parse_source_size
+from preproc_guard.api.arguments import flag_constants, parse_source_size
 from preproc_guard.device import models
 from preproc_guard.device.board.formats import MANIFEST, RESULTS, checksum
 from preproc_guard.device.board.pictures import encode_png
 from preproc_guard.device.deployed import plan_side
-from preproc_guard.device.itinerary import key_of, plan_frames, plan_images
 from preproc_guard.device.manifest import SPEC, DeviceError, Image, Manifest
-from preproc_guard.device.provenance import runs_on
-from preproc_guard.diagnosis.model_facts import ModelFacts
+from preproc_guard.device.origin import runs_on
+from preproc_guard.device.probe_plan import key_of, plan_frames, plan_images
 from preproc_guard.errors import ModelError, PreprocGuardError
+from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.probes.encoding import turned_jpeg
-from preproc_guard.probes.frames import Frame
+from preproc_guard.probes.frames import CameraBuffer
+from preproc_guard.probes.images import InputImage, Photo
 from preproc_guard.probes.patterns import EXIF
 from preproc_guard.probes.photos import find_photos
 from preproc_guard.probes.probe import Probe, SourceSize
-from preproc_guard.probes.stimulus import Photo, Stimulus
-from preproc_guard.rknn.model_file import RknnModel, read_rknn_file
-from preproc_guard.rknn.stage import NpuStage
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Layout, Spec
 from preproc_guard.spec.writing import spec_to_yaml
+from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
+from preproc_guard.targets.rknn.stage import NpuStage
 
 _PACKAGE = Path(__file__).parents[1]
 _RUNNER = "preproc_guard_runner"
-_CARRIED = ("device/board", "sides/script/harness")
+_CARRIED = ("device/board", "worker")
 _MOST_TAPPED_PHOTOS = 4
 
 
@@ -168,7 +168,7 @@ def _holds_only_a_bundle(folder: Path) -> bool:
     return (folder / MANIFEST).is_file() and {each.name for each in folder.iterdir()} <= own
 
 
-def _add_probes(folder: Path, probes: Sequence[Stimulus]) -> dict[str, Image]:
+def _add_probes(folder: Path, probes: Sequence[InputImage]) -> dict[str, Image]:
     (folder / "probes").mkdir()
     images = {}
     for key, probe in {key_of(each): each for each in probes}.items():
@@ -177,7 +177,7 @@ def _add_probes(folder: Path, probes: Sequence[Stimulus]) -> dict[str, Image]:
         file = plain = f"probes/{probe.name}.png"
         pitch = None
         (folder / plain).write_bytes(encode_png(probe.pixels()))
-        if isinstance(probe, Frame):
+        if isinstance(probe, CameraBuffer):
             file, pitch = f"probes/{probe.name}.{probe.declared.format}", probe.buffer().shape[1]
             probe.buffer().tofile(folder / file)
         elif isinstance(probe, Probe) and probe.pattern == EXIF:

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from preproc_guard.device.board.formats import MANIFEST, VERSION, checksum, damaged_files
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.rknn.stage import NpuStage
 from preproc_guard.spec.model import Layout
+from preproc_guard.targets.rknn.stage import NpuStage
 
 SPEC = "preprocess.yaml"
 

@@ -8,20 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.conversion.build import built_model
-from preproc_guard.conversion.calibration import PreparedImages
-from preproc_guard.conversion.config import toolkit_config
 from preproc_guard.device.manifest import ModelTrial, Tap
 from preproc_guard.device.tap_job import EXPORTED, export_tap
 from preproc_guard.errors import ModelError
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import HOLDOUT, draw
-from preproc_guard.probes.stimulus import Photo
-from preproc_guard.rknn.model_file import RknnModel
-from preproc_guard.rknn.stage import NpuStage
-from preproc_guard.rknn.toolkit import ToolkitProcess
-from preproc_guard.rknn.worker import INSTALL_HINT
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.conversion.build import built_model
+from preproc_guard.targets.conversion.calibration import PreparedImages
+from preproc_guard.targets.conversion.config import toolkit_config
+from preproc_guard.targets.rknn.model_file import RknnModel
+from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.targets.rknn.toolkit import ToolkitProcess
+from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT
 
 MODEL = "models/model.rknn"
 _TAP = "models/tap.rknn"

@@ -7,25 +7,25 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from preproc_guard.arguments import merged_settings
+from preproc_guard.api.arguments import merged_settings
+from preproc_guard.api.diagnose import CheckRequest, conclude, diagnose
 from preproc_guard.device.manifest import SPEC, Manifest, read_manifest
-from preproc_guard.device.provenance import Provenance, runs_on
+from preproc_guard.device.origin import RunOrigin, runs_on
 from preproc_guard.device.results import Results, opened_results
 from preproc_guard.device.stages import Judgement, judge_model, judge_tap
 from preproc_guard.device.stored import stored_side
-from preproc_guard.diagnosis.diagnose import Request, conclude, diagnose
-from preproc_guard.diagnosis.findings.calibration_range import same_constants
-from preproc_guard.diagnosis.model_facts import ModelFacts
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.inspection.calibration_range import same_constants
+from preproc_guard.inspection.model_facts import ModelFacts
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.probe import SourceSize
-from preproc_guard.probes.stimulus import Photo
 from preproc_guard.reports.model import Report
-from preproc_guard.rknn.model_file import read_rknn_file
 from preproc_guard.sides.base import Side, Takes
 from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, open_side
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import CheckSettings, Spec
+from preproc_guard.targets.rknn.model_file import read_rknn_file
 
 _PC_ONLY_GAP = "The model itself, its quantisation, and whatever the board adds."
 
@@ -40,7 +40,7 @@ class Judging:
     allow: Sequence[str] = ()
     strict: bool | None = None
     tolerance: float | None = None
-    wants_exhibits: bool = False
+    wants_previews: bool = False
 
     def validate(self) -> None:
         """So that a typing error does not wait for the board."""
@@ -68,13 +68,11 @@ def report_on(bundle: Path, results_file: Path, judging: Judging) -> Report:
         deployed = sides["deploy"] = stored_side(bundle, manifest, results, stated)
         if manifest.side.form == "program":
             wanted = (spec.size.height, spec.size.width, spec.channels)
-            deployed.traits.model_shape = (
-                wanted if wanted in facts.shapes else next(iter(facts.shapes), wanted)
-            )
+            deployed.info.model_shape = wanted if wanted in facts.shapes else next(iter(facts.shapes), wanted)
         size = SourceSize(*manifest.source_size) if manifest.source_size else None
-        request = Request(sides, settings, spec, facts.npu, next(iter(facts.shapes), None), photos, size)
-        report, comparisons = diagnose(replace(request, wants_exhibits=judging.wants_exhibits))
-        ran = Provenance(results.run.machine, results.run.npu)
+        request = CheckRequest(sides, settings, spec, facts.npu, next(iter(facts.shapes), None), photos, size)
+        report, comparisons = diagnose(replace(request, wants_previews=judging.wants_previews))
+        ran = RunOrigin(results.run.machine, results.run.npu)
         host = Judgement(
             list(facts.findings(comparisons)),
             [f"host preprocessing, {ran.host_place}: {ran.versions}"],
@@ -96,8 +94,8 @@ def _renamed(report: Report, names: Mapping[str, str]) -> Report:
         return copies.sub(lambda found: names[found[0]], value) if isinstance(value, str) else value
 
     copies = re.compile("|".join(map(re.escape, names)))
-    # A dump leaves the exhibits out.
-    fields = {**report.model_dump(), "exhibits": report.exhibits}
+    # A dump leaves the previews out.
+    fields = {**report.model_dump(), "previews": report.previews}
     return Report.model_validate(rename(fields)) if names else report
 
 
@@ -105,7 +103,7 @@ def _references(
     spec: Spec, manifest: Manifest, judging: Judging, photos: Sequence[Photo], stack: ExitStack
 ) -> dict[str, Side]:
     own = open_side(spec, "train")
-    own.traits.label = manifest.spec_label
+    own.info.label = manifest.spec_label
     if judging.train is None:
         return {"train": own}
     hints = Hints(platform=spec.rknn.platform, dumps=judging.dump_flags.of("train"), photos=photos)
@@ -114,7 +112,7 @@ def _references(
 
 
 def _later_stages(
-    bundle: Path, manifest: Manifest, results: Results, spec: Spec, settings: CheckSettings, ran: Provenance
+    bundle: Path, manifest: Manifest, results: Results, spec: Spec, settings: CheckSettings, ran: RunOrigin
 ) -> Iterator[Judgement]:
     if manifest.tap is None:
         yield Judgement(gaps=["NPU normalisation and model execution: the bundle was made with --host-only."])
@@ -127,14 +125,14 @@ def _later_stages(
         yield Judgement(gaps=["Model execution: pass --rknn with --onnx, its source."])
 
 
-def _gaps(manifest: Manifest, ran: Provenance, deployed: Side) -> Iterator[str]:
+def _gaps(manifest: Manifest, ran: RunOrigin, deployed: Side) -> Iterator[str]:
     if not ran.is_board:
         yield f"A board: this ran {ran.host_place}."
     elif ran.soc and not runs_on(ran.soc[:6], manifest.side.platform[:6]):
         yield f"The spec's platform, {manifest.side.platform}: this board has an {ran.soc}."
     if manifest.tap and not ran.is_npu:
         yield "A real NPU: nothing shows that one was behind the RKNNLite that answered."
-    loaded = deployed.traits.npu
+    loaded = deployed.info.npu
     if manifest.tap and loaded and not same_constants(loaded, manifest.tap.stage):
         yield (
             f"The NPU with the mean and std of {loaded.source}: the tap model has those of "
@@ -143,7 +141,7 @@ def _gaps(manifest: Manifest, ran: Provenance, deployed: Side) -> Iterator[str]:
     yield "A random step too rare to show in the few probes that the bundle repeats."
 
 
-def _merged(report: Report, stages: Sequence[Judgement], settings: CheckSettings, ran: Provenance) -> Report:
+def _merged(report: Report, stages: Sequence[Judgement], settings: CheckSettings, ran: RunOrigin) -> Report:
     host, *later = stages
     deployed = report.sides["deploy"]
     # The terminal hides `checked` on a mismatch, and where it ran must show in every report.

@@ -17,7 +17,7 @@ from pydantic import Field, ValidationError
 from preproc_guard.arrays import Array
 from preproc_guard.device.board.formats import CHECKSUMS, RECORD
 from preproc_guard.device.manifest import DeviceError, Manifest, Record, require_version
-from preproc_guard.device.provenance import Machine, Npu
+from preproc_guard.device.origin import Machine, Npu
 from preproc_guard.sides.buffers.files import Dump, UnreadableError, load_dump
 from preproc_guard.spec.model import Layout
 
@@ -26,7 +26,7 @@ _LARGEST_RECORD = 64 * 2**20
 _LARGEST_MEMBER = 4 * 2**30
 
 
-class Answer(Record):
+class StoredAnswer(Record):
     image: str
     failure: str | None = None
     buffers: dict[str, str] = Field(default_factory=dict)
@@ -41,7 +41,7 @@ class Inference(Record):
     outputs: list[str] | None
 
 
-class SideFacts(Record):
+class StoredSide(Record):
     ways: list[str] = Field(default_factory=list)
     location: str | None = None
     call: dict[str, Any] | None = None
@@ -51,21 +51,21 @@ class SideFacts(Record):
     model_file: str | None = None
 
 
-class Run(Record):
+class BoardRun(Record):
     version: int
     bundle: str
     folder: str
     machine: Machine
     npu: Npu | None
-    side: SideFacts
-    answers: list[Answer]
+    side: StoredSide
+    answers: list[StoredAnswer]
     tap: list[Inference]
     model: list[Inference]
 
 
 @dataclass(frozen=True)
 class Results:
-    run: Run
+    run: BoardRun
     _archive: zipfile.ZipFile
     _scratch: Path
 
@@ -102,7 +102,7 @@ def opened_results(path: Path, manifest: Manifest, manifest_checksum: str) -> It
             content = _json(archive, RECORD)
             require_version(content, str(path))
             members = _verified_members(archive)
-            run = Run.model_validate(content)
+            run = BoardRun.model_validate(content)
             if run.bundle != manifest_checksum:
                 raise DeviceError(f"{path} holds the results of another bundle. Run this one on the board.")
             _require_whole(run, manifest, members)
@@ -145,7 +145,7 @@ def _verified_members(archive: zipfile.ZipFile) -> set[str]:
     return set(checksums)
 
 
-def _require_whole(run: Run, manifest: Manifest, members: set[str]) -> None:
+def _require_whole(run: BoardRun, manifest: Manifest, members: set[str]) -> None:
     if [answer.image for answer in run.answers] != manifest.sequence:
         raise ValueError("it does not answer every image")
     for inferences, part in ((run.tap, manifest.tap), (run.model, manifest.model)):

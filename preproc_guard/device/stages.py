@@ -10,11 +10,11 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.device.manifest import ModelTrial, Tap
-from preproc_guard.device.provenance import Provenance
+from preproc_guard.device.origin import RunOrigin
 from preproc_guard.device.results import Inference, Results
-from preproc_guard.diagnosis.constants import numbers
-from preproc_guard.diagnosis.differences import Tally
+from preproc_guard.findings.stats import DiffStats
 from preproc_guard.reports.model import Finding, Severity
+from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.model import Spec
 
 # The tap works in float16, whose 11 bits are rounded once for the input, the constants and the result each.
@@ -34,7 +34,7 @@ class Judgement:
     undecided: list[str] = field(default_factory=list)
 
 
-def judge_tap(tap: Tap, results: Results, spec: Spec, tolerance: float, ran: Provenance) -> Judgement:
+def judge_tap(tap: Tap, results: Results, spec: Spec, tolerance: float, ran: RunOrigin) -> Judgement:
     judgement, tallies = Judgement(), []
     mean, std = np.array(tap.stage.mean), np.array(tap.stage.std)
     levels_per_unit = np.maximum(np.abs(std), np.abs(spec.std_values))
@@ -52,7 +52,7 @@ def judge_tap(tap: Tap, results: Results, spec: Spec, tolerance: float, ran: Pro
             error = np.abs(_tensor(results.array(inference.outputs[0]), tap) - (host - mean) / std)
         error = np.where(np.isfinite(host), np.nan_to_num(error, nan=1e6, posinf=1e6), 0)
         tallies.append(
-            (Tally.of(np.where(error > rounding, error, 0) * levels_per_unit, tolerance), inference)
+            (DiffStats.of(np.where(error > rounding, error, 0) * levels_per_unit, tolerance), inference)
         )
     worst, where = max(tallies, key=lambda each: (each[0].is_error, each[0].mean))
     own = sum(not inference.is_reference for _, inference in tallies)
@@ -78,7 +78,7 @@ def _tensor(output: Array, tap: Tap) -> Array:
     return output.reshape(channels, height, width).transpose(1, 2, 0)
 
 
-def _tap_finding(tap: Tap, results: Results, size: Tally, where: Inference) -> Finding:
+def _tap_finding(tap: Tap, results: Results, size: DiffStats, where: Inference) -> Finding:
     dtype = results.array(where.input).dtype
     return Finding(
         code="normalization.npu",
@@ -115,7 +115,7 @@ def _fitted_constants(tap: Tap, results: Results, inference: Inference) -> str:
 
 
 def judge_model(
-    trial: ModelTrial, label: str, bundle: Path, results: Results, ran: Provenance, npu_is_faulty: bool
+    trial: ModelTrial, label: str, bundle: Path, results: Results, ran: RunOrigin, npu_is_faulty: bool
 ) -> Judgement:
     if npu_is_faulty:
         return Judgement(gaps=["Model execution: the fault in the NPU's normalisation would hide it."])

@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from preproc_guard.device.board.function import WAYS
-from preproc_guard.device.itinerary import key_of
 from preproc_guard.device.manifest import DeviceError, Manifest
-from preproc_guard.device.results import Answer, Results
+from preproc_guard.device.probe_plan import key_of
+from preproc_guard.device.results import Results, StoredAnswer
 from preproc_guard.errors import SideError
-from preproc_guard.probes.stimulus import Photo, Stimulus
-from preproc_guard.sides.base import Failure, Output, Side, Traits
+from preproc_guard.probes.images import InputImage, Photo
+from preproc_guard.sides.base import Failure, Output, Side, SideInfo
 from preproc_guard.sides.buffers.files import Dump
 from preproc_guard.sides.buffers.side import BufferSide
 from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.function import AFTER_THE_FUNCTION
-from preproc_guard.sides.script.description import Description
-from preproc_guard.sides.script.harness.discovery import Target
-from preproc_guard.sides.script.harness.outcome import Outcome
+from preproc_guard.sides.script.description import ScriptInference
+from preproc_guard.worker.discovery import Discovery
+from preproc_guard.worker.recording import Outcome
 
 
 def stored_side(bundle: Path, manifest: Manifest, results: Results, stated: Stated) -> Side:
@@ -34,12 +34,12 @@ class _Answers:
 
     def __init__(self, bundle: Path, manifest: Manifest, results: Results) -> None:
         self._photos = {bundle / name: name for name in manifest.photos}
-        self._recorded: dict[str, list[Answer]] = defaultdict(list)
+        self._recorded: dict[str, list[StoredAnswer]] = defaultdict(list)
         for answer in results.run.answers:
             self._recorded[answer.image].append(answer)
         self._asked: Counter[str] = Counter()
 
-    def next_for(self, stimulus: Stimulus) -> Answer | Failure:
+    def next_for(self, stimulus: InputImage) -> StoredAnswer | Failure:
         key = self._photos.get(stimulus.file, "") if isinstance(stimulus, Photo) else key_of(stimulus)
         if key not in self._recorded:
             size = stimulus.name.rpartition("-")[2]
@@ -55,7 +55,7 @@ class _Function(Side):
         self._ways = results.run.side.ways
         if not self._ways or not set(self._ways) <= WAYS.keys():
             raise DeviceError("The results do not say how the function was called.")
-        self.traits = Traits(
+        self.info = SideInfo(
             manifest.side.label,
             "",
             location=results.run.side.location,
@@ -69,7 +69,7 @@ class _Function(Side):
         if order in self._ways:
             self._choose(order)
 
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
         return [
             each
             if isinstance(each, Failure)
@@ -79,13 +79,13 @@ class _Function(Side):
 
     def _choose(self, way: str) -> None:
         self._way = way
-        self.traits.form = f"function, called with {WAYS[way]}" + " (assumed)" * self.traits.color_undecided
+        self.info.form = f"function, called with {WAYS[way]}" + " (assumed)" * self.info.color_undecided
 
 
 class _Script(Side):
     def __init__(self, manifest: Manifest, results: Results, answers: _Answers) -> None:
         self._results, self._answers, self._data_format = results, answers, manifest.side.data_format
-        self.traits = Traits(manifest.side.label, "script")
+        self.info = SideInfo(manifest.side.label, "script")
         facts = results.run.side
         if facts.call is None:
             raise DeviceError("The results do not describe the script's inference.")
@@ -99,9 +99,9 @@ class _Script(Side):
             with results.file(facts.model_file) as copy:
                 name, model["file"] = model["file"], str(copy)
                 self._description = self._describe(call, manifest)
-                self.traits.not_checked = [gap.replace(str(copy), name) for gap in self.traits.not_checked]
-            if self.traits.model_file:
-                self.traits.model_file = replace(self.traits.model_file, path=Path(name))
+                self.info.not_checked = [gap.replace(str(copy), name) for gap in self.info.not_checked]
+            if self.info.model_file:
+                self.info.model_file = replace(self.info.model_file, path=Path(name))
         elif model.get("file"):
             raise SideError(
                 f"{manifest.side.label} loads {model['file']}, which cannot be read on the board. "
@@ -110,10 +110,10 @@ class _Script(Side):
         else:
             self._description = self._describe(call, manifest)
 
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
         return [self._output(each) for each in map(self._answers.next_for, stimuli)]
 
-    def _output(self, answer: Answer | Failure) -> Output | Failure:
+    def _output(self, answer: StoredAnswer | Failure) -> Output | Failure:
         if isinstance(answer, Failure):
             return answer
         member = answer.buffers.get(str(self._description.position))
@@ -122,12 +122,12 @@ class _Script(Side):
         output = self._description.output(answer.declared, self._results.array(member))
         return replace(output, data_format=self._data_format or output.data_format)
 
-    def _describe(self, call: dict[str, Any], manifest: Manifest) -> Description:
+    def _describe(self, call: dict[str, Any], manifest: Manifest) -> ScriptInference:
         run = self._results.run
         arrays = {int(at): self._results.array(member) for at, member in run.side.buffers.items()}
         outcome = Outcome([{"kind": "read", "source": run.side.source}], call=call, arrays=arrays)
-        description = Description(Target(outcome, call, list(arrays), {}), manifest.input_name)
-        description.fill(self.traits, "deploy", _relative(run.side.models, run.folder))
+        description = ScriptInference(Discovery(outcome, call, list(arrays), {}), manifest.input_name)
+        description.fill(self.info, "deploy", _relative(run.side.models, run.folder))
         return description
 
 
@@ -135,19 +135,19 @@ class _Program(BufferSide):
     def __init__(self, manifest: Manifest, results: Results, answers: _Answers, stated: Stated) -> None:
         self._results, self._answers = results, answers
         reads_files = any("{image}" in (word or "") for word in manifest.side.argv)
-        super().__init__(Traits(manifest.side.label, "program", reads_files=reads_files), "deploy", stated)
+        super().__init__(SideInfo(manifest.side.label, "program", reads_files=reads_files), "deploy", stated)
 
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
         layout = self._stated.layout
         return [
             replace(each, data_format=layout) if layout and isinstance(each, Output) else each
             for each in super().run(stimuli)
         ]
 
-    def _name_dump(self, stimulus: Stimulus) -> str:
+    def _name_dump(self, stimulus: InputImage) -> str:
         return "what it wrote to {output}"
 
-    def _fetch(self, stimulus: Stimulus) -> Dump | Failure:
+    def _fetch(self, stimulus: InputImage) -> Dump | Failure:
         answer = self._answers.next_for(stimulus)
         return answer if isinstance(answer, Failure) else self._results.dump(answer.buffers["dump"])
 

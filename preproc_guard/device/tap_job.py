@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from preproc_guard.rknn.worker import require_success
+from preproc_guard.targets.rknn.toolkit_jobs import require_success
 
 EXPORTED = "tap.rknn"
 

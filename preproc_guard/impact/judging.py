@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from preproc_guard.impact.report import Estimate, OutputFigures, Row, RowKind, Verdict
+from preproc_guard.impact.report import Estimate, ImpactVerdict, OutputFigures, Row, RowKind
 from preproc_guard.reports.model import Finding
 
 DEFAULT_MAX_DROP = 1.0
@@ -36,7 +36,7 @@ class Judge:
         has_score = bool(rows[0].metric or rows[0].accuracy)
         self.max_drop = DEFAULT_MAX_DROP if max_drop is None and has_score else max_drop
 
-    def verdict(self, doubts: Sequence[str]) -> tuple[Verdict, str]:
+    def verdict(self, doubts: Sequence[str]) -> tuple[ImpactVerdict, str]:
         if self._refused:
             return "fail", "RKNN would refuse the deployed array"
         deployed = [row for row in self._measured if row.kind in ("deployed", "deployed-int8")]

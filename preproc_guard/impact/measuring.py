@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from preproc_guard.conversion.build import Progress
-from preproc_guard.conversion.calibration import even_spread
+from preproc_guard.api.opening import Arguments, open_sides
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.impact.metric import Metric
 from preproc_guard.impact.onnx_model import OnnxModel
-from preproc_guard.impact.report import ImpactReport, Sample
+from preproc_guard.impact.report import ImpactReport, PhotoSample
 from preproc_guard.impact.settings import Settings
 from preproc_guard.impact.simulation import Simulation
 from preproc_guard.impact.study import Study
-from preproc_guard.opening import Arguments, open_sides
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.photos import find_photos
-from preproc_guard.probes.stimulus import Photo
 from preproc_guard.reports.model import Report
-from preproc_guard.rknn.worker import INSTALL_HINT
 from preproc_guard.sides.frames import FrameSide
+from preproc_guard.targets.conversion.build import Progress
+from preproc_guard.targets.conversion.calibration import even_spread
+from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT
 
 _MOST_DIAGNOSED = 32
 _MOST_CALIBRATING = 100
@@ -40,7 +40,7 @@ def measure_impact(arguments: Arguments, settings: Settings, progress: Progress)
         # The model learnt from the training side, so that is the reference even beside a spec.
         sides = {name: request.sides[name] for name in ("train", "deploy")}
         request = replace(request, sides=sides, photos=_spread(photos, _MOST_DIAGNOSED), jobs=1)
-        request = replace(request, wants_exhibits=settings.wants_exhibits)
+        request = replace(request, wants_previews=settings.wants_previews)
         check, comparisons = replace(opened, request=request).diagnose()
         if not comparisons and check.undecided:
             return _undecided(check)
@@ -80,6 +80,6 @@ def _undecided(check: Report) -> ImpactReport:
         verdict="inconclusive",
         reason=" ".join(check.undecided).rstrip("."),
         fix_first="Make both sides repeatable first, since no cost can be measured until then.",
-        sample=Sample(images=0),
+        sample=PhotoSample(images=0),
         check=check,
     )

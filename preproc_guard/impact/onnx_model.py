@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.conversion.source_input import WantedInput, shown
-from preproc_guard.diagnosis.measure.buffers import Shape
 from preproc_guard.errors import ModelError
+from preproc_guard.identify.measure.buffers import Shape
 from preproc_guard.spec.model import Layout
+from preproc_guard.targets.conversion.source_input import WantedInput, shown
 
 _INPUT_TYPES = {
     "tensor(float)": np.float32,

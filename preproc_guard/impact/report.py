@@ -6,11 +6,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from preproc_guard.reports.model import Report
 
-Verdict = Literal["pass", "measured", "fail", "inconclusive"]
+ImpactVerdict = Literal["pass", "measured", "fail", "inconclusive"]
 RowKind = Literal["reference", "finding", "deployed", "float16", "int8", "deployed-int8"]
 Task = Literal["classify", "segment", "other"]
 
-_EXIT_CODES: dict[Verdict, int] = {"pass": 0, "measured": 0, "fail": 1, "inconclusive": 3}
+_EXIT_CODES: dict[ImpactVerdict, int] = {"pass": 0, "measured": 0, "fail": 1, "inconclusive": 3}
 
 
 class _Record(BaseModel):
@@ -91,7 +91,7 @@ class ModelSummary(_Record):
     """The one whose agreement and accuracy are judged."""
 
 
-class Sample(_Record):
+class PhotoSample(_Record):
     images: int
     skipped: int = 0
     skipped_examples: tuple[str, ...] = ()
@@ -104,13 +104,13 @@ class Sample(_Record):
 
 class ImpactReport(_Record):
     schema_version: Literal[1] = Field(1, alias="schema")
-    verdict: Verdict
+    verdict: ImpactVerdict
     reason: str
     fix_first: str
     max_drop: float | None = None
     """In points. None where nothing was held to a limit."""
     model: ModelSummary | None = None
-    sample: Sample
+    sample: PhotoSample
     rows: tuple[Row, ...] = ()
     warnings: tuple[str, ...] = ()
     check: Report

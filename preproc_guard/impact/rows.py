@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 
 from preproc_guard.arrays import Array
-from preproc_guard.diagnosis.findings.pair import Pair
+from preproc_guard.compare.pair import Pair
 from preproc_guard.impact.measures import AccuracyTotals, OutputTotals
 from preproc_guard.impact.metric import Geometry, Metric, MetricTotals
 from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.outputs import ModelOutput
 from preproc_guard.impact.replaying.findings import Replays
 from preproc_guard.impact.report import Row, RowKind
-from preproc_guard.impact.scene import NoFigureError, Scene, refusals
+from preproc_guard.impact.scene import NoFigureError, PhotoPair, refusals
 from preproc_guard.impact.simulation import Simulation, simulate
 from preproc_guard.reports.model import Finding
 
-Run = Callable[[Scene, list[Array]], list[Array]]
+RowRun = Callable[[PhotoPair, list[Array]], list[Array]]
 """From a photo and the reference's outputs to the row's own."""
 
 # On fewer of the photos than this, a row cannot fairly stand beside the others.
@@ -27,7 +27,7 @@ _LEAST_SHARE = 0.9
 class RowPlan:
     kind: RowKind
     title: str
-    prepare: Callable[[], Run]
+    prepare: Callable[[], RowRun]
     """Raises NoFigureError for a row that cannot be measured."""
     geometry: Geometry = "train"
     code: str | None = None
@@ -39,7 +39,7 @@ def plan_rows(
     """In place of a simulation, a text says why there is none."""
     replays = Replays(pair)
 
-    def alone(finding: Finding) -> Run:
+    def alone(finding: Finding) -> RowRun:
         replay = replays.of(finding)
         return lambda scene, _: model.run(replay(scene))
 
@@ -47,7 +47,7 @@ def plan_rows(
         if refused := refusals(pair):
             raise NoFigureError(f"RKNN would refuse the deployed array ({refused[0].code})")
 
-    def deployed() -> Run:
+    def deployed() -> RowRun:
         require_acceptance()
         return lambda scene, _: model.run(scene.require_fitting_deployment().tensor)
 
@@ -56,12 +56,12 @@ def plan_rows(
             raise NoFigureError(simulation)
         return simulation
 
-    def correct(quantized: bool) -> Run:
+    def correct(quantized: bool) -> RowRun:
         constants = simulator().right_constants
         build = simulator().build(constants, quantized=quantized)
         return lambda scene, like: simulate(build, constants.host_for(scene.train.tensor), like)
 
-    def deployed_int8() -> Run:
+    def deployed_int8() -> RowRun:
         require_acceptance()
         build = simulator().build(simulator().deployed_constants, quantized=True)
         return lambda scene, like: simulate(build, scene.require_fitting_deployment().host, like)
@@ -92,14 +92,14 @@ class RowTotals:
             MetricTotals(metric, plan.geometry, reference._metric if reference else None) if metric else None
         )
         self._count = 0
-        self._run: Run | None = None
+        self._run: RowRun | None = None
         self._problem: str | None = None
         try:
             self._run = plan.prepare()
         except NoFigureError as error:
             self._problem = str(error)
 
-    def add(self, scene: Scene, reference: list[Array], label: int | None) -> None:
+    def add(self, scene: PhotoPair, reference: list[Array], label: int | None) -> None:
         if self._run is None:
             return
         file = scene.train.photo.file

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.diagnosis.findings.pair import Pair
-from preproc_guard.diagnosis.first_layer import npu_constants, overall
-from preproc_guard.diagnosis.measure.arrangement import PaddedRows
-from preproc_guard.diagnosis.measure.buffers import Buffer, Shape
-from preproc_guard.diagnosis.subject import Subject
+from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import ImageError
-from preproc_guard.probes.stimulus import Photo
+from preproc_guard.identify.first_layer import npu_constants, overall
+from preproc_guard.identify.measure.arrangement import PaddedRows
+from preproc_guard.identify.measure.buffers import Buffer, Shape
+from preproc_guard.identify.probed_side import ProbedSide
+from preproc_guard.probes.images import Photo
 from preproc_guard.reports.model import Finding
 from preproc_guard.sides.base import Failure
 
@@ -24,8 +24,8 @@ class NoFigureError(Exception):
 
 
 @dataclass(frozen=True)
-class Answer:
-    subject: Subject
+class PreparedPhoto:
+    subject: ProbedSide
     photo: Photo
     """Turned as the side turns it."""
     buffer: Buffer
@@ -53,11 +53,11 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Scene:
-    train: Answer
-    deploy: Answer
+class PhotoPair:
+    train: PreparedPhoto
+    deploy: PreparedPhoto
 
-    def require_fitting_deployment(self) -> Answer:
+    def require_fitting_deployment(self) -> PreparedPhoto:
         given, wanted = Shape(*self.deploy.host.shape), Shape(*self.train.host.shape)
         if given != wanted:
             raise NoFigureError(
@@ -66,13 +66,13 @@ class Scene:
         return self.deploy
 
 
-def first_layer(subject: Subject, host: Array) -> Array:
+def first_layer(subject: ProbedSide, host: Array) -> Array:
     mean, std = (np.resize(each, host.shape[2]).astype(np.float32) for each in npu_constants(subject))
     with np.errstate(all="ignore"):
         return np.asarray((host.astype(np.float32) - mean) / std)
 
 
-def training_answer(pair: Pair, photo: Photo) -> Answer:
+def training_answer(pair: Pair, photo: Photo) -> PreparedPhoto:
     answer = _answer(pair.reference, pair.subject, photo)
     given, usual = answer.buffer.shape, pair.reference.sample.shape
     if given != usual:
@@ -80,9 +80,9 @@ def training_answer(pair: Pair, photo: Photo) -> Answer:
     return answer
 
 
-def scene_of(pair: Pair, photo: Photo) -> Scene:
+def scene_of(pair: Pair, photo: Photo) -> PhotoPair:
     """Raises ImageError for a photo that cannot be read, or that a side fails on."""
-    return Scene(training_answer(pair, photo), _answer(pair.subject, pair.reference, photo))
+    return PhotoPair(training_answer(pair, photo), _answer(pair.subject, pair.reference, photo))
 
 
 def refusals(pair: Pair) -> list[Finding]:
@@ -97,15 +97,15 @@ def refusals(pair: Pair) -> list[Finding]:
     ]
 
 
-def _answer(subject: Subject, other: Subject, photo: Photo) -> Answer:
+def _answer(subject: ProbedSide, other: ProbedSide, photo: Photo) -> PreparedPhoto:
     photo.pixels()  # Some decoders hide a damaged file.
     # A side that is handed pixels cannot see the EXIF tag, so it gets them as the other side turns them.
-    reads_files = subject.side.traits.reads_files
+    reads_files = subject.side.info.reads_files
     turned = Photo(photo.file, turned=bool((subject if reads_files else other).applies_exif))
     (result,) = subject.run([photo if reads_files else turned])
     if isinstance(result, Failure):
         raise ImageError(str(subject.failed(str(photo.file), result)))
-    return Answer(subject, turned, result)
+    return PreparedPhoto(subject, turned, result)
 
 
 def _words(shape: Shape) -> str:

@@ -21,4 +21,4 @@ class Settings:
     calibration: Sequence[str] = ()
     config: Mapping[str, Any] = field(default_factory=dict)
     simulator: bool = True
-    wants_exhibits: bool = False
+    wants_previews: bool = False

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.conversion.build import BuiltModel, Progress, built_model
-from preproc_guard.conversion.config import toolkit_config
-from preproc_guard.diagnosis.findings.pair import Pair
-from preproc_guard.diagnosis.first_layer import npu_constants, overall_constants
+from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import ImageError, ModelError
+from preproc_guard.identify.first_layer import npu_constants, overall_constants
 from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.scene import NoFigureError, training_answer
-from preproc_guard.probes.stimulus import Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.conversion.build import BuiltModel, Progress, built_model
+from preproc_guard.targets.conversion.config import toolkit_config
 
 _COLORS = {1: "gray", 3: "rgb"}
 _FED_AS_IT_IS = (np.uint8, np.int8, np.float32)
@@ -57,7 +57,7 @@ class Simulation:
     @property
     def right_constants(self) -> Constants:
         reference = self.pair.reference
-        if reference.tone and not reference.tone.cast and (reference.tone.gain > 0).all():
+        if reference.transform and not reference.transform.cast and (reference.transform.gain > 0).all():
             return Constants.of(*overall_constants(reference))
         return Constants.of(*npu_constants(reference))
 

@@ -6,22 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from preproc_guard.conversion.build import Progress
-from preproc_guard.diagnosis.findings.pair import Pair
+from preproc_guard.api.opening import Arguments
+from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import ImageError, PreprocGuardError
 from preproc_guard.impact.judging import Judge
 from preproc_guard.impact.labels import Labels, class_folders, index_classes, read_classes
 from preproc_guard.impact.metric import Metric, counts_in_hundredths
 from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.outputs import ModelOutput, describe_outputs
-from preproc_guard.impact.report import ImpactReport, ModelSummary, OutputSummary, Row, Sample
+from preproc_guard.impact.report import ImpactReport, ModelSummary, OutputSummary, PhotoSample, Row
 from preproc_guard.impact.rows import RowTotals, plan_rows
 from preproc_guard.impact.scene import first_layer, refusals, scene_of
 from preproc_guard.impact.settings import Settings
 from preproc_guard.impact.simulation import Simulation
-from preproc_guard.opening import Arguments
-from preproc_guard.probes.stimulus import Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.reports.model import Report
+from preproc_guard.targets.conversion.build import Progress
 
 _FEW_PHOTOS = 100
 _MOST_SKIPPED_KEPT = 10
@@ -106,7 +106,7 @@ class Study:
                 outputs=tuple(OutputSummary(name=o.name, shape=o.shape, task=o.task) for o in self._outputs),
                 main_output=main,
             ),
-            sample=Sample(
+            sample=PhotoSample(
                 images=self._count,
                 skipped=len(self._photos) - self._count,
                 skipped_examples=tuple(self._skipped),

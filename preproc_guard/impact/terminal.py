@@ -9,14 +9,14 @@ from preproc_guard.impact.report import ImpactReport
 from preproc_guard.impact.tables import Table, facts, remarks, tables
 from preproc_guard.reports.terminal import printable
 
-Line = tuple[str, str]
+StyledLine = tuple[str, str]
 """Text, and its style."""
 
 _WIDTH = 110
 _STYLES = {"pass": "bold green", "measured": "bold", "fail": "bold red", "inconclusive": "bold yellow"}
 
 
-def render(report: ImpactReport) -> Iterator[Line]:
+def render(report: ImpactReport) -> Iterator[StyledLine]:
     for block in (_heading(report), _findings(report), *map(_table, tables(report)), _notes(report)):
         if lines := list(block):
             yield from (*lines, ("", ""))
@@ -24,7 +24,7 @@ def render(report: ImpactReport) -> Iterator[Line]:
     yield printable(report.fix_first), "bold"
 
 
-def _heading(report: ImpactReport) -> Iterator[Line]:
+def _heading(report: ImpactReport) -> Iterator[StyledLine]:
     fields = {role: f"{side.label} ({side.form})" for role, side in report.check.sides.items()}
     if (deployed := report.check.sides.get("deploy")) and (npu := deployed.npu):
         mean, std = (", ".join(f"{value:g}" for value in each) for each in (npu.mean_values, npu.std_values))
@@ -38,7 +38,7 @@ def _heading(report: ImpactReport) -> Iterator[Line]:
         yield from _wrapped(f"{name:<8}", text)
 
 
-def _findings(report: ImpactReport) -> Iterator[Line]:
+def _findings(report: ImpactReport) -> Iterator[StyledLine]:
     for finding in report.check.findings:
         style = "red" if finding.severity == "error" else "yellow"
         yield from _wrapped(f"{finding.severity}[{finding.code}]: ", finding.summary, style, indent=4)
@@ -46,7 +46,7 @@ def _findings(report: ImpactReport) -> Iterator[Line]:
             yield f"{'' if number else 'fix:':>8} {printable(line)}", ""
 
 
-def _table(table: Table) -> Iterator[Line]:
+def _table(table: Table) -> Iterator[StyledLine]:
     rows = [row for row, _ in table.rows]
     grid = [[table.title, *table.headings], *([row.title, *cells] for row, cells in table.rows)]
     grid = [[printable(cell) for cell in cells] for cells in grid]
@@ -59,7 +59,7 @@ def _table(table: Table) -> Iterator[Line]:
             yield "   ".join(padded).rstrip(), "" if row else "bold"
 
 
-def _notes(report: ImpactReport) -> Iterator[Line]:
+def _notes(report: ImpactReport) -> Iterator[StyledLine]:
     if report.rows:
         yield "Brackets hold 95% intervals. The simulator is not a board.", "dim"
     for remark in remarks(report):
@@ -70,7 +70,7 @@ def _notes(report: ImpactReport) -> Iterator[Line]:
         yield from _wrapped("warning: ", warning, "yellow")
 
 
-def _wrapped(label: str, text: str, style: str = "", indent: int | None = None) -> Iterator[Line]:
+def _wrapped(label: str, text: str, style: str = "", indent: int | None = None) -> Iterator[StyledLine]:
     lines = textwrap.wrap(
         printable(text),
         _WIDTH,

@@ -4,18 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from preproc_guard.aipp.config import Extent, Op, choose_op, read_ops
-from preproc_guard.aipp.decoding import Encoding, decoding_faults, decoding_of
-from preproc_guard.aipp.fields import GRAY, YUV, written
-from preproc_guard.aipp.lint import UNTRIED, doubt_constants, lint, obstacle
-from preproc_guard.aipp.stage import AippStage, crop_fits, gives_gray, pad_pixel, pads_with_a_pixel, stage_of
-from preproc_guard.diagnosis.constants import distance, numbers
-from preproc_guard.diagnosis.findings.normalization import is_reciprocal
-from preproc_guard.diagnosis.verdict import settle, verdict_of
-from preproc_guard.inspection.base import Row
+from preproc_guard.compare.normalization import is_reciprocal
+from preproc_guard.findings.collector import settle, verdict_of
+from preproc_guard.inspection.base import TextRow
 from preproc_guard.inspection.expectation import Expectation, constants_words
 from preproc_guard.reports.model import Finding, NpuConstants, Report, Severity, SideSummary
+from preproc_guard.spec.constants import distance, numbers
 from preproc_guard.spec.model import CheckSettings, Spec
+from preproc_guard.targets.aipp.config import Extent, Op, choose_op, read_ops
+from preproc_guard.targets.aipp.decoding import Encoding, decoding_faults, decoding_of
+from preproc_guard.targets.aipp.fields import GRAY, YUV, written
+from preproc_guard.targets.aipp.lint import UNTRIED, doubt_constants, lint, obstacle
+from preproc_guard.targets.aipp.stage import (
+    AippStage,
+    crop_fits,
+    gives_gray,
+    pad_pixel,
+    pads_with_a_pixel,
+    stage_of,
+)
 
 _REAL_FROM = 0.1
 _NEARLY = 40.0
@@ -27,7 +34,7 @@ class AippFile:
     def __init__(self, label: str, text: str) -> None:
         self._label, self._ops = label, read_ops(text, label)
 
-    def rows(self, input_name: str | None) -> Iterator[Row]:
+    def rows(self, input_name: str | None) -> Iterator[TextRow]:
         for op in [choose_op(self._ops, input_name, None)] if input_name else self._ops:
             yield f"{op.location()}: {op['aipp_mode'] or 'an'} aipp_op for input {op.input}", ""
             if not obstacle(op):
@@ -73,7 +80,7 @@ def _summary(op: Op, spec: Spec) -> dict[str, SideSummary]:
     return {"deploy": SideSummary(label=op.file, form="AIPP config", npu=npu)}
 
 
-def _rows(op: Op) -> Iterator[Row]:
+def _rows(op: Op) -> Iterator[TextRow]:
     is_gray = gives_gray(op, None)
     yield "takes", f"{op.format}, {op.source_size(None) or 'at the size of the model'}"
     if op["crop"]:

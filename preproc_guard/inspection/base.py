@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from preproc_guard.diagnosis.verdict import settle, verdict_of
+from preproc_guard.findings.collector import settle, verdict_of
 from preproc_guard.reports.model import Finding, Report, SideSummary
 from preproc_guard.spec.model import CheckSettings, Spec
 
-Row = tuple[str, str]
+TextRow = tuple[str, str]
 """A label and its text. Without text it is a heading."""
 
 
@@ -28,7 +28,7 @@ class Description(Record):
     notes: tuple[str, ...] = ()
 
     @abstractmethod
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TextRow]:
         """The same facts for people, without the notes."""
 
 

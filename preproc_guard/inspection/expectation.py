@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.diagnosis.constants import numbers, well_known
-from preproc_guard.diagnosis.findings.calibration_range import Feed
-from preproc_guard.diagnosis.measure.buffers import Shape
-from preproc_guard.reports.model import Difference, Finding, Severity
+from preproc_guard.identify.measure.buffers import Shape
+from preproc_guard.inspection.calibration_range import Feed
+from preproc_guard.reports.model import DiffSize, Finding, Severity
+from preproc_guard.spec.constants import numbers, well_known
 from preproc_guard.spec.model import Spec
 
 _SUMMARIES = {
@@ -49,7 +49,7 @@ class Expectation:
         observed: str,
         evidence: str,
         severity: Severity = "error",
-        size: Difference | None = None,
+        size: DiffSize | None = None,
     ) -> Finding:
         feed = self.feed
         expected = f"{constants_words(feed.mean, feed.std)}, in 0-255 units"

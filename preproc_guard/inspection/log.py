@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from preproc_guard.diagnosis.constants import numbers
-from preproc_guard.diagnosis.findings.calibration_range import span_words
-from preproc_guard.diagnosis.findings.model_input import other_shape, shape_words
-from preproc_guard.diagnosis.measure.buffers import Shape
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.inspection.base import Description, Inspected, Judgement, Record, Row
+from preproc_guard.identify.measure.buffers import Shape
+from preproc_guard.inspection.base import Description, Inspected, Judgement, Record, TextRow
+from preproc_guard.inspection.calibration_range import span_words
 from preproc_guard.inspection.expectation import Expectation
 from preproc_guard.inspection.log_findings import judge_quantizer
 from preproc_guard.inspection.quantization import Quantizer, Suggestion, quantizer_of
 from preproc_guard.reports.model import SideSummary
-from preproc_guard.rknn.runtime_log import LoggedTensor
+from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.rknn.model_input import other_shape, shape_words
+from preproc_guard.targets.rknn.runtime_log import LoggedTensor
 
 
 class LoggedInput(Record):
@@ -34,7 +34,7 @@ class LoggedInput(Record):
 class LogDescription(Description):
     inputs: tuple[LoggedInput, ...]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TextRow]:
         yield f"{self.file} (runtime log)", ""
         for each in self.inputs:
             yield f"input {each.name or 'with no name'}, line {each.line}", ""

@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from preproc_guard.diagnosis.findings.calibration_range import Feed, Span, range_fault, span_words, with_zero
 from preproc_guard.inspection.base import Judgement
+from preproc_guard.inspection.calibration_range import Feed, Span, range_fault, span_words, with_zero
 from preproc_guard.inspection.expectation import Expectation, constants_words
 from preproc_guard.inspection.quantization import Quantizer, span_of
 from preproc_guard.reports.model import Finding

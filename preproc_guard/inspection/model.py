@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preproc_guard.diagnosis.constants import distance, numbers
-from preproc_guard.diagnosis.differences import Tally
-from preproc_guard.diagnosis.findings.calibration_range import Feed, range_fault, span_words
-from preproc_guard.diagnosis.findings.calibration_samples import order_fault
-from preproc_guard.diagnosis.findings.fingerprint import Provenance
-from preproc_guard.diagnosis.findings.model_input import image_shapes, misread_layout, other_shape
-from preproc_guard.inspection.base import Description, Inspected, Judgement, Record, Row
+from preproc_guard.findings.stats import DiffStats
+from preproc_guard.inspection.base import Description, Inspected, Judgement, Record, TextRow
+from preproc_guard.inspection.calibration_range import Feed, range_fault, span_words
+from preproc_guard.inspection.calibration_samples import order_fault
 from preproc_guard.inspection.expectation import Expectation, constants_words
+from preproc_guard.inspection.fingerprint import FingerprintCheck
 from preproc_guard.reports.model import Finding, NpuConstants, SideSummary
-from preproc_guard.rknn.model_file import RknnInput, RknnModel
-from preproc_guard.rknn.stage import NpuStage
+from preproc_guard.spec.constants import distance, numbers
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.rknn.model_file import RknnInput, RknnModel
+from preproc_guard.targets.rknn.model_input import image_shapes, misread_layout, other_shape
+from preproc_guard.targets.rknn.stage import NpuStage
 
 _HIDDEN = "The file does not show its inputs. It may be encrypted, or from the first RKNN toolkit."
 _REAL_FROM = 0.1
@@ -45,7 +45,7 @@ class ModelDescription(Description):
     custom_string: str | None
     inputs: tuple[InputDescription, ...]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TextRow]:
         yield f"{self.file} (.rknn file)", ""
         yield "platform", self.platform or "unknown"
         yield "toolkit", self.toolkit_version or "unknown"
@@ -94,7 +94,7 @@ class ModelFile(Inspected):
         if self.model.platform and "platform" in spec.rknn.model_fields_set:
             judgement.checked.append("platform")
             judgement.add(_other_platform(self.model.platform.lower(), spec.rknn.platform))
-        provenance = Provenance(self.model, spec)
+        provenance = FingerprintCheck(self.model, spec)
         if provenance.is_known:
             judgement.checked.append("the spec's fingerprint")
         judgement.add(provenance.finding())
@@ -171,7 +171,7 @@ def _other_constants(chosen: RknnInput, wanted: Expectation, label: str) -> Find
         detail = "units"
     elif len(mean) > 1 and distance(mean[::-1], std[::-1], feed.mean, feed.std) <= 1:
         evidence = "They are the right constants, in the wrong channel order."
-    errors = Tally.of((given.tensor - feed.tensor) * feed.std, feed.tolerance)
+    errors = DiffStats.of((given.tensor - feed.tensor) * feed.std, feed.tolerance)
     return wanted.normalization_fault(
         detail,
         observed=observed,

@@ -8,7 +8,7 @@ from preproc_guard.errors import ModelError
 from preproc_guard.spec.model import CheckSettings, Spec
 
 if TYPE_CHECKING:
-    from preproc_guard.graph.description import GraphReport
+    from preproc_guard.targets.onnx.description import GraphReport
 
 _PROTOBUF_LIMIT = 2 << 30
 # The tags of the fields that can follow ir_version: producer, its version, domain, version, text and graph.
@@ -38,8 +38,8 @@ class OnnxFile:
         simulate: bool,
     ) -> "GraphReport":
         try:
-            from preproc_guard.graph.audit import Request, audit
-            from preproc_guard.graph.loading import load_source
+            from preproc_guard.targets.onnx.audit import AuditRequest, audit
+            from preproc_guard.targets.onnx.loading import load_source
         except ImportError as error:
             raise ModelError(
                 f"Reading {self.label} needs onnx and onnxruntime ({error}). "
@@ -47,7 +47,7 @@ class OnnxFile:
             ) from None
         path = self.content if isinstance(self.content, Path) else None
         source = load_source(self._bytes(), self.label, path)
-        return audit(source, Request(settings, spec, spec_label, input_name, expected_grid, simulate))
+        return audit(source, AuditRequest(settings, spec, spec_label, input_name, expected_grid, simulate))
 
     def _bytes(self) -> bytes:
         if isinstance(self.content, bytes):

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from preproc_guard.aipp.syntax import looks_like_aipp
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.inspection.aipp_file import AippFile
 from preproc_guard.inspection.base import Inspected
 from preproc_guard.inspection.log import RuntimeLog
 from preproc_guard.inspection.model import ModelFile
 from preproc_guard.inspection.onnx_file import OnnxFile, starts_like_onnx
-from preproc_guard.rknn.model_file import read_rknn_file, starts_like_rknn
-from preproc_guard.rknn.runtime_log import parse_log
+from preproc_guard.targets.aipp.syntax import looks_like_aipp
+from preproc_guard.targets.rknn.model_file import read_rknn_file, starts_like_rknn
+from preproc_guard.targets.rknn.runtime_log import parse_log
 from preproc_guard.text import decode_text
 
 _LARGEST_READ_MIB = 64

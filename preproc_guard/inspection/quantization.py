@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from preproc_guard.diagnosis.findings.calibration_range import Span, with_zero
 from preproc_guard.inspection.base import Record
-from preproc_guard.rknn.runtime_log import LoggedTensor
+from preproc_guard.inspection.calibration_range import Span, with_zero
+from preproc_guard.targets.rknn.runtime_log import LoggedTensor
 
 _STEPS = 255
 _SHARP_ENOUGH = 0.005

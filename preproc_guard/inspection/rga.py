@@ -3,15 +3,15 @@
 import math
 from collections.abc import Iterator
 
-from preproc_guard.diagnosis.verdict import settle, verdict_of
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.findings.collector import settle, verdict_of
 from preproc_guard.pixels.orientation import axes_of
 from preproc_guard.probes.frames import size_of
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.reports.model import Finding, Report, Severity
-from preproc_guard.rknn.rga import RgaLimits, rga_limits
 from preproc_guard.spec.geometry import Plan, plan_geometry
 from preproc_guard.spec.model import CheckSettings, Spec
+from preproc_guard.targets.rknn.rga import RgaLimits, rga_limits
 
 
 def judge_for_rga(spec: Spec, source: SourceSize | None, settings: CheckSettings) -> Report:

@@ -8,9 +8,9 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.pixels.yuv import decode_frame, encode_frame
+from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import PER_SIZE, SOLIDS, TINT, TINTS, draw
 from preproc_guard.probes.probe import Probe, SourceSize
-from preproc_guard.probes.stimulus import Stimulus
 from preproc_guard.spec.camera import Camera
 
 FRAME_PATTERNS = (*SOLIDS, *TINTS, TINT, *PER_SIZE)
@@ -21,7 +21,7 @@ def size_of(camera: Camera) -> SourceSize:
 
 
 @dataclass(frozen=True)
-class FilmedProbe(Probe):
+class FrameProbe(Probe):
     """A probe as it comes out of a camera's frame, so that a side that takes images sees the same pixels."""
 
     camera: Camera
@@ -36,10 +36,10 @@ class FilmedProbe(Probe):
 
 
 @dataclass(frozen=True)
-class Frame(Stimulus):
+class CameraBuffer(InputImage):
     """A probe's frame, in a buffer of the size that the `declared` camera gives."""
 
-    probe: FilmedProbe
+    probe: FrameProbe
     declared: Camera
 
     @property

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from preproc_guard.errors import ImageError
-from preproc_guard.probes.stimulus import Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.text import read_text
 
 IMAGE_SUFFIXES = frozenset(

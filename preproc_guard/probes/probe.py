@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from preproc_guard.arrays import Array
 from preproc_guard.probes.encoding import stored_png, turned_jpeg
+from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import EXIF, draw
-from preproc_guard.probes.stimulus import Stimulus
 
 
 class SourceSize(NamedTuple):
@@ -37,7 +37,7 @@ STANDARD_SIZES = (
 
 
 @dataclass(frozen=True)
-class Probe(Stimulus):
+class Probe(InputImage):
     pattern: str
     size: SourceSize
     folder: Path

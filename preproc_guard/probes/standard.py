@@ -9,7 +9,7 @@ from preproc_guard.errors import ImageError, PreprocGuardError
 from preproc_guard.files import write_file
 from preproc_guard.pixels.images import exif_orientation, read_image
 from preproc_guard.probes.encoding import PLAIN_FORMATS, compact_png, turned_jpeg
-from preproc_guard.probes.frames import FRAME_PATTERNS, FilmedProbe, size_of
+from preproc_guard.probes.frames import FRAME_PATTERNS, FrameProbe, size_of
 from preproc_guard.probes.patterns import EXIF, PER_SIZE, SOLIDS
 from preproc_guard.probes.probe import BASE_SIZE, STANDARD_SIZES, Probe, SourceSize
 from preproc_guard.spec.camera import Camera
@@ -61,7 +61,7 @@ def _files(
     folder: Path, source_sizes: Sequence[SourceSize], file_format: str, camera: Camera | None
 ) -> Iterator[tuple[Path, Probe]]:
     if camera:
-        frames = (FilmedProbe(pattern, size_of(camera), folder, camera) for pattern in FRAME_PATTERNS)
+        frames = (FrameProbe(pattern, size_of(camera), folder, camera) for pattern in FRAME_PATTERNS)
         yield from ((folder / f"{probe.name}.{camera.format}", probe) for probe in frames)
         return
     for probe in standard_probes(folder, source_sizes):
@@ -72,7 +72,7 @@ def _files(
 
 
 def _encoded(probe: Probe, suffix: str) -> bytes:
-    if isinstance(probe, FilmedProbe):
+    if isinstance(probe, FrameProbe):
         return probe.frame.tobytes()
     return {"png": compact_png, "jpg": turned_jpeg, **PLAIN_FORMATS}[suffix[1:]](probe.pixels())
 
@@ -80,7 +80,7 @@ def _encoded(probe: Probe, suffix: str) -> bytes:
 def _is_current(file: Path, probe: Probe) -> bool:
     """Compressed files are compared by their pixels, since their bytes vary with the libraries' versions."""
     try:
-        if file.suffix[1:] in PLAIN_FORMATS or isinstance(probe, FilmedProbe):
+        if file.suffix[1:] in PLAIN_FORMATS or isinstance(probe, FrameProbe):
             content = _encoded(probe, file.suffix)
             return file.stat().st_size == len(content) and file.read_bytes() == content
         found = read_image(file, apply_exif=False)

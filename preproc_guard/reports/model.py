@@ -16,7 +16,7 @@ class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, populate_by_name=True, defer_build=True)
 
 
-class Difference(_Record):
+class DiffSize(_Record):
     """Absolute differences between two tensors, in grey levels."""
 
     sum: float
@@ -35,7 +35,7 @@ class Finding(_Record):
     fix: str
     side: str | None = None
     """Which side departs: "train" or "deploy"."""
-    size: Difference | None = None
+    size: DiffSize | None = None
     """What this cause alone does, on the probe where it does most."""
     box_shift_px: float | None = None
     """How far a box edge moves, in source pixels."""
@@ -67,7 +67,7 @@ class SizeGeometry(_Record):
     """Those that give the side's pixels at this size."""
 
 
-class Kernel(_Record):
+class FittedKernel(_Record):
     """A resampler's horizontal weights, fitted to its output for noise."""
 
     source: tuple[int, int]
@@ -93,7 +93,7 @@ class SideSummary(_Record):
     recovered: dict[str, str] = Field(default_factory=dict)
     """What the side was measured to do, field by field, in words."""
     geometry: tuple[SizeGeometry, ...] = ()
-    kernel: Kernel | None = None
+    kernel: FittedKernel | None = None
 
 
 class RedImage(_Record):
@@ -103,9 +103,9 @@ class RedImage(_Record):
     """Each channel's response, 0 to 255."""
 
 
-class ImageDifference(_Record):
+class ImageDiff(_Record):
     name: str
-    difference: Difference
+    difference: DiffSize
 
 
 class Distribution(_Record):
@@ -122,8 +122,8 @@ class Distribution(_Record):
 
 class SadGroup(_Record):
     count: int
-    total: Difference
-    worst: tuple[ImageDifference, ...]
+    total: DiffSize
+    worst: tuple[ImageDiff, ...]
     skipped: tuple[str, ...] = ()
     """Images that could not be compared, each with its reason."""
     distribution: Distribution | None = None
@@ -159,7 +159,7 @@ class Proof(_Record):
     images: int
     explained: float
     """The share of the difference between the sides that the replay reproduces, 0 to 1."""
-    remaining: Difference
+    remaining: DiffSize
 
 
 class View(_Record):
@@ -173,11 +173,11 @@ class View(_Record):
     """Per channel, the share of values in equal bins from 0 to 255. The end bins hold all beyond."""
 
 
-class Exhibit(_Record):
+class Preview(_Record):
     name: str
     views: dict[str, View]
     """By "train" and "deploy"."""
-    difference: Difference | None = None
+    difference: DiffSize | None = None
     heat_map: bytes | None = None
     """PNG, in OpenCV's inferno colours from 0 to `hottest` grey levels. None where the shapes differ."""
     hottest: float | None = None
@@ -197,7 +197,7 @@ class Report(_Record):
     """By "train" and "deploy", and "spec" where both are held to one."""
     probes: ProbeFigures | None = None
     proof: Proof | None = None
-    exhibits: tuple[Exhibit, ...] = Field((), exclude=True, repr=False)
+    previews: tuple[Preview, ...] = Field((), exclude=True, repr=False)
     """Only made for a page, and never part of the JSON."""
 
     @property

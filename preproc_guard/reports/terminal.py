@@ -9,7 +9,7 @@ from rich.text import Text
 
 from preproc_guard.reports.model import (
     AxisGeometry,
-    Difference,
+    DiffSize,
     Finding,
     ProbeFigures,
     RedImage,
@@ -214,6 +214,6 @@ def _axis(axis: AxisGeometry | None) -> str:
     return f"samples {axis.origin:.3f} + {axis.step:.4f} i in pixels {axis.first} to {axis.last}"
 
 
-def _difference(difference: Difference) -> list[str]:
+def _difference(difference: DiffSize) -> list[str]:
     share = percent(difference.share_beyond_tolerance)
     return [f"{difference.sum:,.0f}", level(difference.mean), level(difference.max), share]

@@ -5,9 +5,9 @@ import os
 import numpy as np
 
 from preproc_guard.errors import ModelError
-from preproc_guard.rknn.model_file import RknnInput, read_rknn_file
 from preproc_guard.spec.fingerprint import fingerprint, is_comparable, stamp, stamped_fingerprint
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.rknn.model_file import RknnInput, read_rknn_file
 
 _CONVERT_AGAIN = "Convert it again with `preproc-guard convert`"
 # The fingerprint keeps six digits of each constant.

@@ -7,12 +7,12 @@ from typing import Literal
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
-from preproc_guard.probes.stimulus import Stimulus
+from preproc_guard.probes.images import InputImage
 from preproc_guard.reports.model import Finding
-from preproc_guard.rknn.conversion import Conversion
-from preproc_guard.rknn.model_file import RknnModel
-from preproc_guard.rknn.stage import NpuStage
 from preproc_guard.spec.model import Layout
+from preproc_guard.targets.rknn.conversion_record import Conversion
+from preproc_guard.targets.rknn.model_file import RknnModel
+from preproc_guard.targets.rknn.stage import NpuStage
 
 Role = Literal["train", "deploy"]
 Takes = Literal["path", "pil", "bgr", "rgb", "frame"]
@@ -51,7 +51,7 @@ class BlockingFaultError(SideError):
 
 
 @dataclass
-class Traits:
+class SideInfo:
     """What is known of a side apart from its outputs. It may be completed by the first run."""
 
     label: str
@@ -86,10 +86,10 @@ class Traits:
 
 
 class Side(ABC):
-    traits: Traits
+    info: SideInfo
 
     @abstractmethod
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
         """One result per image, in order. Raises SideError if the side cannot run at all."""
 
     def assume_array_order(self, order: Literal["rgb", "bgr"]) -> None:  # noqa: B027

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ImageError, SpecError
-from preproc_guard.probes.stimulus import Stimulus
-from preproc_guard.rknn.stage import NpuStage
+from preproc_guard.probes.images import InputImage
 from preproc_guard.runtime.preprocessor import Preprocessor
-from preproc_guard.sides.base import Failure, Output, Role, Side, Traits
+from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo
 from preproc_guard.sides.feeding import file_matters
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.rknn.stage import NpuStage
 
 
 class CompiledSide(Side):
@@ -20,18 +20,18 @@ class CompiledSide(Side):
         self.spec = spec
         self._role = role
         self._preprocessor = Preprocessor(spec)
-        self.traits = Traits(
+        self.info = SideInfo(
             label, form, can_fork=True, model_shape=(spec.size.height, spec.size.width, spec.channels)
         )
         if role == "deploy":
             config = self._preprocessor.rknn_config()
             (mean,), (std,) = config["mean_values"], config["std_values"]
-            self.traits.npu = NpuStage(tuple(mean), tuple(std), label)
+            self.info.npu = NpuStage(tuple(mean), tuple(std), label)
 
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
         return [self._answer(stimulus) for stimulus in stimuli]
 
-    def _answer(self, stimulus: Stimulus) -> Output | Failure:
+    def _answer(self, stimulus: InputImage) -> Output | Failure:
         try:
             return self._output(stimulus.path() if file_matters(stimulus) else stimulus.pixels())
         except (ImageError, SpecError) as error:

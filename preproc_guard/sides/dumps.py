@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from preproc_guard.errors import SideError
+from preproc_guard.probes.images import InputImage, Photo
 from preproc_guard.probes.probe import BASE_SIZE
 from preproc_guard.probes.standard import INDISPENSABLE
-from preproc_guard.probes.stimulus import Photo, Stimulus
-from preproc_guard.sides.base import Failure, Role, Traits
+from preproc_guard.sides.base import Failure, Role, SideInfo
 from preproc_guard.sides.buffers.files import Dump, load_dump
 from preproc_guard.sides.buffers.side import BufferSide
 from preproc_guard.sides.buffers.stated import Stated
@@ -41,21 +41,21 @@ class DumpSide(BufferSide):
             self._photos = pair_names(files, set(self._keys.values()))
         if not answers_probes and not self._photos:
             raise SideError(self._why_unusable(files, photos))
-        super().__init__(Traits(label, form, answers_probes=answers_probes, not_checked=gaps), role, stated)
-        self.traits.picks_model = bool(captures)
+        super().__init__(SideInfo(label, form, answers_probes=answers_probes, not_checked=gaps), role, stated)
+        self.info.picks_model = bool(captures)
         self._note(f"Whether {self._noun} gives the same buffer twice: a dump shows one run.")
 
-    def _file(self, stimulus: Stimulus) -> Path | None:
+    def _file(self, stimulus: InputImage) -> Path | None:
         if isinstance(stimulus, Photo):
             file = self._photos.get(self._keys.get(stimulus.file, ""))
         else:
             file = self._probes.get(stimulus.name)
         return self._captures.get(file, file) if file else None
 
-    def _name_dump(self, stimulus: Stimulus) -> str:
+    def _name_dump(self, stimulus: InputImage) -> str:
         return str(self._file(stimulus))
 
-    def _fetch(self, stimulus: Stimulus) -> Dump | Failure:
+    def _fetch(self, stimulus: InputImage) -> Dump | Failure:
         if file := self._file(stimulus):
             return load_dump(file)
         if not isinstance(stimulus, Photo):
@@ -70,7 +70,7 @@ class DumpSide(BufferSide):
             )
         return Failure(f"there is no dump named after {stimulus.name}.")
 
-    def _witnesses(self, stimulus: Stimulus) -> Sequence[Stimulus]:
+    def _witnesses(self, stimulus: InputImage) -> Sequence[InputImage]:
         """One photo may be too flat to show a format. Once that is known, each speaks for itself."""
         if not isinstance(stimulus, Photo) or self._has_answered:
             return super()._witnesses(stimulus)

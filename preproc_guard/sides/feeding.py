@@ -8,14 +8,14 @@ import numpy as np
 from PIL import Image
 
 from preproc_guard.errors import ImageError
-from preproc_guard.probes.frames import Frame
-from preproc_guard.probes.stimulus import Photo, Stimulus
+from preproc_guard.probes.frames import CameraBuffer
+from preproc_guard.probes.images import InputImage, Photo
 
 Kind = Literal["path", "pil", "array", "tensor", "frame"]
 Order = Literal["rgb", "bgr"]
 
 
-def file_matters(stimulus: Stimulus) -> bool:
+def file_matters(stimulus: InputImage) -> bool:
     """Whether its file says more than its pixels do."""
     return isinstance(stimulus, Photo) or "exif" in stimulus.name
 
@@ -44,13 +44,13 @@ class Way:
         }[self.kind]
         return f"{what}{colour}" + (f" as `{self.keyword}=`" if self.keyword else "")
 
-    def argument(self, stimulus: Stimulus, order: Order) -> Any:
+    def argument(self, stimulus: InputImage, order: Order) -> Any:
         """A new object each time, which the function is free to change."""
         if self.kind == "path":
             path = stimulus.path().absolute()
             return path if self.variant else str(path)
         if self.kind == "frame":
-            if not isinstance(stimulus, Frame):
+            if not isinstance(stimulus, CameraBuffer):
                 raise ImageError("it takes camera frames")
             rows = stimulus.buffer()
             return rows.tobytes() if self.variant == "bytes" else rows.ravel() if self.variant else rows
@@ -76,7 +76,7 @@ def ways_of(kind: Kind, keyword: str | None) -> list[Way]:
     return [Way(kind), Way(kind, keyword=keyword)] if keyword else [Way(kind)]
 
 
-def _opened(stimulus: Stimulus) -> Image.Image:
+def _opened(stimulus: InputImage) -> Image.Image:
     try:
         with Image.open(stimulus.path()) as image:
             image.load()

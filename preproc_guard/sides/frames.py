@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 
-from preproc_guard.probes.frames import FilmedProbe, Frame
+from preproc_guard.probes.frames import CameraBuffer, FrameProbe
+from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import EXIF
-from preproc_guard.probes.stimulus import Stimulus
 from preproc_guard.sides.base import Failure, Output, Side
 from preproc_guard.spec.camera import Camera
 
 
 class FrameSide(Side):
     def __init__(self, side: Side, camera: Camera) -> None:
-        self.traits = side.traits
+        self.info = side.info
         self._side, self._camera = side, camera
 
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
         results: list[Output | Failure] = []
         for each in stimuli:
-            if isinstance(each, FilmedProbe) and each.pattern != EXIF:
-                results += self._side.run([Frame(each, self._camera)])
+            if isinstance(each, FrameProbe) and each.pattern != EXIF:
+                results += self._side.run([CameraBuffer(each, self._camera)])
             else:
                 results.append(Failure("it takes camera frames"))
         if any(isinstance(result, Output) for result in results):
-            self.traits.reads_files = False
+            self.info.reads_files = False
         return results

@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 
 from preproc_guard.errors import ImageError, SideError
 from preproc_guard.probes.encoding import PLAIN_FORMATS
-from preproc_guard.probes.frames import Frame
-from preproc_guard.probes.stimulus import Photo, Stimulus
-from preproc_guard.sides.base import Failure, Role, Traits
+from preproc_guard.probes.frames import CameraBuffer
+from preproc_guard.probes.images import InputImage, Photo
+from preproc_guard.sides.base import Failure, Role, SideInfo
 from preproc_guard.sides.buffers.files import MAX_DUMP_BYTES, TOO_LARGE, Dump, load_dump
 from preproc_guard.sides.buffers.side import BufferSide
 from preproc_guard.sides.buffers.stated import Stated
@@ -40,12 +40,12 @@ class ProgramSide(BufferSide):
         self._argv, self._names = argv, placeholders(argv)
         self._seconds = _time_limit()
         _refuse_misuse(argv, self._names)
-        super().__init__(Traits(label, "program", reads_files="image" in self._names), role, stated)
+        super().__init__(SideInfo(label, "program", reads_files="image" in self._names), role, stated)
 
-    def _name_dump(self, stimulus: Stimulus) -> str:
+    def _name_dump(self, stimulus: InputImage) -> str:
         return "what it wrote to {output}"
 
-    def _fetch(self, stimulus: Stimulus) -> Dump | Failure:
+    def _fetch(self, stimulus: InputImage) -> Dump | Failure:
         with TemporaryDirectory(prefix="preproc-guard-") as temporary:
             folder = Path(temporary)
             try:
@@ -60,9 +60,7 @@ class ProgramSide(BufferSide):
                 # It would most likely do the same on every other image.
                 too_long = f"it ran for {self._seconds:g} s ({TIMEOUT_VARIABLE} sets the limit)"
                 why = f"its dump {TOO_LARGE}" if _has_overgrown(folder) else too_long
-                raise SideError(
-                    f"Stopped {self.traits.label} on {stimulus.name}, as {why}.{ending.last_words}"
-                )
+                raise SideError(f"Stopped {self.info.label} on {stimulus.name}, as {why}.{ending.last_words}")
             if ending.code != 0:
                 return Failure(f"it {ending.in_words}.{ending.last_words}{self._hint()}")
             written = _written(folder)
@@ -71,17 +69,17 @@ class ProgramSide(BufferSide):
                 return Failure(f"it exited with code 0, but {what} at {{output}}.{ending.last_words}")
             return load_dump(written[0])
 
-    def _command(self, stimulus: Stimulus, folder: Path) -> list[str]:
+    def _command(self, stimulus: InputImage, folder: Path) -> list[str]:
         values = {name: self._fill(name, stimulus, folder) for name in self._names}
         return [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in self._argv]
 
-    def _fill(self, name: str, stimulus: Stimulus, folder: Path) -> str:
+    def _fill(self, name: str, stimulus: InputImage, folder: Path) -> str:
         if name == "output":
             return str(folder / _OUTPUT_NAME)
         if name in ("width", "height"):
             return str(stimulus.pixels().shape[name == "width"])
         if name == "frame":
-            if not isinstance(stimulus, Frame):
+            if not isinstance(stimulus, CameraBuffer):
                 raise ImageError(
                     "it takes a {frame}, so the spec needs a `source` section that describes one"
                 )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from preproc_guard.errors import SideError
-from preproc_guard.probes.stimulus import Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import Role, Side, Takes
 from preproc_guard.sides.buffers.stated import Stated
@@ -20,7 +20,8 @@ from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.sides.dumps import DumpSide
 from preproc_guard.sides.function import FunctionSide
 from preproc_guard.sides.program import ProgramSide, placeholders
-from preproc_guard.sides.script.side import ScriptSide, is_script
+from preproc_guard.sides.script.command import is_script
+from preproc_guard.sides.script.side import ScriptSide
 from preproc_guard.sides.targets import is_reference, live_target, load_target, name_of
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Spec
@@ -57,7 +58,7 @@ def open_side(given: SideLike, role: Role, *, takes: Takes | None = None, hints:
         side = _open(given, label, role, takes, hints or Hints())
         if takes and not isinstance(side, FunctionSide):
             side.close()
-            raise SideError(f"--{role}-takes is for functions, and this is a {side.traits.form}.")
+            raise SideError(f"--{role}-takes is for functions, and this is a {side.info.form}.")
     except SideError as error:
         raise SideError(f"Cannot use {label or 'an empty string'} as the {role} side. {error}") from error
     return side

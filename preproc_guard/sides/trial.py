@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image
 
 from preproc_guard.arrays import Array
-from preproc_guard.probes.frames import Frame
-from preproc_guard.probes.stimulus import Stimulus
+from preproc_guard.probes.frames import CameraBuffer
+from preproc_guard.probes.images import InputImage
 from preproc_guard.sides.base import Failure, Takes
 from preproc_guard.sides.feeding import Kind, Way, ways_of
 from preproc_guard.sides.results import NoImageError, Route, extract, locate, looks_like_image
@@ -55,7 +55,7 @@ class _Attempt:
     is_convincing: bool
 
 
-class _Noise(Stimulus):
+class _Noise(InputImage):
     name = "noise"
 
     def __init__(self, height: int, width: int, folder: Path) -> None:
@@ -104,14 +104,14 @@ def find_convention(target: Target, takes: Takes | None, height: int, width: int
     return Convention(way, route, order_is_known=True, treats_arrays_differently=differs)
 
 
-def find_frame_convention(target: Target, frame: Frame) -> Convention | Failure:
+def find_frame_convention(target: Target, frame: CameraBuffer) -> Convention | Failure:
     chosen = _first_that_works(target, ways_of("frame", None), frame)
     return (
         chosen if isinstance(chosen, Failure) else Convention(chosen.way, chosen.route, order_is_known=True)
     )
 
 
-def _first_that_works(target: Target, ways: list[Way], noise: Stimulus) -> _Attempt | Failure:
+def _first_that_works(target: Target, ways: list[Way], noise: InputImage) -> _Attempt | Failure:
     doubtful: list[_Attempt] = []
     reasons: dict[Kind, tuple[Way, str]] = {}
     for way in ways:
@@ -132,7 +132,7 @@ def _first_that_works(target: Target, ways: list[Way], noise: Stimulus) -> _Atte
     return Failure("\n".join(lines))
 
 
-def _attempt(target: Target, way: Way, noise: Stimulus) -> _Attempt | Failure:
+def _attempt(target: Target, way: Way, noise: InputImage) -> _Attempt | Failure:
     argument = way.argument(noise, "rgb")
     try:
         result = call(target, way, argument)

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ...sides.script.harness.discovery import Target, discover
-from ...sides.script.harness.outcome import Outcome
-from ...sides.script.harness.runner import Runner
+from ...worker.discovery import Discovery, discover
+from ...worker.recording import Outcome
+from ...worker.scripts import Runner
 from . import machine, processes
 from .driver import Driver
 from .formats import NoAnswerError
@@ -32,7 +32,7 @@ class Script(Driver):
             model=side["model"],
             prefer_rknn=not side["model"],
         )
-        self._target: Target | None = None
+        self._target: Discovery | None = None
 
     def answer(self, picture: Picture) -> dict[str, Any]:
         target = self._target = self._target or self._discover(picture)
@@ -52,10 +52,10 @@ class Script(Driver):
     def close(self) -> None:
         self._runner.close()
 
-    def _discover(self, picture: Picture) -> Target:
+    def _discover(self, picture: Picture) -> Discovery:
         height, width, _ = picture.pixels().shape
         target = discover(self._runner, width, height)
-        if not isinstance(target, Target):
+        if not isinstance(target, Discovery):
             raise self._no_inference(target)
         model = Path(target.call["model"].get("file") or os.devnull)
         is_readable = model.is_file() and os.access(model, os.R_OK)
@@ -69,7 +69,7 @@ class Script(Driver):
         )
         return target
 
-    def _stored(self, outcome: Outcome, target: Target) -> dict[str, str]:
+    def _stored(self, outcome: Outcome, target: Discovery) -> dict[str, str]:
         return {
             str(at): self.store.add_array(each) for at, each in outcome.arrays.items() if at in target.inputs
         }

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.diagnosis.findings.pair import Pair
+from preproc_guard.compare.pair import Pair
 from preproc_guard.impact.replaying import values
 from preproc_guard.impact.replaying.picture import PictureFaults
-from preproc_guard.impact.scene import NoFigureError, Scene, refusals
+from preproc_guard.impact.scene import NoFigureError, PhotoPair, refusals
 from preproc_guard.reports.model import Finding
 
-Replay = Callable[[Scene], Array]
+Replay = Callable[[PhotoPair], Array]
 """Gives the first layer's tensor. Raises NoFigureError for a photo that it cannot replay."""
 
 _OF_THE_CONVERSION = "it lies in your conversion, and the simulator's rows make their own"
@@ -42,13 +42,13 @@ class Replays:
             raise NoFigureError(reason)
         if all(finding.code != each.code for each in pair.findings):
             raise NoFigureError("the side's arrays do not show it, so no row holds it")
-        if not pair.tones:
+        if not pair.transforms:
             raise NoFigureError("a side's values follow no mean and std")
-        if pair.tones[0].cast or pair.reference.steps:
+        if pair.transforms[0].cast or pair.reference.steps:
             raise NoFigureError("training's own array is scrambled or damaged by its type")
         replay = self._value_replay(finding) or self._picture_replay(finding)
 
-        def checked(scene: Scene) -> Array:
+        def checked(scene: PhotoPair) -> Array:
             tensor = replay(scene)
             if tensor.shape != scene.train.tensor.shape:
                 raise NoFigureError("alone, it gives an array that the model does not take")

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.diagnosis.findings.pair import Pair
-from preproc_guard.diagnosis.replay import Recipe
-from preproc_guard.impact.replaying.recipes import Recipes, size_of
-from preproc_guard.impact.scene import NoFigureError, Scene
+from preproc_guard.compare.pair import Pair
+from preproc_guard.identify.replay import Recipe
+from preproc_guard.impact.replaying.recipes import Replayer, size_of
+from preproc_guard.impact.scene import NoFigureError, PhotoPair
 from preproc_guard.pixels.orientation import orient
 from preproc_guard.spec.geometry import Plan
 
@@ -20,11 +20,11 @@ class PictureFaults:
 
     def __init__(self, pair: Pair) -> None:
         self._pair = pair
-        self._ours = Recipes(pair.expected)
-        self._theirs = Recipes(pair.observed, self._ours)
-        self._proven: Scene | None = None
+        self._ours = Replayer(pair.expected)
+        self._theirs = Replayer(pair.observed, self._ours)
+        self._proven: PhotoPair | None = None
 
-    def exif(self, scene: Scene) -> Array:
+    def exif(self, scene: PhotoPair) -> Array:
         pixels = scene.deploy.photo.pixels()
         if np.array_equal(pixels, scene.train.photo.pixels()):
             return scene.train.levels
@@ -32,7 +32,7 @@ class PictureFaults:
         upright = self._ours.upright(pixels)
         return self._ours.usual.as_output(self._ours.for_size_of(upright).replay(upright))
 
-    def orientation(self, scene: Scene) -> Array:
+    def orientation(self, scene: PhotoPair) -> Array:
         theirs = self._theirs.usual
         if theirs.turned_last and self._ours.usual.orientation == "none":
             return orient(scene.train.levels, theirs.orientation)
@@ -40,26 +40,26 @@ class PictureFaults:
         upright = self._theirs.upright(scene.train.photo.pixels())
         return theirs.as_output(self._ours.for_size_of(upright).replay(upright))
 
-    def geometry(self, scene: Scene) -> Array:
+    def geometry(self, scene: PhotoPair) -> Array:
         return self._with_plan(scene, self._their_recipe(scene).plan)
 
-    def anchor_alone(self, scene: Scene) -> Array:
+    def anchor_alone(self, scene: PhotoPair) -> Array:
         return self._with_plan(scene, self._crossed(scene, self._ours, self._theirs))
 
-    def scale_alone(self, scene: Scene) -> Array:
+    def scale_alone(self, scene: PhotoPair) -> Array:
         return self._with_plan(scene, self._crossed(scene, self._theirs, self._ours))
 
-    def padding(self, scene: Scene) -> Array:
+    def padding(self, scene: PhotoPair) -> Array:
         return self._render(scene, replace(self._own_recipe(scene), pad=self._their_pad()))
 
-    def interpolation(self, scene: Scene) -> Array:
+    def interpolation(self, scene: PhotoPair) -> Array:
         ours, theirs = self._own_recipe(scene), self._their_recipe(scene)
         if not self._theirs.fit(scene.deploy).is_exact:
             raise NoFigureError("no known resampler gives the deployed pixels")
         resampler = self._theirs.resampler_for(ours.plan, theirs)
         return self._render(scene, replace(ours, resampler=resampler, shifts=theirs.shifts))
 
-    def _own_recipe(self, scene: Scene) -> Recipe:
+    def _own_recipe(self, scene: PhotoPair) -> Recipe:
         """Without this proof, a row would also show whatever the recipe gets wrong."""
         recipe = self._ours.fit(scene.train).recipe
         if self._proven is not scene and not self._ours.reproduces(recipe, scene.train):
@@ -67,7 +67,7 @@ class PictureFaults:
         self._proven = scene
         return recipe
 
-    def _their_recipe(self, scene: Scene) -> Recipe:
+    def _their_recipe(self, scene: PhotoPair) -> Recipe:
         """For the picture that training resizes, which a turn on one side may give another shape."""
         upright, recipe = self._upright(scene), self._theirs.fit(scene.deploy).recipe
         if (recipe.plan.y.source, recipe.plan.x.source) == upright.shape[:2]:
@@ -82,21 +82,21 @@ class PictureFaults:
         pad[wanted] = theirs[given]
         return tuple(pad)
 
-    def _crossed(self, scene: Scene, scaling: Recipes, anchoring: Recipes) -> Plan:
+    def _crossed(self, scene: PhotoPair, scaling: Replayer, anchoring: Replayer) -> Plan:
         if not scaling.rules or not anchoring.rules:
             raise NoFigureError("no rule tells the scale from the anchor")
         placing = {field: getattr(anchoring.rules[0], field) for field in _PLACING}
         return scaling.planned(scaling.rules[0].model_copy(update=placing), size_of(self._upright(scene)))
 
-    def _with_plan(self, scene: Scene, plan: Plan) -> Array:
+    def _with_plan(self, scene: PhotoPair, plan: Plan) -> Array:
         ours = self._own_recipe(scene)
         keeps_its_pad = self._pair.expected.widest_pad and not self._pair.has("geometry.fit")
         pad = self._ours.usual.recipe.pad if keeps_its_pad or not plan.pads else self._their_pad()
         resampler = self._ours.resampler_for(plan, ours)
         return self._render(scene, replace(ours, plan=plan, pad=pad, resampler=resampler))
 
-    def _upright(self, scene: Scene) -> Array:
+    def _upright(self, scene: PhotoPair) -> Array:
         return self._ours.upright(scene.train.photo.pixels())
 
-    def _render(self, scene: Scene, recipe: Recipe) -> Array:
+    def _render(self, scene: PhotoPair, recipe: Recipe) -> Array:
         return self._ours.usual.as_output(recipe.replay(self._upright(scene)))

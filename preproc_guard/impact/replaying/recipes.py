@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.diagnosis.differences import ROUNDING_NOISE, Tally
-from preproc_guard.diagnosis.profile import Profile, SizeProfile, identify
-from preproc_guard.diagnosis.replay import Recipe
-from preproc_guard.diagnosis.rules import fitting_rules, model_size
 from preproc_guard.errors import SideError
-from preproc_guard.impact.scene import Answer, NoFigureError
+from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
+from preproc_guard.identify.geometry import Profile, RecoveredSize, identify
+from preproc_guard.identify.replay import Recipe
+from preproc_guard.identify.rules import fitting_rules, model_size
+from preproc_guard.impact.scene import NoFigureError, PreparedPhoto
 from preproc_guard.pixels.orientation import orient
 from preproc_guard.probes.patterns import HOLDOUT, MEASURING
 from preproc_guard.probes.probe import Probe, SourceSize
@@ -29,23 +29,23 @@ _MOST_PLANS = 4
 
 
 @dataclass(frozen=True)
-class Fit:
+class FittedRecipe:
     recipe: Recipe
     is_exact: bool
     """False where only its geometry is known."""
 
 
-class Recipes:
+class Replayer:
     """Recipes here take the upright picture: any turn before the resize has been made."""
 
-    def __init__(self, profile: Profile, reference: "Recipes | None" = None) -> None:
+    def __init__(self, profile: Profile, reference: "Replayer | None" = None) -> None:
         """`reference` only breaks ties, where samples lie between whole-pixel plans."""
         self._profile, self._reference = profile, reference
-        self._latest: tuple[Answer, Fit] | None = None
+        self._latest: tuple[PreparedPhoto, FittedRecipe] | None = None
         self._probed = lru_cache(_SIZES_REMEMBERED)(self._probe)
 
     @cached_property
-    def usual(self) -> SizeProfile:
+    def usual(self) -> RecoveredSize:
         sizes = list(self._profile.sizes.values())
         if len({size.orientation for size in sizes}) != 1:
             raise NoFigureError(f"{self._profile.subject.noun} does not turn all images alike")
@@ -79,23 +79,25 @@ class Recipes:
         recipe = None if self.usual.recipe.shifts else next(self._candidates(upright), None)
         return recipe or self._measured(upright).recipe
 
-    def fit(self, answer: Answer) -> Fit:
+    def fit(self, answer: PreparedPhoto) -> FittedRecipe:
         if self._latest is None or self._latest[0] is not answer:
             self._latest = answer, self._fit(answer)
         return self._latest[1]
 
-    def reproduces(self, recipe: Recipe, answer: Answer) -> bool:
-        tone, host = self.usual.tone, answer.subject.host(answer.buffer)
+    def reproduces(self, recipe: Recipe, answer: PreparedPhoto) -> bool:
+        transform, host = self.usual.transform, answer.subject.host(answer.buffer)
         replayed = self.usual.as_output(recipe.replay(self.upright(answer.photo.pixels())))
         if replayed.shape != host.shape:
             return False
-        return not Tally.of(tone.image_levels(host) - replayed, ROUNDING_NOISE + tone.slack).is_error
+        return not DiffStats.of(
+            transform.image_levels(host) - replayed, ROUNDING_NOISE + transform.slack
+        ).is_error
 
-    def _fit(self, answer: Answer) -> Fit:
+    def _fit(self, answer: PreparedPhoto) -> FittedRecipe:
         upright = self.upright(answer.photo.pixels())
         for recipe in self._candidates(upright):
             if self.reproduces(recipe, answer):
-                return Fit(recipe, is_exact=True)
+                return FittedRecipe(recipe, is_exact=True)
         return self._measured(upright)
 
     def _candidates(self, upright: Array) -> Iterator[Recipe]:
@@ -112,7 +114,7 @@ class Recipes:
         alike = [size for size in sizes if size.plan.shrinks == plan.shrinks] or sizes or [self.usual]
         return [name for name, _ in Counter(size.sampling.resamplers[0] for size in alike).most_common()]
 
-    def _measured(self, upright: Array) -> Fit:
+    def _measured(self, upright: Array) -> FittedRecipe:
         size = size_of(upright)
         known = self._profile.by_upright_size.get(size)
         fit = self._fit_of(known) if known else self._probed(size)
@@ -122,11 +124,11 @@ class Recipes:
             )
         return fit
 
-    def _probe(self, size: SourceSize) -> Fit | None:
+    def _probe(self, size: SourceSize) -> FittedRecipe | None:
         source = size if self.usual.upright_size == self.usual.visit.size else size.turned()
         # A copy, so that the side's own record does not grow with every size of photo.
         subject = copy.copy(self._profile.subject)
-        subject.visits = {}
+        subject.results = {}
         with TemporaryDirectory(prefix="preproc-guard-") as folder:
             probes = [Probe(pattern, source, Path(folder)) for pattern in (*MEASURING, HOLDOUT)]
             try:
@@ -140,12 +142,12 @@ class Recipes:
             measured = replace(measured, sampling=sampling or measured.sampling)
         return self._fit_of(measured) if measured else None
 
-    def _fit_of(self, size: SizeProfile) -> Fit:
+    def _fit_of(self, size: RecoveredSize) -> FittedRecipe:
         # One size alone may hide the resampler, which the others showed.
         names = size.sampling.resamplers
         name = next((each for each in self._resamplers(size.plan) if each in names), names[0])
         recipe = replace(size, sampling=size.sampling.narrowed([name])).recipe
-        return Fit(replace(recipe, orientation="none"), size.sampling.certainty != "unknown")
+        return FittedRecipe(replace(recipe, orientation="none"), size.sampling.certainty != "unknown")
 
 
 def size_of(pixels: Array) -> SourceSize:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.diagnosis.constants import distance
-from preproc_guard.diagnosis.findings.pair import Pair
-from preproc_guard.diagnosis.first_layer import overall, overall_constants
-from preproc_guard.diagnosis.measure.arrangement import PaddedRows, Reshaped, Step
-from preproc_guard.diagnosis.measure.tone import Tone
+from preproc_guard.compare.pair import Pair
+from preproc_guard.identify.first_layer import overall, overall_constants
+from preproc_guard.identify.measure.arrangement import PaddedRows, Rearrangement, Reshaped
+from preproc_guard.identify.measure.pixel_transform import PixelTransform
 from preproc_guard.impact.scene import NoFigureError, first_layer
 from preproc_guard.probes.patterns import GREY_LEVELS, GREYS
+from preproc_guard.spec.constants import distance
 
 Change = Callable[[Array], Array]
 """From the training side's grey levels to the first layer's tensor."""
@@ -26,7 +26,7 @@ def normalized(pair: Pair, levels: Array) -> Array:
 
 
 def channel_fault(pair: Pair) -> Change:
-    ours, theirs = _tones(pair)
+    ours, theirs = _transforms(pair)
     remix = theirs.mix @ np.linalg.pinv(ours.mix)
     if not np.allclose(remix @ ours.mix, theirs.mix, atol=1e-6):
         raise NoFigureError("training's output lacks the colours that deployment mixes")
@@ -50,19 +50,19 @@ def normalization_fault(pair: Pair) -> Change:
 
 def cast_fault(pair: Pair) -> Change:
     """The first way of casting that gives the side's own answers to the grey probes."""
-    ours, tone = _tones(pair)
-    if len(ours.gain) != len(tone.gain) or not tone.gain.all():
+    ours, transform = _transforms(pair)
+    if len(ours.gain) != len(transform.gain) or not transform.gain.all():
         raise NoFigureError("the sides' channels do not correspond")
-    if tone.cast is None:
+    if transform.cast is None:
         return lambda levels: normalized(pair, levels - 128)
     answers = np.array([pair.subject.responses[name] for name in GREYS])
-    if tone.cast == "truncated":
+    if transform.cast == "truncated":
         for cut in _truncations(pair):
-            if np.array_equal(cut(_GREYS * np.ones_like(tone.gain)), answers):
+            if np.array_equal(cut(_GREYS * np.ones_like(transform.gain)), answers):
                 return lambda levels: first_layer(pair.subject, cut(levels))
     else:
-        for damage in _overflows(tone):
-            if np.abs(damage(_GREYS) - (answers - tone.offset) / tone.gain).max() <= _CAST_WITHIN:
+        for damage in _overflows(transform):
+            if np.abs(damage(_GREYS) - (answers - transform.offset) / transform.gain).max() <= _CAST_WITHIN:
                 return lambda levels: normalized(pair, damage(np.rint(levels)))
     raise NoFigureError("no known cast gives the side's answers to the grey probes")
 
@@ -72,12 +72,12 @@ def arrangement_fault(pair: Pair, family: str) -> Change:
     if len(steps) != 1 or pair.subject.shape != pair.reference.shape:
         raise NoFigureError("the deployed buffer has another size than training's")
     step, written = steps[0], pair.subject.sample.shape
-    if _tones(pair)[1].is_raw:
+    if _transforms(pair)[1].is_raw:
         return lambda levels: normalized(pair, _scrambled(levels, step, written))
     return lambda levels: _scrambled(normalized(pair, levels), step, written)
 
 
-def _scrambled(picture: Array, step: Step, written: tuple[int, int, int]) -> Array:
+def _scrambled(picture: Array, step: Rearrangement, written: tuple[int, int, int]) -> Array:
     """What is read of a picture that was written as the step says. Bytes between its rows are zero."""
     shape = written if isinstance(step, PaddedRows) else picture.shape
     memory = np.zeros(int(np.prod(shape)), np.float32)
@@ -89,11 +89,11 @@ def _scrambled(picture: Array, step: Step, written: tuple[int, int, int]) -> Arr
     return memory[: picture.size].reshape(picture.shape)
 
 
-def _overflows(tone: Tone) -> Iterator[Change]:
+def _overflows(transform: PixelTransform) -> Iterator[Change]:
     """In grey levels, before and after."""
-    shift = tone.offset / tone.gain
-    if tone.cast == "clipped":
-        low, high = ((limit - tone.offset) / tone.gain for limit in tone.limits)
+    shift = transform.offset / transform.gain
+    if transform.cast == "clipped":
+        low, high = ((limit - transform.offset) / transform.gain for limit in transform.limits)
         yield lambda levels: np.clip(levels, low, high)
         return
 
@@ -116,6 +116,6 @@ def _truncations(pair: Pair) -> Iterator[Change]:
     yield from (scaled, signed, lambda levels: signed(levels) % 256)
 
 
-def _tones(pair: Pair) -> tuple[Tone, Tone]:
-    assert pair.tones
-    return pair.tones
+def _transforms(pair: Pair) -> tuple[PixelTransform, PixelTransform]:
+    assert pair.transforms
+    return pair.transforms

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from preproc_guard.reports.model import Exhibit, Kernel, SideSummary
+from preproc_guard.reports.model import FittedKernel, Preview, SideSummary
 
 _LEVEL_TICKS = (0, 64, 128, 192, 255)
 _MOST_TICKS = 7
@@ -48,15 +48,15 @@ def scale_over(values: Iterable[float | None]) -> Scale:
     return Scale(min(finite), max(finite))
 
 
-def histograms(exhibit: Exhibit) -> Iterator[Plot]:
+def histograms(preview: Preview) -> Iterator[Plot]:
     """Heights are square roots, or one pad value would flatten the picture's own."""
     x = Scale(0, 256)
     ticks = {str(level): x(level) for level in _LEVEL_TICKS}
-    names = max((view.channels for view in exhibit.views.values()), key=len)
+    names = max((view.channels for view in preview.views.values()), key=len)
     for channel, name in enumerate(names):
         heights = {
             role: np.sqrt(view.histograms[channel]).tolist()
-            for role, view in exhibit.views.items()
+            for role, view in preview.views.items()
             if channel < len(view.histograms)
         }
         y = Scale(1.05 * max(map(max, heights.values())), 0)
@@ -82,13 +82,13 @@ def heat_scale() -> bytes:
     return cv2.imencode(".png", cv2.applyColorMap(ramp, cv2.COLORMAP_INFERNO))[1].tobytes()
 
 
-def _reach(kernel: Kernel) -> float:
+def _reach(kernel: FittedKernel) -> float:
     """A little beyond the last weight that the eye can tell from zero."""
     weights = np.abs(kernel.weights)
     return 1.25 * scale_over(np.abs(kernel.offsets)[weights >= weights.max() / 50]).stop + 1
 
 
-def _outline(kernel: Kernel, reach: float) -> list[tuple[float, float]]:
+def _outline(kernel: FittedKernel, reach: float) -> list[tuple[float, float]]:
     knots = [knot for knot in zip(kernel.offsets, kernel.weights, strict=True) if abs(knot[0]) <= reach]
     return [(knots[0][0], 0), *knots, (knots[-1][0], 0)] if knots else []
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from preproc_guard.aipp.config import Op
-from preproc_guard.aipp.decoding import Encoding, decoding_faults, decoding_of, output_color
-from preproc_guard.aipp.fields import GRAY, RGB, XRGB, YUV, Value
-from preproc_guard.probes.frames import Frame
-from preproc_guard.probes.stimulus import Stimulus
+from preproc_guard.probes.frames import CameraBuffer
+from preproc_guard.probes.images import InputImage
 from preproc_guard.reports.model import Finding
-from preproc_guard.sides.base import Failure, Output, Side, Traits
+from preproc_guard.sides.base import Failure, Output, Side, SideInfo
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.aipp.config import Op
+from preproc_guard.targets.aipp.decoding import Encoding, decoding_faults, decoding_of, output_color
+from preproc_guard.targets.aipp.fields import GRAY, RGB, XRGB, YUV, FieldValue
 
 _ASSUMED = "Your own host code: the spec's steps stood in for it. Pass --deploy."
 _JPEG = Encoding("nv12", "bt601", "full")
@@ -29,15 +29,15 @@ class OwnHost:
 
 
 def own_host(given: CompiledSide, op: Op) -> OwnHost:
-    spec, traits = given.spec, given.traits
+    spec, info = given.spec, given.info
     if op.format != YUV:
         makes_gray = spec.color == "gray" and op.format != GRAY and op["csc_switch"]
         fed = spec.model_copy(update={"color": "rgb"}) if makes_gray else spec
         filler_at = None if op.format != XRGB or fed.color == "gray" else 0 if op["ax_swap_switch"] else 3
-        return OwnHost(SpecPixels(fed, traits, filler_at), op)
+        return OwnHost(SpecPixels(fed, info, filler_at), op)
     camera, source = spec.source, op.extent("src_image_size")
     if camera and (camera.padded.width, camera.padded.height) == source and camera.padded != spec.size:
-        return OwnHost(_Frames(replace(traits, form="the camera's frames")), op)
+        return OwnHost(_Frames(replace(info, form="the camera's frames")), op)
     # Resizing in YUV is no step of a spec. So the matrix is judged apart, and the pixels pass as they are.
     known = decoding_of(op, spec.color == "gray", _JPEG)
     encoding = Encoding.of(camera) if camera else known[0] if known else _JPEG
@@ -45,24 +45,24 @@ def own_host(given: CompiledSide, op: Op) -> OwnHost:
     gaps = [_ASSUMED, "What the host's resizing in YUV 4:2:0 does to fine colour."]
     if not camera:
         gaps.append(f"Whether the frames are {encoding}: state that in the spec's `source`.")
-    rest: dict[str, Value] = {
+    rest: dict[str, FieldValue] = {
         "input_format": GRAY if spec.color == "gray" else RGB,
         "csc_switch": False,
         "rbuv_swap_switch": output_color(op, encoding, spec.color) != spec.color,
     }
     findings = list(decoding_faults(op, encoding, spec.color, origin))
-    return OwnHost(SpecPixels(spec, traits), op.changed(rest), findings, gaps)
+    return OwnHost(SpecPixels(spec, info), op.changed(rest), findings, gaps)
 
 
 class SpecPixels(Side):
     """AIPP takes no floats, so `normalize_on` does not apply, and fractions are rounded."""
 
-    def __init__(self, spec: Spec, traits: Traits | None = None, filler_at: int | None = None) -> None:
+    def __init__(self, spec: Spec, info: SideInfo | None = None, filler_at: int | None = None) -> None:
         on_npu = spec.model_copy(update={"rknn": spec.rknn.model_copy(update={"normalize_on": "npu"})})
         self._side, self._filler_at = CompiledSide(on_npu, "deploy"), filler_at
-        self.traits = traits or self._side.traits
+        self.info = info or self._side.info
 
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
         return [self._bytes(each) if isinstance(each, Output) else each for each in self._side.run(stimuli)]
 
     def _bytes(self, output: Output) -> Output:
@@ -75,11 +75,11 @@ class SpecPixels(Side):
 class _Frames(Side):
     """The camera's buffer goes straight to AIPP."""
 
-    def __init__(self, traits: Traits) -> None:
-        self.traits = traits
+    def __init__(self, info: SideInfo) -> None:
+        self.info = info
 
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
         return [
-            Output(each.buffer()) if isinstance(each, Frame) else Failure("it takes camera frames")
+            Output(each.buffer()) if isinstance(each, CameraBuffer) else Failure("it takes camera frames")
             for each in stimuli
         ]

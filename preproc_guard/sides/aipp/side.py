@@ -6,21 +6,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from preproc_guard.aipp.config import Extent, Op, choose_op, read_ops
-from preproc_guard.aipp.feeding import Fed, buffer_shape, feed
-from preproc_guard.aipp.fields import YUV
-from preproc_guard.aipp.lint import UNTRIED, lint, obstacle
-from preproc_guard.aipp.stage import pixels_for_model, stage_of
-from preproc_guard.aipp.syntax import MAX_BYTES
 from preproc_guard.errors import ModelError
-from preproc_guard.probes.frames import Frame
-from preproc_guard.probes.stimulus import Stimulus
+from preproc_guard.probes.frames import CameraBuffer
+from preproc_guard.probes.images import InputImage
 from preproc_guard.reports.model import Finding
 from preproc_guard.sides.aipp.own_host import own_host
 from preproc_guard.sides.aipp.yuv_host import YuvHost
 from preproc_guard.sides.base import Failure, Output, Side
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.aipp.config import Extent, Op, choose_op, read_ops
+from preproc_guard.targets.aipp.feeding import Fed, buffer_shape, feed
+from preproc_guard.targets.aipp.fields import YUV
+from preproc_guard.targets.aipp.lint import UNTRIED, lint, obstacle
+from preproc_guard.targets.aipp.stage import pixels_for_model, stage_of
+from preproc_guard.targets.aipp.syntax import MAX_BYTES
 from preproc_guard.text import read_text
 
 
@@ -50,17 +50,17 @@ class _AippSide(Side):
         self._faults: dict[bool, dict[str, Finding]] = {False: {}, True: {}}
         self._yuv_hosts: dict[bool, YuvHost] = {}
         shape = (spec.size.height, spec.size.width, spec.channels) if spec else None
-        self.traits = replace(host.traits, model_shape=shape, model_file=None, conversion=None)
-        self.traits.npu = stage_of(op, spec.channels if spec else 3)
+        self.info = replace(host.info, model_shape=shape, model_file=None, conversion=None)
+        self.info.npu = stage_of(op, spec.channels if spec else 3)
         self._describe(takes_frames=False)
 
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
-        self._host.traits.model_shape = buffer_shape(self._op, self._model)
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
+        self._host.info.model_shape = buffer_shape(self._op, self._model)
         results = [
             self._answer(stimulus, result) if isinstance(result, Output) else result
             for stimulus, result in zip(stimuli, self._host.run(stimuli), strict=True)
         ]
-        self._describe(any(isinstance(stimulus, Frame) for stimulus in stimuli))
+        self._describe(any(isinstance(stimulus, CameraBuffer) for stimulus in stimuli))
         return results
 
     def assume_array_order(self, order: Literal["rgb", "bgr"]) -> None:
@@ -72,11 +72,11 @@ class _AippSide(Side):
 
     @property
     def _model(self) -> Extent | None:
-        shape = self.traits.model_shape
+        shape = self.info.model_shape
         return Extent(shape[1], shape[0]) if shape else None
 
-    def _answer(self, stimulus: Stimulus, output: Output) -> Output | Failure:
-        fed, is_frame = feed(self._op, output.array, self._model), isinstance(stimulus, Frame)
+    def _answer(self, stimulus: InputImage, output: Output) -> Output | Failure:
+        fed, is_frame = feed(self._op, output.array, self._model), isinstance(stimulus, CameraBuffer)
         if fed is None:
             return Failure(f"it gave {output.array.dtype} of shape {output.array.shape}, which is no image")
         wanted = self._op.source_size(self._model)
@@ -85,7 +85,7 @@ class _AippSide(Side):
         for fault in fed.faults:
             self._faults[is_frame].setdefault(fault.code, fault)
         image, op, advised = fed.image, fed.op, self._written if fed.op.format == self._op.format else fed.op
-        channels = self.traits.model_shape[2] if self.traits.model_shape else None
+        channels = self.info.model_shape[2] if self.info.model_shape else None
         if op.format == YUV:
             if is_frame not in self._yuv_hosts:
                 self._yuv_hosts[is_frame] = YuvHost(self._host, self._op, stimulus, self._spec, channels)
@@ -93,10 +93,10 @@ class _AippSide(Side):
             image, op = yuv.unpack(stimulus, image), op.changed(yuv.mended)
             advised = advised.changed(yuv.mended)
         pixels = pixels_for_model(op, image, self._model, channels)
-        self.traits.npu = stage_of(advised, pixels.shape[2])
+        self.info.npu = stage_of(advised, pixels.shape[2])
         return Output(pixels[None].copy(), "nhwc")
 
-    def _leaves_size(self, stimulus: Stimulus, fed: Fed) -> bool:
+    def _leaves_size(self, stimulus: InputImage, fed: Fed) -> bool:
         """The model's own size shows nothing, since a host that resizes gives it too."""
         is_kept = stimulus.pixels().shape[1::-1] == fed.size
         self._never_resizes |= is_kept and fed.size != self._model
@@ -104,7 +104,7 @@ class _AippSide(Side):
 
     def _describe(self, takes_frames: bool) -> None:
         """A host learns about itself as it runs."""
-        ours, host, yuv = self.traits, self._host.traits, self._yuv_hosts.get(takes_frames)
+        ours, host, yuv = self.info, self._host.info, self._yuv_hosts.get(takes_frames)
         ours.form, ours.location = f"{host.form}, then AIPP", host.location
         ours.color_undecided, ours.can_fork = host.color_undecided, host.can_fork
         ours.reads_files = host.reads_files and not takes_frames

@@ -9,22 +9,28 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from preproc_guard.aipp.config import Op
-from preproc_guard.aipp.decoding import Encoding, Packing, decoding_faults, measure_packing, output_color
-from preproc_guard.aipp.feeding import feed
-from preproc_guard.aipp.fields import YUV, Value
-from preproc_guard.aipp.stage import gives_gray, unpack_yuv
 from preproc_guard.arrays import Array
 from preproc_guard.pixels.yuv import encode_frame
 from preproc_guard.probes.encoding import stored_png
-from preproc_guard.probes.frames import FilmedProbe, Frame
+from preproc_guard.probes.frames import CameraBuffer, FrameProbe
+from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import HOLDOUT, PRIMARIES, SOLIDS
 from preproc_guard.probes.probe import Probe
-from preproc_guard.probes.stimulus import Stimulus
 from preproc_guard.reports.model import Finding
 from preproc_guard.sides.aipp.own_host import SpecPixels
 from preproc_guard.sides.base import Output, Side
 from preproc_guard.spec.model import Spec
+from preproc_guard.targets.aipp.config import Op
+from preproc_guard.targets.aipp.decoding import (
+    Encoding,
+    Packing,
+    decoding_faults,
+    measure_packing,
+    output_color,
+)
+from preproc_guard.targets.aipp.feeding import feed
+from preproc_guard.targets.aipp.fields import YUV, FieldValue
+from preproc_guard.targets.aipp.stage import gives_gray, unpack_yuv
 
 _SWATCHES = ("grey40", "grey215", *PRIMARIES)
 _COLORED = (HOLDOUT, *PRIMARIES)
@@ -38,7 +44,7 @@ _KEPT = "Whether a difference in fine colour is only the loss that YUV 4:2:0 alw
 
 class YuvHost:
     def __init__(
-        self, host: Side, op: Op, example: Stimulus, spec: Spec | None, channels: int | None
+        self, host: Side, op: Op, example: InputImage, spec: Spec | None, channels: int | None
     ) -> None:
         """`example` is something that the host answers."""
         self._host, self._spec, self._op = host, spec, op.changed({"input_format": YUV})
@@ -46,7 +52,7 @@ class YuvHost:
         self._packing = self._measure(example)
         self.findings: list[Finding] = []
         self.gaps: list[str] = []
-        self.mended: dict[str, Value] = {}
+        self.mended: dict[str, FieldValue] = {}
         """The fields that undo the findings."""
         if self._packing is None:
             self.gaps.append(_UNKNOWN)
@@ -63,10 +69,10 @@ class YuvHost:
                 self.findings += faults
                 self.mended = encoding.fields(output_color(op, encoding, wanted))
 
-    def unpack(self, stimulus: Stimulus, frame: Array) -> Array:
+    def unpack(self, stimulus: InputImage, frame: Array) -> Array:
         """HxWx3. Colour is at full resolution where the host can be asked for it."""
         image = unpack_yuv(frame, is_planar=bool(self._packing and self._packing.is_planar))
-        probe = stimulus.probe if isinstance(stimulus, Frame) else stimulus
+        probe = stimulus.probe if isinstance(stimulus, CameraBuffer) else stimulus
         if self._is_gray or (isinstance(probe, Probe) and probe.pattern not in _COLORED):
             return image
         restored = self._restore(stimulus, image)
@@ -84,11 +90,11 @@ class YuvHost:
             abs(mean[0] - spec.mean_values[0]) < 1 and abs(factor[0] * spec.std_values[0] - 1) < 0.01
         )
 
-    def _measure(self, example: Stimulus) -> Packing | None:
-        solids: list[Stimulus]
-        if isinstance(example, Frame):
+    def _measure(self, example: InputImage) -> Packing | None:
+        solids: list[InputImage]
+        if isinstance(example, CameraBuffer):
             filmed = replace(example.probe, camera=example.declared)
-            solids = [Frame(replace(filmed, pattern=name), example.declared) for name in _SWATCHES]
+            solids = [CameraBuffer(replace(filmed, pattern=name), example.declared) for name in _SWATCHES]
         elif isinstance(example, Probe):
             solids = [replace(example, pattern=name) for name in _SWATCHES]
         else:
@@ -97,13 +103,13 @@ class YuvHost:
         colors = np.array([SOLIDS[name] for name in _SWATCHES], float)
         return measure_packing(colors, frames) if frames else None
 
-    def _frames(self, stimuli: Sequence[Stimulus]) -> list[Array] | None:
+    def _frames(self, stimuli: Sequence[InputImage]) -> list[Array] | None:
         results = self._host.run(stimuli)
         fed = [feed(self._op, each.array, None) if isinstance(each, Output) else None for each in results]
         frames = [each.image for each in fed if each and each.op.format == YUV]
         return frames if len(frames) == len(stimuli) and len({each.shape for each in frames}) == 1 else None
 
-    def _restore(self, stimulus: Stimulus, image: Array) -> Array | None:
+    def _restore(self, stimulus: InputImage, image: Array) -> Array | None:
         if self._packing is None:
             return None
         encoding = self._packing.encoding
@@ -123,25 +129,27 @@ class YuvHost:
         allowed = _ROUNDING + _chroma_grain(stimulus) * (high - low > _ROUNDING)
         return np.asarray(full + np.where(np.abs(excess) > allowed, excess, 0))
 
-    def _channel_by_channel(self, stimulus: Stimulus, encoding: Encoding) -> Array | None:
+    def _channel_by_channel(self, stimulus: InputImage, encoding: Encoding) -> Array | None:
         """Luma keeps every pixel, so R, G and B each pass through the host as a grey image."""
         with TemporaryDirectory(prefix="preproc-guard-") as folder:
             frames = self._frames([_plane_of(stimulus, channel, Path(folder)) for channel in range(3)])
         return encoding.levels(np.dstack(frames)[: len(frames[0]) * 2 // 3]) if frames else None
 
-    def _by_the_spec(self, stimulus: Stimulus) -> Array | None:
+    def _by_the_spec(self, stimulus: InputImage) -> Array | None:
         """For dumps, which cannot be asked again. It counts only if it has the host's own luma."""
         if self._spec is None:
             return None
-        (result,) = SpecPixels(self._spec).run([stimulus.probe if isinstance(stimulus, Frame) else stimulus])
+        (result,) = SpecPixels(self._spec).run(
+            [stimulus.probe if isinstance(stimulus, CameraBuffer) else stimulus]
+        )
         if not isinstance(result, Output):
             return None
         return result.array[0, :, :, :: -1 if self._spec.color == "bgr" else 1]
 
 
-def _chroma_grain(stimulus: Stimulus) -> float:
+def _chroma_grain(stimulus: InputImage) -> float:
     """A host that shrinks a frame's planes apart samples its chroma elsewhere than its luma."""
-    if not isinstance(stimulus, Frame):
+    if not isinstance(stimulus, CameraBuffer):
         return 0.0
     camera = stimulus.probe.camera
     plane = stimulus.probe.frame[camera.padded.height :][: camera.size.height // 2, : camera.size.width]
@@ -150,10 +158,10 @@ def _chroma_grain(stimulus: Stimulus) -> float:
 
 
 @dataclass(frozen=True)
-class _Plane(Stimulus):
+class _Plane(InputImage):
     """One channel of an image, as a grey image."""
 
-    whole: Stimulus
+    whole: InputImage
     channel: int
     folder: Path
 
@@ -171,7 +179,7 @@ class _Plane(Stimulus):
 
 
 @dataclass(frozen=True)
-class _FilmedPlane(FilmedProbe):
+class _FramePlane(FrameProbe):
     plane: _Plane
 
     @property
@@ -183,12 +191,14 @@ class _FilmedPlane(FilmedProbe):
         return encode_frame(self.plane.pixels(), self.camera)
 
 
-def _plane_of(stimulus: Stimulus, channel: int, folder: Path) -> Stimulus:
+def _plane_of(stimulus: InputImage, channel: int, folder: Path) -> InputImage:
     plane = _Plane(stimulus, channel, folder)
-    if not isinstance(stimulus, Frame):
+    if not isinstance(stimulus, CameraBuffer):
         return plane
     probe = stimulus.probe
-    return Frame(_FilmedPlane(probe.pattern, probe.size, folder, probe.camera, plane), stimulus.declared)
+    return CameraBuffer(
+        _FramePlane(probe.pattern, probe.size, folder, probe.camera, plane), stimulus.declared
+    )
 
 
 def _planar_fault(op: Op) -> Finding:

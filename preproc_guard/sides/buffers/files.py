@@ -23,12 +23,12 @@ _SEPARATORS = str.maketrans(dict.fromkeys(",;[]{}()", " "))
 _LOSSLESS_IMAGE = re.compile(rb"\x89PNG\r\n|II\*\0|MM\0\*|P[2356]\s+(#.*\s+)*\d+\s+\d+\s+(#.*\s+)*\d+\s")
 _IMAGE_MODES = ("L", "RGB", "RGBA", "F")
 
-Kind = Literal["array", "image", "values", "text", "bytes"]
+DumpKind = Literal["array", "image", "values", "text", "bytes"]
 
 
 @dataclass(frozen=True)
 class Dump:
-    kind: Kind
+    kind: DumpKind
     """An array or an image has a shape. Values have only a type, and text and bytes have neither."""
     data: Array
     capture: Capture | None = None

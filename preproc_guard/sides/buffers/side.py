@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import EXIF, HOLDOUT
 from preproc_guard.probes.probe import Probe
-from preproc_guard.probes.stimulus import Stimulus
-from preproc_guard.sides.base import Failure, Output, Role, Side, Traits
+from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo
 from preproc_guard.sides.buffers.files import Dump, UnreadableError
 from preproc_guard.sides.buffers.framing import Framing, find_framing, shape_words
 from preproc_guard.sides.buffers.stated import DTYPES, Stated
@@ -24,39 +24,39 @@ _TELLING_PATTERNS = (HOLDOUT, "noise", "ramp-x", "red")
 class BufferSide(Side):
     """A file with no shape is read in the way that its first textured pictures show."""
 
-    def __init__(self, traits: Traits, role: Role, stated: Stated) -> None:
-        self.traits = traits
+    def __init__(self, info: SideInfo, role: Role, stated: Stated) -> None:
+        self.info = info
         self._role, self._stated = role, stated
         self._noun = "deployment" if role == "deploy" else "training"
         self._dtype = stated.dtype
         self._has_answered = False
-        self._capture_reader = CaptureReader(traits, role, stated)
+        self._capture_reader = CaptureReader(info, role, stated)
         self._framings: dict[int, Framing] = {}
         """The last one for each length of dump."""
         self._by_source: dict[tuple[int, object], Framing] = {}
 
     @abstractmethod
-    def _fetch(self, stimulus: Stimulus) -> Dump | Failure:
+    def _fetch(self, stimulus: InputImage) -> Dump | Failure:
         """May raise UnreadableError."""
 
     @abstractmethod
-    def _name_dump(self, stimulus: Stimulus) -> str:
+    def _name_dump(self, stimulus: InputImage) -> str:
         """The subject of a sentence about it."""
 
-    def _witnesses(self, stimulus: Stimulus) -> Sequence[Stimulus]:
+    def _witnesses(self, stimulus: InputImage) -> Sequence[InputImage]:
         """Images whose dumps have the same format as this one's, and show it well."""
         if isinstance(stimulus, Probe):
             return [replace(stimulus, pattern=pattern) for pattern in _TELLING_PATTERNS]
         return [stimulus]
 
-    def run(self, stimuli: Sequence[Stimulus]) -> list[Output | Failure]:
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
         results = [self._answer(stimulus) for stimulus in stimuli]
         for stimulus, result in zip(stimuli, results, strict=True):
             if isinstance(stimulus, Probe) and stimulus.pattern == EXIF and isinstance(result, Failure):
                 self._note(f"The EXIF handling of {self._noun}: it gave no buffer for the JPEG probe.")
         return results
 
-    def _answer(self, stimulus: Stimulus) -> Output | Failure:
+    def _answer(self, stimulus: InputImage) -> Output | Failure:
         try:
             dump = self._fetch(stimulus)
             result = dump if isinstance(dump, Failure) else self._output(dump, stimulus)
@@ -65,7 +65,7 @@ class BufferSide(Side):
         self._has_answered |= isinstance(result, Output)
         return result
 
-    def _output(self, dump: Dump, stimulus: Stimulus) -> Output:
+    def _output(self, dump: Dump, stimulus: InputImage) -> Output:
         if dump.capture:
             return self._capture_reader.output(
                 dump.capture, lambda: [each.data for each in self._samples(dump, stimulus)]
@@ -78,7 +78,7 @@ class BufferSide(Side):
         return Output(framing.frame(self._values(dump)), framing.layout, is_final=True)
 
     def _without_declared_padding(self, array: Array) -> Array:
-        stated, model = self._stated, self.traits.model_shape
+        stated, model = self._stated, self.info.model_shape
         width = stated.size.width if stated.size else model[1] if model else None
         if not stated.stride or array.ndim < 3:
             return array
@@ -96,7 +96,7 @@ class BufferSide(Side):
             )
         return pixels[:, :, (2, 1, 0, 3)[: pixels.shape[2]]] if self._stated.image_order == "bgr" else pixels
 
-    def _framing(self, dump: Dump, stimulus: Stimulus) -> Framing:
+    def _framing(self, dump: Dump, stimulus: InputImage) -> Framing:
         length = len(dump.data)
         key = length, stimulus.size if isinstance(stimulus, Probe) else stimulus
         if key not in self._by_source:
@@ -111,7 +111,7 @@ class BufferSide(Side):
             self._by_source[key] = self._framings[length]
         return self._by_source[key]
 
-    def _samples(self, dump: Dump, stimulus: Stimulus) -> list[Dump]:
+    def _samples(self, dump: Dump, stimulus: InputImage) -> list[Dump]:
         samples = []
         for witness in self._witnesses(stimulus):
             try:
@@ -123,7 +123,7 @@ class BufferSide(Side):
         return samples or [dump]
 
     def _measure(self, samples: Sequence[Dump]) -> Framing:
-        first, model = samples[0], self.traits.model_shape
+        first, model = samples[0], self.info.model_shape
         self._dtype = self._dtype or self._find_dtype(samples)
         values = [self._values(sample) for sample in samples]
         framing = find_framing(values, self._stated, model, self._role)
@@ -147,7 +147,7 @@ class BufferSide(Side):
             return next(exact, "float32")
         if found := find_dtype([sample.data for sample in samples]):
             return found
-        length, model = len(first.data), self.traits.model_shape
+        length, model = len(first.data), self.info.model_shape
         fitting = [name for name in DTYPES if model and np.dtype(name).itemsize * math.prod(model) == length]
         if fitting == ["uint8", "int8"] and all(_holds("int8", sample.data) for sample in samples):
             return "uint8"  # Both read the same.
@@ -176,8 +176,8 @@ class BufferSide(Side):
             )
 
     def _note(self, gap: str) -> None:
-        if gap not in self.traits.not_checked:
-            self.traits.not_checked.append(gap)
+        if gap not in self.info.not_checked:
+            self.info.not_checked.append(gap)
 
 
 def _holds(dtype: str, values: Array) -> bool:

@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from preproc_guard.errors import ImageError, SideError
-from preproc_guard.probes.stimulus import Stimulus
+from preproc_guard.probes.images import InputImage
 from preproc_guard.sides.base import Failure, Role
 from preproc_guard.sides.buffers.files import Dump, load_dump
 from preproc_guard.sides.buffers.stated import Stated
-from preproc_guard.sides.captures.choosing import Entry, Wanted, choose_frames, left_out, read_entries
+from preproc_guard.sides.captures.choosing import CaptureEntry, Wanted, choose_frames, left_out, read_entries
 from preproc_guard.sides.captures.format import SUFFIX
 from preproc_guard.sides.captures.library import find_library_or_header, place_library
 from preproc_guard.sides.process import Ending, run_to_end
@@ -30,9 +30,9 @@ class ApplicationSide(ProgramSide):
     def __init__(self, argv: Sequence[str], label: str, role: Role, stated: Stated, wanted: Wanted) -> None:
         found = find_library_or_header()
         super().__init__(argv, label, role, stated)
-        self.traits.picks_model = True
+        self.info.picks_model = True
         self._wanted = wanted
-        self._target: Entry | None = None
+        self._target: CaptureEntry | None = None
         self._temporary = TemporaryDirectory(prefix="preproc-guard-")
         self._folder = Path(self._temporary.name)
         try:
@@ -44,10 +44,10 @@ class ApplicationSide(ProgramSide):
     def close(self) -> None:
         self._temporary.cleanup()
 
-    def _name_dump(self, stimulus: Stimulus) -> str:
+    def _name_dump(self, stimulus: InputImage) -> str:
         return "what it handed to the runtime"
 
-    def _fetch(self, stimulus: Stimulus) -> Dump | Failure:
+    def _fetch(self, stimulus: InputImage) -> Dump | Failure:
         target = self._target or self._search(stimulus)
         if isinstance(target, Failure):
             return target
@@ -59,10 +59,10 @@ class ApplicationSide(ProgramSide):
             return load_dump(entry.file)
         return Failure(f"it did not run {header.model_name}.")
 
-    def _search(self, stimulus: Stimulus) -> Entry | Failure:
+    def _search(self, stimulus: InputImage) -> CaptureEntry | Failure:
         # Another model may use up its frames before the wanted one has run.
         settings = {"FRAMES": _FRAMES_SEARCHED, "STOP": int(not self._wanted.model)}
-        entries: list[Entry] = []
+        entries: list[CaptureEntry] = []
         for witness in self._witnesses(stimulus)[:2]:
             recorded = self._record(witness, settings, self._has_gone_quiet())
             if isinstance(recorded, Failure):
@@ -75,8 +75,8 @@ class ApplicationSide(ProgramSide):
         return chosen[0]
 
     def _record(
-        self, stimulus: Stimulus, settings: Mapping[str, object], must_stop: Callable[[], bool] = bool
-    ) -> list[Entry] | Failure:
+        self, stimulus: InputImage, settings: Mapping[str, object], must_stop: Callable[[], bool] = bool
+    ) -> list[CaptureEntry] | Failure:
         for file in self._captures():
             file.unlink()
         preload = f"{os.environ.get('LD_PRELOAD', '')} {self._library}".strip()
@@ -106,10 +106,10 @@ class ApplicationSide(ProgramSide):
 
         return has_gone_quiet
 
-    def _why_nothing(self, stimulus: Stimulus, ending: Ending) -> Failure:
+    def _why_nothing(self, stimulus: InputImage, ending: Ending) -> Failure:
         if ending.code is None:
             raise SideError(
-                f"Stopped {self.traits.label} on {stimulus.name}, as it gave the runtime no input in "
+                f"Stopped {self.info.label} on {stimulus.name}, as it gave the runtime no input in "
                 f"{self._seconds:g} s ({TIMEOUT_VARIABLE} sets the limit).{ending.last_words}"
             )
         if ending.code == 0:

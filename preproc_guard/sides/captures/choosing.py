@@ -26,7 +26,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CaptureEntry:
     """A capture without its bytes."""
 
     file: Path
@@ -40,22 +40,24 @@ class Entry:
         return self.header.model, self.header.input.index
 
 
-def read_entries(files: Iterable[Path]) -> list[Entry]:
+def read_entries(files: Iterable[Path]) -> list[CaptureEntry]:
     """In the order of their recording."""
     entries = []
     for capture in map(load_capture, files):
         width = 4 if capture.header.declared.type == "float32" else 2
         is_blank = bool((capture.data[width:] == capture.data[:-width]).all())
-        entries.append(Entry(capture.file, capture.header, zlib.crc32(capture.data.tobytes()), is_blank))
+        entries.append(
+            CaptureEntry(capture.file, capture.header, zlib.crc32(capture.data.tobytes()), is_blank)
+        )
     starts: dict[str, int] = {}
     for entry in sorted(entries, key=lambda each: each.header.time_ns):
         starts.setdefault(entry.header.run, len(starts))
     return sorted(entries, key=lambda each: (starts[each.header.run], each.file.name))
 
 
-def choose_frames(entries: Sequence[Entry], wanted: Wanted) -> list[Entry]:
+def choose_frames(entries: Sequence[CaptureEntry], wanted: Wanted) -> list[CaptureEntry]:
     """One for each run, of which each read one image: the first that changes with it, so no warm-up."""
-    slots: dict[tuple[Stream, int], list[Entry]] = defaultdict(list)
+    slots: dict[tuple[Stream, int], list[CaptureEntry]] = defaultdict(list)
     for entry in _candidates(entries, wanted):
         slots[entry.stream, entry.header.frame].append(entry)
     is_alone = len({each.header.name or each.header.run for each in entries}) == 1
@@ -97,7 +99,7 @@ def name_captures(
     return paired, [gap, *left_out(entries, chosen)]
 
 
-def left_out(entries: Sequence[Entry], chosen: Sequence[Entry]) -> Iterator[str]:
+def left_out(entries: Sequence[CaptureEntry], chosen: Sequence[CaptureEntry]) -> Iterator[str]:
     model, index = chosen[0].stream
     if models := {each.header.model_name: None for each in entries if each.header.model != model}:
         yield f"The application's other models: {', '.join(models)}. Pick one with --model."
@@ -112,11 +114,11 @@ def left_out(entries: Sequence[Entry], chosen: Sequence[Entry]) -> Iterator[str]
         )
 
 
-def _input_name(entry: Entry) -> str:
+def _input_name(entry: CaptureEntry) -> str:
     return entry.header.input.name or str(entry.header.input.index)
 
 
-def _candidates(entries: Sequence[Entry], wanted: Wanted) -> Sequence[Entry]:
+def _candidates(entries: Sequence[CaptureEntry], wanted: Wanted) -> Sequence[CaptureEntry]:
     if wanted.model:
         models = ", ".join({each.header.model_name: None for each in entries})
         name = Path(wanted.model).name
@@ -132,7 +134,7 @@ def _candidates(entries: Sequence[Entry], wanted: Wanted) -> Sequence[Entry]:
     raise SideError(f"It fed no input{called} that takes an image, only {inputs}.")
 
 
-def _refuse_repeats(entries: Sequence[Entry]) -> None:
+def _refuse_repeats(entries: Sequence[CaptureEntry]) -> None:
     """Captures from before a change to the application must not be mixed with those from after it."""
     runs: dict[str, str] = {}
     for header in (each.header for each in entries):
@@ -151,7 +153,7 @@ def _listed(order: Path) -> list[str]:
     return names
 
 
-def _in_order(entries: Sequence[Entry], names: Sequence[str], source: str) -> list[Entry]:
+def _in_order(entries: Sequence[CaptureEntry], names: Sequence[str], source: str) -> list[CaptureEntry]:
     """A warm-up may come first, and each image may be run the same number of times."""
     pictured = next((each for each in entries if not each.is_blank), entries[0])
     frames = [each for each in entries if each.stream == pictured.stream]

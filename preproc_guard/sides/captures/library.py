@@ -7,7 +7,7 @@ from pathlib import Path
 
 from preproc_guard.errors import SideError
 
-SOURCE = Path(__file__).with_name("rknn_capture.c")
+SOURCE = Path(__file__).parents[2] / "native" / "rknn_capture.c"
 LIBRARY_NAME = "librknn_capture.so"
 LIBRARY_VARIABLE = "PREPROC_GUARD_PRELOAD"
 _HEADER = "rknn_api.h"

@@ -7,20 +7,20 @@ from pathlib import Path
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ModelError, SideError
 from preproc_guard.reports.model import Finding
-from preproc_guard.rknn.model_file import read_rknn_file
-from preproc_guard.rknn.stage import NpuStage
-from preproc_guard.sides.base import Output, Role, Traits
+from preproc_guard.sides.base import Output, Role, SideInfo
 from preproc_guard.sides.buffers.framing import shape_words
 from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.captures import faults
 from preproc_guard.sides.captures.format import Capture, Header
-from preproc_guard.sides.captures.reading import Reading, read_captures
+from preproc_guard.sides.captures.reading import CaptureReading, read_captures
+from preproc_guard.targets.rknn.model_file import read_rknn_file
+from preproc_guard.targets.rknn.stage import NpuStage
 
 
 class CaptureReader:
-    def __init__(self, traits: Traits, role: Role, stated: Stated) -> None:
-        self._traits, self._role, self._stated = traits, role, stated
-        self._readings: dict[object, Reading] = {}
+    def __init__(self, info: SideInfo, role: Role, stated: Stated) -> None:
+        self._info, self._role, self._stated = info, role, stated
+        self._readings: dict[object, CaptureReading] = {}
 
     def output(self, capture: Capture, samples: Callable[[], Sequence[Array]]) -> Output:
         """`samples` gives the bytes of pictures that show the format well."""
@@ -42,27 +42,27 @@ class CaptureReader:
         stated = self._stated
         flags = {"--dump-size": stated.size, "--dump-stride": stated.stride, "--data-format": stated.layout}
         if flag := next((flag for flag, value in flags.items() if value), None):
-            raise SideError(f"Leave out {flag}: the captures of {self._traits.label} record what it states.")
+            raise SideError(f"Leave out {flag}: the captures of {self._info.label} record what it states.")
 
     def _as_own(self, finding: Finding) -> Finding:
         return finding.model_copy(update={"side": self._role})
 
     def _add(self, findings: Sequence[Finding]) -> None:
-        known = {each.code for each in self._traits.findings}
-        self._traits.findings += [self._as_own(each) for each in findings if each.code not in known]
+        known = {each.code for each in self._info.findings}
+        self._info.findings += [self._as_own(each) for each in findings if each.code not in known]
 
-    def _describe(self, capture: Capture, reading: Reading) -> None:
-        traits, header = self._traits, capture.header
-        traits.form += f", recorded at {header.call}"
-        traits.feeds_npu = True
+    def _describe(self, capture: Capture, reading: CaptureReading) -> None:
+        info, header = self._info, capture.header
+        info.form += f", recorded at {header.call}"
+        info.feeds_npu = True
         self._read_model(capture)
         taken, picture = header.input.image_shape, reading.framing.shape
         assert taken
         # A picture that is not the expected one is the diagnosis's to name, and so is a model that it has.
-        if picture != taken and traits.model_shape in (None, picture) and traits.npu is None:
+        if picture != taken and info.model_shape in (None, picture) and info.npu is None:
             self._add([faults.other_picture(header, shape_words(picture), shape_words(taken))])
-        traits.model_shape = taken
-        traits.not_checked += _gaps(header, reading)
+        info.model_shape = taken
+        info.not_checked += _gaps(header, reading)
 
     def _read_model(self, capture: Capture) -> None:
         header = capture.header
@@ -72,15 +72,15 @@ class CaptureReader:
         try:
             model = replace(read_rknn_file(copy), path=Path(header.model_name))
         except ModelError as error:
-            self._traits.not_checked.append(f"The mean and std in {header.model_name}: {error}")
+            self._info.not_checked.append(f"The mean and std in {header.model_name}: {error}")
             return
-        self._traits.model_file = model
+        self._info.model_file = model
         if header.input.index < len(model.inputs):
             stored = model.inputs[header.input.index]
-            self._traits.npu = NpuStage(stored.mean, stored.std, header.model_name)
+            self._info.npu = NpuStage(stored.mean, stored.std, header.model_name)
 
 
-def _gaps(header: Header, reading: Reading) -> Iterator[str]:
+def _gaps(header: Header, reading: CaptureReading) -> Iterator[str]:
     declared, (height, width, _) = header.declared, reading.framing.shape
     if header.input.dims[0] > 1:
         yield f"All but the first of the {header.input.dims[0]} images in each batch."

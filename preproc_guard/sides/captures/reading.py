@@ -28,7 +28,7 @@ _TYPES_BY_WIDTH = {1: "uint8", 2: "float16", 4: "float32", 8: "float64"}
 
 
 @dataclass(frozen=True)
-class Reading:
+class CaptureReading:
     dtype: str
     framing: Framing
     pass_through: bool
@@ -44,7 +44,7 @@ class Reading:
         return Output(array, self.framing.layout, self.pass_through, is_final=True)
 
 
-def read_captures(header: Header, samples: Sequence[Array], held: str | None = None) -> Reading:
+def read_captures(header: Header, samples: Sequence[Array], held: str | None = None) -> CaptureReading:
     """`samples` are different pictures under this header's declaration. `held` is their type, if stated."""
     shape, taken = _refuse_unreadable(header)
     stride = _row_stride(header, shape, taken)
@@ -82,7 +82,7 @@ def read_captures(header: Header, samples: Sequence[Array], held: str | None = N
     if is_quantised and not 0 < header.input.scale < math.inf:
         raise UnreadableError("holds quantised values, but the runtime gives no scale for them")
     quantisation = (header.input.scale, header.input.zp) if is_quantised else None
-    return Reading(held, framing, skips, _SHIFTED if is_shifted else quantisation, tuple(findings))
+    return CaptureReading(held, framing, skips, _SHIFTED if is_shifted else quantisation, tuple(findings))
 
 
 def _refuse_unreadable(header: Header) -> tuple[Shape, str]:

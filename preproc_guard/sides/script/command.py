@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from preproc_guard.errors import SideError
-from preproc_guard.sides.script.harness.runner import Runner
+from preproc_guard.worker.scripts import Runner
 
 TIMEOUT_VARIABLE = "PREPROC_GUARD_TIMEOUT"
 _DEFAULT_TIMEOUT = 300.0

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from preproc_guard.errors import SideError
-from preproc_guard.rknn.conversion import Conversion
 from preproc_guard.sides.script import records
 from preproc_guard.sides.script.command import open_runner
 from preproc_guard.sides.script.failures import listing, script_error, shown
-from preproc_guard.sides.script.harness.naming import closeness
-from preproc_guard.sides.script.harness.outcome import Outcome
 from preproc_guard.sides.script.records import Record
+from preproc_guard.targets.rknn.conversion_record import Conversion
+from preproc_guard.worker.naming import closeness
+from preproc_guard.worker.recording import Outcome
 
 
 @contextmanager

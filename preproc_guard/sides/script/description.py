@@ -6,14 +6,14 @@ from typing import Any
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ModelError, SideError
-from preproc_guard.rknn.model_file import RknnModel, read_rknn_file
-from preproc_guard.rknn.stage import NpuStage
-from preproc_guard.sides.base import Output, Role, Traits
+from preproc_guard.sides.base import Output, Role, SideInfo
 from preproc_guard.sides.script import records
 from preproc_guard.sides.script.failures import listing, shown
-from preproc_guard.sides.script.harness.discovery import Target
 from preproc_guard.sides.script.records import CHANNEL_COUNTS, Record
 from preproc_guard.spec.model import Layout
+from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
+from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.worker.discovery import Discovery
 
 _DOUBTS = {
     "warm-up": "Any inference but the warm-up at {place}: the script reached no other.",
@@ -22,8 +22,8 @@ _DOUBTS = {
 }
 
 
-class Description:
-    def __init__(self, target: Target, input_name: str | None) -> None:
+class ScriptInference:
+    def __init__(self, target: Discovery, input_name: str | None) -> None:
         self._target, self._call = target, target.call
         self.model: Record = target.call["model"]
         self._name = shown(self.model["names"][-1])
@@ -48,22 +48,22 @@ class Description:
             is_final=True,
         )
 
-    def fill(self, traits: Traits, role: Role, models: Iterable[str]) -> None:
+    def fill(self, info: SideInfo, role: Role, models: Iterable[str]) -> None:
         runtime = self.model["runtime"]
-        traits.form = f"script, recorded at its {runtime} call"
-        traits.location = self._call["location"] and self._place
-        traits.feeds_npu = self._feeds_npu
-        traits.reads_files = self._source == "file"
-        traits.model_file = self._file
-        traits.model_shape = self._model_shape() or traits.model_shape
+        info.form = f"script, recorded at its {runtime} call"
+        info.location = self._call["location"] and self._place
+        info.feeds_npu = self._feeds_npu
+        info.reads_files = self._source == "file"
+        info.model_file = self._file
+        info.model_shape = self._model_shape() or info.model_shape
         if self._file_input:
-            traits.npu = NpuStage(self._file_input.mean, self._file_input.std, self._name)
+            info.npu = NpuStage(self._file_input.mean, self._file_input.std, self._name)
         elif self._feeds_npu and not self.model.get("file"):
-            traits.conversion = records.conversion_of(self.model, self.position)
-            traits.npu = traits.conversion.npu
+            info.conversion = records.conversion_of(self.model, self.position)
+            info.npu = info.conversion.npu
         elif not self._feeds_npu and role == "deploy":
-            traits.npu = NpuStage((0.0,), (1.0,), f"none, as {runtime} takes the array as it is")
-        traits.not_checked += self._gaps(traits, models)
+            info.npu = NpuStage((0.0,), (1.0,), f"none, as {runtime} takes the array as it is")
+        info.not_checked += self._gaps(info, models)
 
     @property
     def _place(self) -> str:
@@ -99,8 +99,8 @@ class Description:
         in_use = records.image_shape((1, *array.shape[-3:]))
         return in_use if in_use in shapes else next(iter(shapes), None)
 
-    def _gaps(self, traits: Traits, models: Iterable[str]) -> Iterator[str]:
-        if self._feeds_npu and traits.npu is None:
+    def _gaps(self, info: SideInfo, models: Iterable[str]) -> Iterator[str]:
+        if self._feeds_npu and info.npu is None:
             unstated = "the file does not show them" if self._file else "the script never called rknn.config"
             yield f"The mean and std in {self._name}: {self._file_problem or unstated}."
         if others := [name for name in models if name not in self.model["names"]]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from preproc_guard.errors import SideError
 from preproc_guard.sides.script.command import TIMEOUT_VARIABLE
-from preproc_guard.sides.script.harness.naming import closeness
-from preproc_guard.sides.script.harness.outcome import Outcome
+from preproc_guard.worker.naming import closeness
+from preproc_guard.worker.recording import Outcome
 
 
 def shown(path: str) -> str:

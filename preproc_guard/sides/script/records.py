@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from preproc_guard.errors import SideError
-from preproc_guard.rknn.conversion import Conversion
-from preproc_guard.rknn.stage import NpuStage
 from preproc_guard.sides.script.failures import shown
+from preproc_guard.targets.rknn.conversion_record import Conversion
+from preproc_guard.targets.rknn.stage import NpuStage
 
 Record = dict[str, Any]
 CHANNEL_COUNTS = (1, 3, 4)

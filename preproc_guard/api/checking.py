@@ -1,0 +1,146 @@
+"""`check`: from what the user gives to a report."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from numbers import Integral
+from typing import get_args
+
+from preproc_guard.api.arguments import flag_constants, merged_settings, one_of, parse_source_size
+from preproc_guard.api.opening import Arguments, FilePath, open_sides, refuse_idle_flags
+from preproc_guard.api.recovery import Recovery, recover
+from preproc_guard.errors import PreprocGuardError
+from preproc_guard.identify.photo_run import PhotoProgress
+from preproc_guard.reports.model import Report
+from preproc_guard.runtime.preprocessor import Preprocessor
+from preproc_guard.sides.base import Takes
+from preproc_guard.sides.buffers.stated import DumpFlags
+from preproc_guard.sides.resolve import Hints, SideLike, open_side
+from preproc_guard.spec.model import Layout
+from preproc_guard.targets.rknn.model_file import read_rknn_file
+from preproc_guard.targets.rknn.simulator import TapSimulator
+
+
+def check(
+    spec: FilePath | Preprocessor | None = None,
+    *,
+    train: SideLike | None = None,
+    deploy: SideLike | None = None,
+    train_takes: Takes | None = None,
+    deploy_takes: Takes | None = None,
+    rknn: FilePath | None = None,
+    aipp: FilePath | None = None,
+    convert: str | None = None,
+    model: str | None = None,
+    input: str | None = None,
+    mean_values: Sequence[float] | None = None,
+    std_values: Sequence[float] | None = None,
+    data_format: Layout | None = None,
+    dump_dtype: str | None = None,
+    dump_size: str | None = None,
+    dump_stride: int | str | None = None,
+    dump_image_order: str | None = None,
+    images: FilePath | Iterable[FilePath] | None = None,
+    source_size: str | tuple[int, int] | None = None,
+    allow: str | Iterable[str] = (),
+    strict: bool | None = None,
+    tolerance: float | None = None,
+    simulate: bool = False,
+    jobs: int | None = None,
+    roi: bool = False,
+) -> Report:
+    """Probe the training and deployed preprocessing, and report each way in which they differ.
+
+    A side that is left out is the spec's own. The arguments are those of `preproc-guard check`, and
+    `source_size` is "1920x1080" or (width, height). This runs the code that you pass.
+    """
+    arguments = Arguments(
+        spec,
+        train=train,
+        deploy=deploy,
+        train_takes=train_takes,
+        deploy_takes=deploy_takes,
+        rknn=rknn,
+        aipp=aipp,
+        convert=convert,
+        model=model,
+        input=input,
+        mean_values=mean_values,
+        std_values=std_values,
+        data_format=data_format,
+        dump_dtype=dump_dtype,
+        dump_size=dump_size,
+        dump_stride=dump_stride,
+        dump_image_order=dump_image_order,
+        images=images,
+        source_size=source_size,
+        allow=allow,
+        strict=strict,
+        tolerance=tolerance,
+    )
+    return run_check(arguments, simulate=simulate, jobs=jobs, roi=roi)
+
+
+def run_check(
+    arguments: Arguments,
+    *,
+    simulate: bool,
+    jobs: int | None,
+    roi: bool,
+    progress: PhotoProgress | None = None,
+    wants_previews: bool = False,
+) -> Report:
+    """`check`, with what only the command line needs."""
+    if jobs is not None and (not isinstance(jobs, Integral) or jobs < 1):
+        raise PreprocGuardError(f"--jobs takes a whole number, 1 or more, not {jobs!r}.")
+    if simulate and (roi or arguments.aipp is not None):
+        raise PreprocGuardError(f"--simulate does not go with --{'roi' if roi else 'aipp'}.")
+    if roi:
+        return _check_regions(arguments)
+    with open_sides(arguments) as sides:
+        request = sides.request
+        request = replace(
+            request, jobs=jobs or request.jobs, progress=progress, wants_previews=wants_previews
+        )
+        if not simulate:
+            return replace(sides, request=request).diagnose()[0]
+        with TapSimulator(request.spec.rknn.platform if request.spec else "rk3588") as tap:
+            report, _ = replace(sides, request=replace(request, simulator=tap.first_layer)).diagnose()
+    return report.model_copy(update={"checked": (*report.checked, "the NPU's input stage, in the simulator")})
+
+
+def _check_regions(given: Arguments) -> Report:
+    from preproc_guard.api.regions import check_regions
+
+    dump_flags = ("dump_dtype", "dump_size", "dump_stride", "dump_image_order")
+    given.refuse_beside("--roi", ("aipp", "convert", "model", "data_format", "images", *dump_flags))
+    spec = given.load_spec()
+    npu = flag_constants(given.mean_values, given.std_values)
+    if npu is None and given.rknn is not None:
+        npu = read_rknn_file(given.rknn).npu_stage(given.input)
+    return check_regions(
+        spec,
+        given.train,
+        given.deploy,
+        train_takes=one_of(given.train_takes, get_args(Takes), "--train-takes"),
+        deploy_takes=one_of(given.deploy_takes, get_args(Takes), "--deploy-takes"),
+        npu=npu,
+        settings=merged_settings(spec, given.allow, given.strict, given.tolerance),
+        source_size=None if given.source_size is None else parse_source_size(given.source_size),
+    )
+
+
+def recover_spec(
+    train: SideLike,
+    *,
+    takes: Takes | None = None,
+    hints: Hints | None = None,
+    dump_flags: DumpFlags | None = None,
+) -> Recovery:
+    """The spec that a side implements. Raises SideError where no spec reproduces it."""
+    takes = one_of(takes, get_args(Takes), "--train-takes")
+    dump_flags = dump_flags or DumpFlags()
+    hints = replace(hints or Hints(), dumps=dump_flags.of("train"))
+    with closing(open_side(train, "train", takes=takes, hints=hints)) as side:
+        refuse_idle_flags([side], dump_flags, hints.model)
+        return recover(side)

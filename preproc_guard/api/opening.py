@@ -1,0 +1,178 @@
+"""From what the user gives to sides that are ready to run. `check` and `impact` both start here."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import get_args
+
+from preproc_guard.api.arguments import flag_constants, merged_settings, one_of, parse_source_size
+from preproc_guard.api.diagnose import CheckRequest, conclude, diagnose
+from preproc_guard.compare.comparing import Comparison
+from preproc_guard.errors import PreprocGuardError
+from preproc_guard.inspection.model_facts import ModelFacts
+from preproc_guard.probes.images import InputImage
+from preproc_guard.probes.photos import find_photos
+from preproc_guard.reports.model import Report
+from preproc_guard.runtime.preprocessor import Preprocessor
+from preproc_guard.sides.base import Failure, Output, Role, Side, Takes
+from preproc_guard.sides.buffers.side import BufferSide
+from preproc_guard.sides.buffers.stated import DumpFlags
+from preproc_guard.sides.resolve import Hints, SideLike, open_side
+from preproc_guard.sides.script.conversion import recorded_conversion
+from preproc_guard.spec.loading import load_spec
+from preproc_guard.spec.model import Layout, Spec
+from preproc_guard.targets.rknn.model_file import read_rknn_file
+
+FilePath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """Those of `preproc_guard.check` that say what the sides are, and how to judge them."""
+
+    spec: FilePath | Preprocessor | None = None
+    train: SideLike | None = None
+    deploy: SideLike | None = None
+    train_takes: Takes | None = None
+    deploy_takes: Takes | None = None
+    rknn: FilePath | None = None
+    aipp: FilePath | None = None
+    convert: str | None = None
+    model: str | None = None
+    input: str | None = None
+    mean_values: Sequence[float] | None = None
+    std_values: Sequence[float] | None = None
+    data_format: Layout | None = None
+    dump_dtype: str | None = None
+    dump_size: str | None = None
+    dump_stride: int | str | None = None
+    dump_image_order: str | None = None
+    images: FilePath | Iterable[FilePath] | None = None
+    source_size: str | tuple[int, int] | None = None
+    allow: str | Iterable[str] = ()
+    strict: bool | None = None
+    tolerance: float | None = None
+
+    def load_spec(self) -> Spec | None:
+        if self.spec is None and (self.train is None or self.deploy is None):
+            raise PreprocGuardError("Give a spec, or both --train and --deploy.")
+        if self.spec is None or isinstance(self.spec, Preprocessor):
+            return self.spec.spec if self.spec else None
+        return load_spec(_text(self.spec))
+
+    def refuse_beside(self, flag: str, fields: Iterable[str]) -> None:
+        for name in fields:
+            if getattr(self, name) is not None:
+                raise PreprocGuardError(f"--{name.replace('_', '-')} does not go with {flag}.")
+
+    @property
+    def image_paths(self) -> Iterable[FilePath]:
+        return [self.images] if isinstance(self.images, str | PathLike) else self.images or ()
+
+
+@dataclass(frozen=True)
+class OpenSides:
+    request: CheckRequest
+    facts: ModelFacts
+
+    def diagnose(self) -> tuple[Report, list[Comparison]]:
+        report, comparisons = diagnose(self.request)
+        findings, gaps = list(self.facts.findings(comparisons)), list(self.facts.gaps(comparisons))
+        return conclude(report, findings, gaps, self.request.settings), comparisons
+
+
+@contextmanager
+def open_sides(given: Arguments) -> Iterator[OpenSides]:
+    """The sides can run until the block ends."""
+    spec, loaded = given.spec, given.load_spec()
+    if given.aipp is not None:
+        given.refuse_beside(
+            "--aipp, whose file says all that the NPU does",
+            ("rknn", "convert", "mean_values", "std_values", "data_format"),
+        )
+    settings = merged_settings(loaded, given.allow, given.strict, given.tolerance)
+    photos = find_photos(given.image_paths)
+    size = None if given.source_size is None else parse_source_size(given.source_size)
+    flags = flag_constants(given.mean_values, given.std_values)
+    file = read_rknn_file(given.rknn) if given.rknn else None
+    hints = Hints(given.model, given.input, loaded.rknn.platform if loaded else None, photos=photos)
+    declared = one_of(given.data_format, get_args(Layout), "--data-format")
+    dump_flags = DumpFlags(given.dump_dtype, given.dump_size, given.dump_stride, given.dump_image_order)
+    stated = {"train": dump_flags.of("train"), "deploy": dump_flags.of("deploy", declared)}
+    with ExitStack() as stack:
+        conversion = None
+        if given.convert is not None:
+            recording = recorded_conversion(given.convert, input_name=given.input, model=given.model)
+            conversion = stack.enter_context(recording)
+        facts = ModelFacts(flags, file, conversion, given.input, loaded)
+
+        def opened(named: SideLike | None, role: Role, takes: Takes | None) -> Side:
+            takes = one_of(takes, get_args(Takes), f"--{role}-takes")
+            if named is None:
+                return _own_side(loaded, spec, role)
+            side = open_side(named, role, takes=takes, hints=replace(hints, dumps=stated[role]))
+            if isinstance(side, BufferSide):
+                side.info.model_shape = _expected_shape(loaded, facts, role)
+            return stack.enter_context(closing(side))
+
+        sides = {"spec": opened(None, "train", None)} if loaded and given.train is not None else {}
+        sides["train"] = opened(given.train, "train", given.train_takes)
+        sides["deploy"] = opened(given.deploy, "deploy", given.deploy_takes)
+        refuse_idle_flags(sides.values(), dump_flags, None if conversion else given.model)
+        if declared:
+            sides["deploy"] = _Declared(sides["deploy"], declared)
+        if given.aipp is not None:
+            from preproc_guard.sides.aipp import behind_aipp
+
+            sides["deploy"] = behind_aipp(sides["deploy"], given.aipp, loaded, given.input)
+        request = CheckRequest(
+            sides, settings, loaded, facts.npu, next(iter(facts.shapes), None), photos, size
+        )
+        yield OpenSides(request, facts)
+
+
+class _Declared(Side):
+    """A side whose arrays the user says are declared to RKNN in one layout."""
+
+    def __init__(self, side: Side, data_format: Layout) -> None:
+        self.info = side.info
+        self.assume_array_order = side.assume_array_order  # type: ignore[method-assign]
+        self._side, self._data_format = side, data_format
+
+    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
+        return [
+            replace(result, data_format=self._data_format) if isinstance(result, Output) else result
+            for result in self._side.run(stimuli)
+        ]
+
+
+def _expected_shape(spec: Spec | None, facts: ModelFacts, role: Role) -> tuple[int, int, int] | None:
+    """Training follows the spec, and deployment the converted model."""
+    wanted = (spec.size.height, spec.size.width, spec.channels) if spec else None
+    if wanted and (role == "train" or wanted in facts.shapes):
+        return wanted
+    return next(iter(facts.shapes), wanted)
+
+
+def refuse_idle_flags(sides: Collection[Side], flags: DumpFlags, model: str | None) -> None:
+    if model and not any(side.info.picks_model for side in sides):
+        raise PreprocGuardError(
+            "--model picks one of the models that a script or an application runs, and no side is one. "
+            "A model file is given with --rknn."
+        )
+    if flags.given and not any(isinstance(side, BufferSide) for side in sides):
+        raise PreprocGuardError(f"{flags.given[0]} is for programs and folders of dumps, and no side is one.")
+
+
+def _text(path: FilePath) -> str | Path:
+    return path if isinstance(path, str) else Path(path)
+
+
+def _own_side(spec: Spec | None, given: object, role: Role) -> Side:
+    assert spec
+    side = open_side(spec, role)
+    if isinstance(given, str | PathLike):
+        side.info.label = str(given)
+    return side

@@ -1,0 +1,257 @@
+"""Writing down the spec that a side implements, or saying why none does."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from preproc_guard.compare.channels import color_words
+from preproc_guard.errors import SideError
+from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
+from preproc_guard.identify.first_layer import gives_pixels, overall_constants
+from preproc_guard.identify.geometry import Profile, identify
+from preproc_guard.identify.probe_runner import ProbeRunner
+from preproc_guard.identify.probed_side import NO_NPU, ProbedSide
+from preproc_guard.identify.rule_search import settle_rule
+from preproc_guard.identify.rules import model_size
+from preproc_guard.probes.probe import SourceSize
+from preproc_guard.runtime.preprocessor import Preprocessor
+from preproc_guard.sides.base import Side
+from preproc_guard.spec.constants import shortest, well_known
+from preproc_guard.spec.model import Color, Layout, Normalize, Spec
+from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
+from preproc_guard.spec.resize import Resize
+
+_COLORS: dict[tuple[str, ...], Color] = {("R", "G", "B"): "rgb", ("B", "G", "R"): "bgr", ("luma",): "gray"}
+# Among the standard sizes, the extreme and the small ones all lie on their sides.
+_UPRIGHT_SIZES = (SourceSize(211, 1151), SourceSize(29, 47))
+_SAME_BYTES = 0.02
+_NO_RESIZE = {"fit": "none"}
+
+
+@dataclass(frozen=True)
+class Recovery:
+    spec: Spec
+    notes: tuple[str, ...]
+
+
+class _CannotError(Exception):
+    """Completes the sentence "No spec reproduces the side: ..."."""
+
+
+def recover(side: Side) -> Recovery:
+    subject = ProbedSide("train", side)
+    try:
+        with TemporaryDirectory(prefix="preproc-guard-") as folder:
+            return _recover(ProbeRunner([subject], Path(folder), None), subject)
+    except _CannotError as error:
+        raise SideError(f"Cannot write a spec for {side.info.label}: {error}") from None
+
+
+def _recover(runner: ProbeRunner, subject: ProbedSide) -> Recovery:
+    runner.study_base()
+    subject.npu = subject.side.info.npu or NO_NPU
+    runner.study_sizes(None)
+    runner.repeat(subject, list(subject.results)[-4:])
+    color = _color(subject)
+    if subject.resizes:
+        for source in _UPRIGHT_SIZES:
+            runner.visit(source)
+    if subject.resizes and any(visit.trace and visit.trace.swapped for visit in subject.results.values()):
+        for source in list(subject.results):
+            runner.visit(source.turned())
+    profile = identify(subject)
+    _refuse_odd_sampling(profile)
+    size = model_size(profile)
+    if size is None:
+        raise _CannotError(
+            "its output size varies with the source, and an RKNN model has one size. "
+            "Make it resize to the size that you convert at."
+        )
+    geometry: dict[str, Any] = _NO_RESIZE
+    if subject.resizes:
+        rule, profile = settle_rule(runner, profile, size)
+        _refuse_odd_sampling(profile)
+        if rule is None:
+            raise _CannotError(f"its geometry ({profile.outline}) follows no rule that a spec can state.")
+        geometry = {**rule.stated(), **_pad(profile)}
+    fields = {
+        "version": 1,
+        "size": size,
+        "color": color,
+        "layout": _layout(subject),
+        "exif": "apply" if subject.applies_exif else "ignore",
+        "orientation": next(iter(profile.sizes.values())).orientation,
+        "normalize": _normalize(subject),
+    }
+    specs = [Spec.model_validate({**fields, "resize": resize}) for resize in _resizes(profile, geometry)]
+    spec, error = _closest(specs, subject)
+    return Recovery(spec, tuple(_notes(subject, spec, error, len(subject.results))))
+
+
+def _color(subject: ProbedSide) -> Color:
+    transform = subject.transform
+    if subject.is_random:
+        raise _CannotError("it answers the same image differently twice. Give the validation transform.")
+    if subject.stale is not None or subject.steps:
+        raise _CannotError("its array is scrambled or partly stale. `preproc-guard check` says how.")
+    if transform is None or transform.curve is not None:
+        raise _CannotError("its values are not one mean and std applied to each pixel.")
+    if transform.cast:
+        raise _CannotError(f"its values are damaged by their integer type ({transform.cast}).")
+    if subject.side.info.color_undecided:
+        raise _CannotError(
+            "it takes a bare array. Say which order with --train-takes bgr or --train-takes rgb."
+        )
+    if transform.names not in _COLORS:
+        raise _CannotError(
+            f"its channels hold {color_words(transform)}, and a spec knows RGB, BGR and one of luma."
+        )
+    if (transform.gain < 0).any():
+        raise _CannotError("it inverts the image.")
+    if not subject.resizes and not subject.failures and subject.model is None:
+        raise _CannotError("it never resizes, so it does not show the model's size.")
+    return _COLORS[transform.names]
+
+
+def _refuse_odd_sampling(profile: Profile) -> None:
+    for source, visit in profile.subject.results.items():
+        size = profile.sizes.get(source)
+        # A long line can leave too thin a picture to measure. The finished spec is still tried on it.
+        if size is None and profile.sizes and (not visit.trace or visit.trace.is_thin):
+            continue
+        if size is None:
+            raise _CannotError(f"its output for a {source} source is no resize, crop or pad of it.")
+        if size.border:
+            raise _CannotError(f"it pads with {size.border}, and a spec pads with one value.")
+        if size.sampling.certainty != "exact":
+            raise _CannotError(
+                f"no known resampler gives its pixels for a {source} source (the nearest is "
+                f"{size.sampling.resamplers[0]}). It may sharpen or blur, resize twice, or use fx= or a warp."
+            )
+    if len({size.orientation for size in profile.sizes.values()}) > 1:
+        raise _CannotError("it turns some images and not others.")
+
+
+def _pad(profile: Profile) -> dict[str, Any]:
+    padded = profile.widest_pad
+    if padded is None or padded.pad is None:
+        return {}
+    values = tuple(shortest(value, 2e-4 + _precision(profile.subject) / 2) for value in padded.pad)
+    if not all(0 <= value <= 255 for value in values):
+        raise _CannotError(f"it pads with {values}, which lies outside the pixel range 0 to 255.")
+    return {"pad_value": values[:1] if len(set(values)) == 1 else values}
+
+
+def _precision(subject: ProbedSide) -> float:
+    """In grey levels."""
+    assert subject.transform
+    return (0.25 if subject.sample.image.dtype == np.float16 else 5e-4) + subject.transform.slack
+
+
+def _layout(subject: ProbedSide) -> Layout:
+    sample = subject.sample
+    # Pixels for RKNN, or on their way to ToTensor, are channels-last whatever the model takes.
+    if subject.side.info.feeds_npu or sample.image.dtype.kind in "ui":
+        return "nchw"
+    return sample.layout or "nchw"
+
+
+def _normalize(subject: ProbedSide) -> Normalize:
+    mean, std = overall_constants(subject)
+    within = _precision(subject)
+    if known := well_known(mean, std, max(within, 0.01)):
+        return Normalize(units="0-1", mean=tuple(known[1]), std=tuple(known[2]))
+
+    def in_units(scale: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        means = tuple(shortest(float(value) / scale, within / 2 / scale) for value in mean)
+        return means, tuple(shortest(float(value) / scale, within / 2 * value / 255 / scale) for value in std)
+
+    unit, pixel = in_units(255), in_units(1)
+    if len(str(unit)) <= len(str(pixel)):
+        return Normalize(units="0-1", mean=unit[0], std=unit[1])
+    return Normalize(units="0-255", mean=pixel[0], std=pixel[1])
+
+
+def _resizes(profile: Profile, geometry: dict[str, Any]) -> Iterator[Resize]:
+    """The geometry with each resampler of the measured class."""
+    if geometry["fit"] == "none" or geometry.get("rescale") is False:
+        yield Resize.model_validate(geometry)
+        return
+    resizing = [size for size in profile.sizes.values() if size.plan.resizes]
+    # Each size's own class, before the other sizes narrowed it: `enlarge_with` may be any member.
+    classes = [(size.plan.shrinks, size.visit.trial(False).on_grid(()) or size.sampling) for size in resizing]
+    shrinking, enlarging = (
+        [
+            name
+            for name in RESAMPLERS
+            if all(name in each.resamplers for way, each in classes if way == shrinks)
+        ]
+        for shrinks in (True, False)
+    )
+    if not shrinking or not enlarging:
+        raise _CannotError("it changes resampler with the source's size, by a rule that a spec cannot state.")
+    only_shrinks = all(size.plan.shrinks for size in resizing)
+    choices: list[tuple[ResamplerName, ResamplerName | None]] = [
+        (n, None) for n in shrinking if n in enlarging
+    ]
+    if not only_shrinks:
+        choices += [(name, other) for name, other in product(shrinking, enlarging) if name != other]
+    for name, other in choices:
+        has_floats = any(RESAMPLERS[each].gives_floats for each in (name, other) if each)
+        for round_pixels in (False, True) if has_floats else (False,):
+            sampling = {"interpolation": name, "enlarge_with": other, "round_pixels": round_pixels}
+            yield Resize.model_validate({**geometry, **sampling})
+
+
+def _closest(specs: list[Spec], subject: ProbedSide) -> tuple[Spec, float]:
+    """The first spec that gives the side's bytes on every unseen scene, else the nearest, with its error."""
+    assert subject.transform
+    sizes = sorted(subject.results, key=lambda size: size.width * size.height)
+    scenes = [subject.results[size].holdouts[0] for size in sizes]
+    outputs = [(scene.stimulus.pixels(), subject.transform.image_levels(scene.host)) for scene in scenes]
+    best, least = specs[0], DiffStats(1, np.inf)
+    for spec in specs:
+        total = DiffStats()
+        pixels = Preprocessor(
+            spec.model_copy(update={"normalize": Normalize(units="0-255"), "layout": "nhwc"})
+        )
+        for source, levels in outputs:
+            total += DiffStats.of(pixels.tensor(source, color="rgb")[0] - levels, ROUNDING_NOISE)
+            # A later spec must be clearly better, so that noise does not pick an exotic one.
+            if total.sum > 0.9 * least.sum:
+                break
+        else:
+            best, least = spec, total
+            if total.max <= _SAME_BYTES:
+                break
+    if least.max > 2 * ROUNDING_NOISE or least.is_error:
+        raise _CannotError(
+            f"the nearest one still differs by up to {least.max:.0f} grey levels on unseen images. "
+            "It has a step that no spec field describes."
+        )
+    return best, least.max
+
+
+def _notes(subject: ProbedSide, spec: Spec, error: float, sizes: int) -> Iterator[str]:
+    where = f"at {sizes} source size{'s' * (sizes > 1)}"
+    if error <= _SAME_BYTES:
+        yield f"The spec gives the side's own values on unseen images, {where}."
+    else:
+        yield (
+            f"No known resampler gives the side's exact bytes. {spec.resize.interpolation or 'This spec'} "
+            f"is the nearest: its worst error on unseen images, {where}, is {error:.2g} of 255."
+        )
+    if subject.npu is NO_NPU and gives_pixels(subject):
+        yield "The side does not normalise. If later code does, write its mean and std under `normalize`."
+    if spec.layout != subject.sample.layout:
+        yield "The side does not show the model's layout, so `layout: nchw` is assumed, as PyTorch has it."
+    if subject.applies_exif is None:
+        yield "The side does not read files, so `exif: ignore` is assumed."
+    if subject.failures:
+        failed = ", ".join(map(str, subject.failures))
+        yield f"The side gave nothing for sources of {failed}, so those were not checked."

@@ -1,0 +1,1 @@
+"""From two recovered sides to typed differences. One module per family."""

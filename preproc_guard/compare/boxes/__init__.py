@@ -1,0 +1,1 @@
+"""How two sides differ in cutting boxes out of an image."""

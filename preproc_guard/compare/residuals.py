@@ -1,0 +1,147 @@
+"""Replaying both recovered sides on images that no fit has seen, and keeping what is left over."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from preproc_guard.arrays import Array
+from preproc_guard.compare.pair import Pair
+from preproc_guard.findings.stats import noise_floor
+from preproc_guard.identify.geometry import Profile, RecoveredSize
+from preproc_guard.identify.measure.grids import line_of, placement_of
+from preproc_guard.identify.probed_side import Holdout
+from preproc_guard.probes.images import Photo
+from preproc_guard.probes.probe import SourceSize
+from preproc_guard.spec.geometry import AxisPlan
+from preproc_guard.spec.resamplers import RESAMPLERS
+
+_NEAR_SATURATION = 4
+_MOVING_FAMILIES = ("geometry", "orientation", "interpolation", "padding", "dtype")
+
+
+@dataclass(frozen=True, eq=False)
+class Residual:
+    size: SourceSize
+    image: str
+    errors: Array
+    """Grey levels that the replays do not reproduce, in the output's frame."""
+    attributed: Array | None = None
+    """Pixels whose errors already belong to a finding that cannot be replayed."""
+
+
+def residuals(pair: Pair, sizes: set[SourceSize]) -> Iterator[Residual]:
+    for size, visit in pair.subject.results.items():
+        if size not in sizes or size not in pair.reference.results:
+            continue
+        theirs_by_image = {holdout.stimulus: holdout for holdout in visit.holdouts}
+        for ours in pair.reference.results[size].holdouts:
+            theirs = theirs_by_image.get(ours.stimulus)
+            if theirs and (residual := _residual(pair, size, ours, theirs)):
+                yield residual
+
+
+def _residual(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> Residual | None:
+    expected, observed = pair.expected.sizes.get(size), pair.observed.sizes.get(size)
+    if not expected or not observed:
+        return _without_replay(pair, size, ours, theirs)
+    our_errors, their_errors = _errors(expected, ours), _errors(observed, theirs)
+
+    def left_by(profile: Profile, errors: Array) -> Residual:
+        known = profile.sizes[size]
+        return Residual(
+            size, theirs.stimulus.name, known.as_output(errors), _attributed(pair, profile, known)
+        )
+
+    if not _is_notable(pair, our_errors):
+        return left_by(pair.observed, their_errors)
+    if not _is_notable(pair, their_errors):
+        return left_by(pair.expected, our_errors)
+    # Both do something that no field describes. That is no fault if it is the same thing.
+    if _sample_alike(pair, expected, observed):
+        a, b = pair.channel_pairings[0]
+        return left_by(pair.observed, their_errors[:, :, b] - our_errors[:, :, a])
+    if not any(pair.tally(errors).is_more_than_noise for errors in (our_errors, their_errors)):
+        return left_by(pair.observed, their_errors)
+    if pair.has("interpolation") and all(
+        each.sampling.certainty == "unknown" for each in (expected, observed)
+    ):
+        return None
+    note = "Whether a step that both sides have, and that no spec field describes, is the same on both."
+    if note not in pair.not_checked:
+        pair.not_checked.append(note)
+        pair.undecided.append(
+            "Both sides have a step that no spec field describes, and their geometry differs."
+        )
+    return None
+
+
+def _sample_alike(pair: Pair, expected: RecoveredSize, observed: RecoveredSize) -> bool:
+    return (
+        (expected.plan, expected.recipe.orientation) == (observed.plan, observed.recipe.orientation)
+        and not pair.has("interpolation")
+        and (expected.transform.names == observed.transform.names or pair.has("channel-order.swapped"))
+    )
+
+
+def overshoots(size: RecoveredSize) -> bool:
+    return RESAMPLERS[size.recipe.resampler].kernel in ("cubic", "lanczos")
+
+
+def _errors(size: RecoveredSize, holdout: Holdout) -> Array:
+    if holdout is size.visit.holdouts[0]:
+        return np.asarray(size.levels(holdout) - size.scene_replay)
+    assert isinstance(holdout.stimulus, Photo)
+    replayed = size.recipe.replay(holdout.stimulus.pixels())
+    if not overshoots(size):
+        return np.asarray(size.levels(holdout) - replayed)
+    # Libraries clip overshoot at different steps, and only photos come near the limits.
+    saturated = ((replayed < _NEAR_SATURATION) | (replayed > 255 - _NEAR_SATURATION)).any(axis=2)
+    near = cv2.dilate((saturated & size.picture_mask()).astype(np.uint8), np.ones((5, 5), np.uint8))
+    return np.where(near[:, :, None], np.float32(0), size.levels(holdout) - replayed)
+
+
+def _is_notable(pair: Pair, errors: Array) -> bool:
+    return bool(np.count_nonzero(np.abs(errors) > noise_floor(pair.tolerance) / 2 + 0.1) > 2e-4 * errors.size)
+
+
+def _attributed(pair: Pair, profile: Profile, size: RecoveredSize) -> Array | None:
+    mask = np.zeros((size.y.size, size.x.size), bool)
+    certainty = size.sampling.certainty
+    if pair.has("interpolation") and not profile.filters:
+        if certainty in ("unknown", "ties") or (
+            size.sampling.resamplers == ("opencv-nearest",) and size.recipe.shifts
+        ):
+            mask |= size.picture_mask(inset=-2)
+        elif any(each.sampling.certainty != "exact" for each in profile.sizes.values()):
+            # A warp, or a resampler of its own, also has its own way with the picture's edge.
+            reach = 2 + round(max(size.plan.x.scale, size.plan.y.scale))
+            mask |= size.picture_mask(inset=-reach) & ~size.picture_mask(inset=reach)
+    if RESAMPLERS[size.recipe.resampler].kernel == "nearest" and certainty == "exact":
+        mask |= _near_ties(size, size.plan.y)[:, None] | _near_ties(size, size.plan.x)
+    if pair.has("padding.mode") or (size.border and pair.has("geometry.fit")):
+        mask |= ~size.picture_mask(inset=4)
+    if pair.has("dtype.clipped"):
+        mask[:] = True
+    return size.as_output(mask) if mask.any() else None
+
+
+def _near_ties(size: RecoveredSize, plan: AxisPlan) -> Array:
+    """Samples between two pixels. Where both hold the same noise, the probe cannot show which was taken."""
+    line = line_of(plan, placement_of(RESAMPLERS[size.recipe.resampler]))
+    is_tie = np.abs(line.at(np.arange(plan.size)) % 1 - 0.5) < 0.01
+    return np.asarray(is_tie & (is_tie.mean() < 0.1))
+
+
+def _without_replay(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> Residual | None:
+    """Where geometry was not recovered, the outputs can still be compared once their tones are undone."""
+    moves_pixels = any(f.family in _MOVING_FAMILIES and f.code != "orientation.exif" for f in pair.findings)
+    if not pair.transforms or moves_pixels or ours.host.shape[:2] != theirs.host.shape[:2]:
+        return None
+    if pair.has("channel-order") and not pair.has("channel-order.swapped"):
+        return None
+    a, b = pair.channel_pairings[0]
+    expected, observed = pair.transforms
+    errors = observed.image_levels(theirs.host)[:, :, b] - expected.image_levels(ours.host)[:, :, a]
+    return Residual(size, theirs.stimulus.name, errors)

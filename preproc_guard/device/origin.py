@@ -1,0 +1,78 @@
+"""What really ran. Only this module may say "on device", and only on the evidence that a run recorded."""
+
+import re
+from dataclasses import dataclass
+
+from preproc_guard.device.manifest import Record
+
+_SOC = re.compile(r"rockchip,(r[kv]\d{4}[a-z]?)")
+_SAME_NPU = {"rk3568": "rk3566", "rv1103": "rv1106"}
+
+
+class Machine(Record):
+    compatible: list[str]
+    model: str | None
+    architecture: str
+    emulated: bool
+    kernel: str
+    python: str
+    libraries: dict[str, str]
+
+
+class Npu(Record):
+    runtime: str | None
+    driver: str | None
+    library: str | None
+    node: str | None
+
+
+def runs_on(built_for: str, platform: str) -> bool:
+    one, other = built_for.lower(), platform.lower()
+    return _SAME_NPU.get(one, one) == _SAME_NPU.get(other, other)
+
+
+@dataclass(frozen=True)
+class RunOrigin:
+    machine: Machine
+    npu: Npu | None
+
+    @property
+    def soc(self) -> str | None:
+        return next((found[1] for found in map(_SOC.fullmatch, self.machine.compatible[::-1]) if found), None)
+
+    @property
+    def is_board(self) -> bool:
+        machine = self.machine
+        return bool(self.soc) and machine.architecture.startswith(("aarch64", "arm")) and not machine.emulated
+
+    @property
+    def is_npu(self) -> bool:
+        npu = self.npu
+        return self.is_board and npu is not None and bool(npu.library and npu.node and npu.driver)
+
+    @property
+    def host_place(self) -> str:
+        if self.is_board:
+            return f"on device ({self.soc})"
+        kind = (
+            "an emulated" if self.machine.emulated else "an" if self.machine.architecture[:1] in "ax" else "a"
+        )
+        return f"on {kind} {self.machine.architecture} machine, not a Rockchip board"
+
+    @property
+    def npu_place(self) -> str:
+        return f"on device ({self.soc})" if self.is_npu else "in an RKNNLite with no sign of an NPU behind it"
+
+    @property
+    def versions(self) -> str:
+        machine, npu = self.machine, self.npu
+        stated = {
+            "kernel": machine.kernel,
+            "Python": machine.python,
+            **dict(sorted(machine.libraries.items())),
+        }
+        if npu:
+            stated |= {"NPU driver": npu.driver or "unknown", "runtime": npu.runtime or "unknown"}
+        return ", ".join(
+            filter(None, [machine.model, *(f"{name} {value}" for name, value in stated.items())])
+        )

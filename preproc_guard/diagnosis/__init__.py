@@ -1,1 +1,0 @@
-"""From outputs to recovered fields, and from differing fields to findings."""

@@ -1,1 +1,0 @@
-"""One module per family: each diffs its own fields of two recovered sides."""

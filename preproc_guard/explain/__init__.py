@@ -1,0 +1,1 @@
+"""From differences to sentences and fixes."""

@@ -1,0 +1,1 @@
+"""The front end for functions that cut boxes out of an image."""

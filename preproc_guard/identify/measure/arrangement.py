@@ -1,0 +1,169 @@
+"""Finding out whether a buffer holds its pixels in another order than its shape says, and undoing that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from preproc_guard.arrays import Array
+from preproc_guard.identify.measure.buffers import Shape
+
+_SMOOTHER_BY = 0.8
+_ROW_PAIRS = 24
+_ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128, 256)
+
+
+@dataclass(frozen=True)
+class Reshaped:
+    """A reshape stood where a transpose was meant."""
+
+    holds_planes: bool
+
+    def undo(self, image: Array) -> Array:
+        height, width, channels = image.shape
+        if self.holds_planes:
+            return image.reshape(channels, height, width).transpose(1, 2, 0)
+        return image.transpose(2, 0, 1).reshape(height, width, channels)
+
+
+@dataclass(frozen=True)
+class Restrided:
+    """Rows were written `written` values apart and are read `read` apart. Each holds `row` values."""
+
+    written: int
+    read: int
+    row: int
+    planar: bool
+
+    def undo(self, image: Array) -> Array:
+        """Values that the reader never saw come back as NaN."""
+        height, width, channels = image.shape
+        seen = image.transpose(2, 0, 1).reshape(-1, width) if self.planar else image.reshape(height, -1)
+        rows = len(seen)
+        memory = np.full(rows * max(self.written, self.read), np.nan, np.float32)
+        memory[: rows * self.read].reshape(rows, -1)[:, : seen.shape[1]] = seen
+        packed = memory[: rows * self.written].reshape(rows, -1)[:, : self.row]
+        if self.planar:
+            return packed.reshape(channels, height, -1).transpose(1, 2, 0)
+        return packed.reshape(height, -1, channels)
+
+
+@dataclass(frozen=True)
+class PaddedRows:
+    """The array is wider than the picture, which fills its first `width` columns."""
+
+    width: int
+
+    def undo(self, image: Array) -> Array:
+        return image[:, : self.width]
+
+
+@dataclass(frozen=True)
+class Refolded:
+    """The picture was made with its width and height exchanged, and then forced into the right shape."""
+
+    def undo(self, image: Array) -> Array:
+        height, width, channels = image.shape
+        return image.reshape(width, height, channels)
+
+
+Rearrangement = Reshaped | Restrided | PaddedRows | Refolded
+
+
+def rearrange(image: Array, steps: Sequence[Rearrangement]) -> Array:
+    for step in steps:
+        image = step.undo(image)
+    return image
+
+
+def find_arrangement(
+    smooth: Sequence[Array], textured: Array, model: Shape | None, others: Sequence[Array] = ()
+) -> tuple[Rearrangement, ...]:
+    """The steps that clearly make the smooth probes smooth again, if any. The two ramps come first.
+
+    `others` are for sources of other shapes, which tell unused columns from pad.
+    """
+    reshapes: list[tuple[Rearrangement, ...]] = [()]
+    if textured.shape[2] > 1:
+        reshapes += [(Reshaped(holds_planes=True),), (Reshaped(holds_planes=False),)]
+    candidates = list(reshapes)
+    if textured.shape[0] != textured.shape[1]:
+        candidates.append((Refolded(),))
+    for reshape in reshapes:
+        for stride in _strides(rearrange(textured, reshape), model):
+            candidates.append((*reshape, stride))
+            if not reshape:
+                candidates += [(stride, *after) for after in reshapes[1:]]
+    totals = {steps: sum(roughness(rearrange(image, steps)) for image in smooth) for steps in candidates}
+    # Each further step must pay for itself.
+    cost = {steps: (value + 1e-9) / _SMOOTHER_BY ** len(steps) for steps, value in totals.items()}
+    best = min(cost, key=cost.__getitem__)
+    if any(isinstance(step, Restrided) for step in best):
+        # Planes that slid apart are each as smooth as before.
+        kinds = list(map(type, best))
+        rivals = [steps for steps in cost if list(map(type, steps)) == kinds and cost[steps] < cost[()]]
+        best = min(rivals, key=lambda steps: _fringing(*(rearrange(ramp, steps) for ramp in smooth[:2])))
+    return (*best, *_padding([rearrange(image, best) for image in (*smooth, textured, *others)], model))
+
+
+def roughness(image: Array) -> float:
+    """The mean step between neighbours, along a sample of rows and of columns."""
+    rows = image[:: max(len(image) // 32, 1)].astype(np.float32)
+    columns = image[:, :: max(image.shape[1] // 32, 1) | 1].astype(np.float32)
+    steps = (np.abs(np.diff(rows, axis=1)), np.abs(np.diff(columns, axis=0)))
+    known = [step[np.isfinite(step)] for step in steps]
+    return float(sum(step.mean() for step in known if step.size))
+
+
+def _fringing(first: Array, second: Array) -> float:
+    """How far the outer channels disagree about the change from one grey probe to another."""
+    change = first[::3, ::3].astype(np.float32) - second[::3, ::3]
+    change = change[np.isfinite(change).all(axis=2) & change.any(axis=2)]
+    if not change.size:
+        return np.inf
+    change /= np.maximum(np.median(np.abs(change), axis=0), 1e-12)
+    return float(np.median(np.abs(change[:, 0] - change[:, -1])))
+
+
+def _strides(image: Array, model: Shape | None) -> list[Restrided]:
+    _, width, channels = image.shape
+    found = []
+    for planar in (False, True) if channels > 1 else (False,):
+        per_pixel = 1 if planar else channels
+        row = width * per_pixel
+        drift = _drift(image[:, :, :1] if planar else image)
+        if drift == 0:
+            continue
+        if model and model.width != width and row - drift == model.width * per_pixel and drift > 0:
+            found.append(Restrided(row - drift, row, row - drift, planar))
+        else:
+            found.append(Restrided(row + max(-drift, 0), row + max(drift, 0), row, planar))
+    return found
+
+
+def _drift(image: Array) -> int:
+    """How many values further along each row's texture starts than the row above's."""
+    height, width, channels = image.shape
+    if height < 2 or width < 8:
+        return 0
+    rows = np.linspace(0, height - 2, _ROW_PAIRS).astype(int)
+    spectra = []
+    for sample in (image[rows], image[rows + 1]):
+        texture = np.nan_to_num(np.diff(sample.astype(np.float32), axis=1), posinf=0, neginf=0)
+        length = cv2.getOptimalDFTSize(2 * width * channels)
+        spectra.append(np.fft.rfft(np.sign(texture).reshape(len(rows), -1), length))
+    correlation = np.fft.irfft((spectra[0] * spectra[1].conj()).sum(axis=0), length)
+    peak = int(correlation.argmax())
+    return peak if peak < length // 2 else peak - length
+
+
+def _padding(images: Sequence[Array], model: Shape | None) -> tuple[Rearrangement, ...]:
+    height, width, _ = images[0].shape
+    if model is None or height != model.height or width <= model.width:
+        return ()
+    if all(width != model.width + -model.width % alignment for alignment in _ALIGNMENTS):
+        return ()
+    spare = [image[:, model.width :] for image in images]
+    is_unused = all(np.array_equal(spare[0], other, equal_nan=True) for other in spare[1:])
+    return (PaddedRows(model.width),) if is_unused else ()

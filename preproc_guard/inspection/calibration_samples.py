@@ -1,0 +1,170 @@
+"""`calibration`: a list that the toolkit refuses, or samples that it prepares unlike inference."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from preproc_guard.identify.geometry import Profile
+from preproc_guard.identify.measure.buffers import Shape
+from preproc_guard.identify.outline import extent
+from preproc_guard.identify.rules import fitting_rules, model_size
+from preproc_guard.reports.model import Finding, Severity
+from preproc_guard.spec.geometry import plan_geometry
+from preproc_guard.targets.rknn.conversion_record import Conversion
+from preproc_guard.targets.rknn.samples import SUFFIXES, CalibrationSample, is_file, paths_with_spaces
+
+_FEWEST_SAMPLES = 3
+_NEARLY_STRETCHED = 0.03
+"""A share of the model's side."""
+
+
+def list_fault(conversion: Conversion, unreadable: Sequence[str]) -> Finding | None:
+    listing, paths = conversion.calibration_list, conversion.calibration
+    fix = "Correct the list: one path on each line, absolute or relative to the list's own folder."
+    # The model may have been built on another machine, where the files do exist.
+    is_absent = False
+    if spaced := paths_with_spaces(listing) if listing else []:
+        observed = f"a space in {_some(spaced)}"
+        fix = "Rename or copy the files to paths without spaces. The toolkit splits each line at them."
+    elif not paths:
+        observed = "no samples"
+        if listing is None or not is_file(listing):
+            observed, is_absent = (f"no file {listing}", True) if listing else ("no dataset", False)
+        fix = "rknn.build(do_quantization=True, dataset='list.txt')  # 20 to 200 samples, one on each line"
+    elif missing := [path for path in paths if not is_file(path)]:
+        observed, is_absent = f"no such file: {_some(missing)}", True
+    elif foreign := [path for path in paths if path.suffix.lower() not in SUFFIXES]:
+        observed, fix = f"another type of file: {_some(foreign)}", "Save these samples as PNG."
+    elif unreadable:
+        observed, fix = _some(unreadable), "Replace these samples, or take them off the list."
+    else:
+        return None
+    return _finding(
+        "list",
+        "warning" if is_absent else "error",
+        f"The calibration list{f' {listing.name}' if listing else ''} cannot be used.",
+        expected=f"readable files that end in {', '.join(SUFFIXES)}",
+        observed=observed,
+        evidence="The toolkit cannot quantise a model with it here, and its samples were not checked.",
+        fix=fix,
+    )
+
+
+def too_few(conversion: Conversion) -> Finding | None:
+    count = len(set(conversion.calibration))
+    if count >= _FEWEST_SAMPLES:
+        return None
+    return _finding(
+        "count",
+        "warning",
+        f"The model is calibrated on only {count} sample{'s' * (count > 1)}.",
+        expected="20 to 200 samples",
+        observed=", ".join(dict.fromkeys(path.name for path in conversion.calibration)),
+        evidence="Each layer's range comes from the samples, and whatever exceeds it later is clipped.",
+        fix="List 20 to 200 images like those that the model will see.",
+    )
+
+
+def array_fault(
+    arrays: Sequence[CalibrationSample], fed: Shape, known: Sequence[Shape], *, channels_last: bool
+) -> Finding | None:
+    """`known` holds the shapes that the converted model takes, where a file shows them."""
+    shapes = {fed, *known}
+    first = {(each.channels, each.height, each.width) for each in shapes}
+    right = first | shapes if channels_last else first
+    wanted = f"(1, {fed.channels}, {fed.height}, {fed.width})"
+    transpose = "np.save(path, image.transpose(2, 0, 1)[None])"
+    if wrong := [each for each in arrays if each.shape[1:] not in right]:
+        is_resized = wrong[0].shape[1] == fed.channels
+        # Only the converted file shows whether the model takes further sizes.
+        may_be_dynamic = is_resized and not known
+        return _finding(
+            "samples",
+            "warning" if may_be_dynamic else "error",
+            f"The .npy calibration samples have the wrong {'size' if is_resized else 'layout'}.",
+            expected=f"{wanted}, channels first",
+            observed=f"{wrong[0].shape} in {_some([each.path.name for each in wrong])}",
+            evidence="The toolkit neither resizes nor transposes an array, and refuses this one"
+            + (" unless the model has dynamic shapes." if may_be_dynamic else "."),
+            fix=f"{transpose}  # with image prepared as for inference, at {fed.width}x{fed.height}",
+        )
+    interleaved = [each.path.name for each in arrays if each.is_interleaved]
+    if len(interleaved) <= len(arrays) / 2:
+        return None
+    return _finding(
+        "samples",
+        "warning",
+        "The .npy calibration samples were reshaped to channels-first, not transposed.",
+        expected=f"{wanted}, one plane for each channel",
+        observed=f"packed pixels in {_some(interleaved)}",
+        evidence="Values three apart are more alike than neighbours, so the model is calibrated on stripes.",
+        fix=transpose,
+    )
+
+
+def stretch_fault(images: Sequence[CalibrationSample], profile: Profile, fed: Shape) -> Finding | None:
+    resized = [each for each in images if each.shape[:2] != fed[:2]]
+    if not resized:
+        return None
+    departure = _departure_from_stretch(profile, fed)
+    unlike = [each for each in resized if departure(each.shape[1], each.shape[0]) > _NEARLY_STRETCHED]
+    if not unlike:
+        return None
+    named = [f"{each.path.name} ({each.shape[1]}x{each.shape[0]})" for each in unlike]
+    does = "letterboxes" if profile.outline.fit == "letterbox" else "crops"
+    return _finding(
+        "geometry",
+        "warning",
+        f"The toolkit stretches the calibration images, while inference {does}.",
+        expected=str(profile.outline),
+        observed=f"stretch to {fed.width}x{fed.height} with INTER_LINEAR, for {_some(named)}",
+        evidence=f"{len(unlike)} of the {len(images)} images read come out unlike inference's, "
+        "so each layer's range is taken from other pictures than it will see.",
+        fix=f"Prepare each image as inference does, and list the results as {fed.width}x{fed.height} PNGs.",
+    )
+
+
+def order_fault(fed_bgr: bool, *, surely_images: bool = True) -> Finding:
+    fed, calibrated = ("BGR", "RGB") if fed_bgr else ("RGB", "BGR")
+    return _finding(
+        "channel-order",
+        "warning",
+        f"Calibration images are read as {calibrated}, but the model takes {fed}.",
+        expected=f"quant_img_RGB2BGR={fed_bgr}",
+        observed=f"quant_img_RGB2BGR={not fed_bgr}",
+        evidence="The setting orders the channels of image files during calibration, and does nothing at "
+        "inference." + " It is harmless if the samples were .npy files." * (not surely_images),
+        fix=f"rknn.config(..., quant_img_RGB2BGR={fed_bgr})",
+    )
+
+
+def _departure_from_stretch(profile: Profile, fed: Shape) -> Callable[[int, int], float]:
+    """From a source's width and height, how far its picture is from just filling the model's input."""
+    size = model_size(profile)
+    rules = fitting_rules(profile, size) if size else []
+
+    def departure(width: int, height: int) -> float:
+        if not size or not rules:
+            return abs(width * fed.height / (height * fed.width) - 1)
+        plan = plan_geometry(rules[0], size, width, height)
+        return max(abs(extent(axis) / axis.size - 1) for axis in (plan.x, plan.y))
+
+    return departure
+
+
+def _some(items: Sequence[str | Path]) -> str:
+    return f"{items[0]}" + (f" and {len(items) - 1} more" if len(items) > 1 else "")
+
+
+def _finding(
+    detail: str, severity: Severity, summary: str, *, expected: str, observed: str, evidence: str, fix: str
+) -> Finding:
+    return Finding(
+        code=f"calibration.{detail}",
+        severity=severity,
+        summary=summary,
+        expected=expected,
+        observed=observed,
+        evidence=evidence,
+        fix=fix,
+        side="deploy",
+    )

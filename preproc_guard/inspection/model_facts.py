@@ -1,0 +1,156 @@
+"""What flags, a .rknn file and a conversion state about the model, held against what the sides do."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from preproc_guard.compare.comparing import Comparison
+from preproc_guard.compare.pair import Pair
+from preproc_guard.identify.measure.buffers import Shape
+from preproc_guard.inspection.calibration import Calibration
+from preproc_guard.inspection.calibration_range import same_constants
+from preproc_guard.inspection.fingerprint import FingerprintCheck
+from preproc_guard.reports.model import Finding
+from preproc_guard.spec.constants import numbers
+from preproc_guard.spec.model import Spec
+from preproc_guard.targets.rknn.conversion_record import Conversion
+from preproc_guard.targets.rknn.model_file import RknnInput, RknnModel
+from preproc_guard.targets.rknn.model_input import image_shapes, misread_layout, other_shape
+from preproc_guard.targets.rknn.stage import NpuStage
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    flags: NpuStage | None
+    file: RknnModel | None
+    conversion: Conversion | None = None
+    input_name: str | None = None
+    spec: Spec | None = None
+
+    @property
+    def npu(self) -> NpuStage | None:
+        stated = self.flags or (self.file.npu_stage(self.input_name) if self.file else None)
+        return stated or (self.conversion.npu if self.conversion else None)
+
+    @property
+    def shapes(self) -> list[Shape]:
+        """Every image shape that the file's model takes."""
+        if self.file and self.input_name:
+            self.file.image_input(self.input_name)  # Refuses a name that the model lacks.
+        return image_shapes(self._inputs(self.file)) if self.file else []
+
+    def findings(self, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
+        pair = _deployed(comparisons)
+        yield from self._conflicts(pair)
+        yield from filter(None, (each.finding() for each in self._provenances(pair)))
+        if pair:
+            yield from self._other_shapes(pair)
+            yield from self._calibration(pair).findings()
+
+    def gaps(self, comparisons: Sequence[Comparison] = ()) -> Iterator[str]:
+        pair = _deployed(comparisons)
+        for file in self._files(pair):
+            if not file.inputs:
+                yield f"The mean, std and input size in {file.path}: unknown, as the file does not show them."
+        for provenance in self._provenances(pair):
+            yield from provenance.gaps()
+        if pair:
+            yield from self._calibration(pair).gaps()
+
+    def _provenances(self, pair: Pair | None) -> list[FingerprintCheck]:
+        """Two files with the same inputs may still come from different specs."""
+        loaded = pair.subject.side.info.model_file if pair else None
+        files = {file.custom_string: file for file in (loaded, self.file) if file}
+        return [FingerprintCheck(file, self.spec) for file in files.values()] if self.spec else []
+
+    def _calibration(self, pair: Pair) -> Calibration:
+        candidates = [(file, self._inputs(file, pair.subject.shape)) for file in self._files(pair)]
+        stored = [(file, inputs[0]) for file, inputs in candidates if len(inputs) == 1]
+        return Calibration(pair, stored, self._conversions(pair))
+
+    def _files(self, pair: Pair | None) -> list[RknnModel]:
+        """The one that was named, then the one that the side loaded if it says something else."""
+        files = [self.file] if self.file else []
+        loaded = pair.subject.side.info.model_file if pair else None
+        return [*files, loaded] if loaded and all(loaded.inputs != each.inputs for each in files) else files
+
+    def _conversions(self, pair: Pair | None) -> list[Conversion]:
+        own = pair.subject.side.info.conversion if pair else None
+        return [each for each in dict.fromkeys((self.conversion, own)) if each]
+
+    def _inputs(self, file: RknnModel, fed: Shape | None = None) -> list[RknnInput]:
+        """Those that the image may go to."""
+        named = [each for each in file.inputs if each.name == self.input_name]
+        images = [each for each in file.inputs if each.is_image]
+        return named or [each for each in images if fed in image_shapes([each])] or images
+
+    def _stages(self, pair: Pair | None) -> Iterator[NpuStage | None]:
+        """In order of precedence."""
+
+        def stored(file: RknnModel | None) -> NpuStage | None:
+            inputs = self._inputs(file, pair.subject.shape if pair else None) if file else []
+            constants = {(each.mean, each.std) for each in inputs}
+            return NpuStage(*constants.pop(), str(file.path)) if file and len(constants) == 1 else None
+
+        yield from (self.flags, stored(self.file), self.conversion.npu if self.conversion else None)
+        info = pair.subject.side.info if pair else None
+        # A spec's constants say what should be, and a departure from them is a finding of its own.
+        if info and (info.model_file or info.conversion):
+            yield from (info.npu, stored(info.model_file))
+            yield info.conversion.npu if info.conversion else None
+
+    def _conflicts(self, pair: Pair | None) -> Iterator[Finding]:
+        camps: list[list[NpuStage]] = []
+        for stage in self._stages(pair):
+            if stage is None or stage.assumed:
+                continue
+            if camp := next((each for each in camps if same_constants(each[0], stage)), None):
+                camp.append(stage)
+            else:
+                camps.append([stage])
+        for first, second in combinations(camps, 2):
+            configured = [c for c in self._conversions(pair) if c.npu in (*first, *second)]
+            places = [each.config_location for each in configured]
+            if pair and pair.subject.side.info.npu in (*first, *second):
+                places.append(pair.subject.side.info.location)
+            yield Finding(
+                code="normalization.conflict",
+                severity="warning",
+                summary=f"The NPU's constants from {_sources(first)} disagree with those from "
+                f"{_sources(second)}.",
+                expected=_constants_words(first),
+                observed=_constants_words(second),
+                evidence=f"This check used {camps[0][0].source}. A board uses what its .rknn file holds.",
+                fix="Convert the model again with the constants that you mean, "
+                + ("or check without the flags." if self.flags in first else "and deploy that file."),
+                side="deploy",
+                location=next(filter(None, places), None),
+            )
+
+    def _other_shapes(self, pair: Pair) -> Iterator[Finding]:
+        given, info = pair.subject.shape, pair.subject.side.info
+        # Where the deployed array is at fault, another finding says so.
+        if given != pair.reference.shape:
+            return
+        found = {}
+        for file in self._files(pair):
+            finding = other_shape(str(file.path), image_shapes(self._inputs(file)), given, "both sides make")
+            # Declared channels-first, the array reaches such a model untouched.
+            if pair.subject.sample.output.data_format != "nchw":
+                finding = misread_layout(str(file.path), file.inputs, given) or finding
+            if finding:
+                location = info.location if info.model_file else None
+                found[finding.observed] = finding.model_copy(update={"location": location})
+        yield from found.values()
+
+
+def _deployed(comparisons: Sequence[Comparison]) -> Pair | None:
+    return next((each.pair for each in comparisons if each.pair.subject.name == "deploy"), None)
+
+
+def _sources(camp: Sequence[NpuStage]) -> str:
+    return " and ".join(dict.fromkeys(stage.source for stage in camp))
+
+
+def _constants_words(camp: Sequence[NpuStage]) -> str:
+    return f"mean {numbers(camp[0].mean)}, std {numbers(camp[0].std)}, from {_sources(camp)}"

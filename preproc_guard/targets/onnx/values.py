@@ -1,0 +1,99 @@
+"""What is known of a graph's tensors and nodes before any image arrives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from onnx import NodeProto, TypeProto, helper
+
+from preproc_guard.arrays import Array
+from preproc_guard.targets.onnx.loading import STANDARD_DOMAINS
+
+GraphDims = tuple[int | None, ...]
+_NAMES_SHOWN = 3
+
+
+@dataclass(eq=False)
+class Value:
+    type: TypeProto | None
+    varies: bool
+    """It depends on the inputs' content. What depends only on their shapes, the toolkit folds away."""
+    compute: Callable[[], Array | None] | None = None
+    from_shape: bool = False
+
+    @cached_property
+    def shape(self) -> GraphDims | None:
+        return dims_of(self.type)
+
+    @cached_property
+    def content(self) -> Array | None:
+        """Of a small tensor that does not vary."""
+        return self.compute() if self.compute else None
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A node, with its inputs and outputs worked out."""
+
+    node: NodeProto
+    scope: str
+    """The subgraphs that it lies in, or nothing."""
+    inputs: tuple[Value | None, ...]
+    outputs: tuple[Value, ...]
+    is_taken: bool
+    """False in a branch that a constant condition rules out."""
+
+    @property
+    def op(self) -> str:
+        domain = self.node.domain
+        return str(self.node.op_type) if domain in STANDARD_DOMAINS else f"{domain}::{self.node.op_type}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.scope}{name_of(self.node)}"
+
+    @property
+    def varies(self) -> bool:
+        return any(each.varies for each in self.outputs)
+
+    def input(self, index: int) -> Value | None:
+        """None where it is left out, which opset 11 does with an empty tensor."""
+        value = self.inputs[index] if index < len(self.inputs) else None
+        return None if value is None or value.shape == (0,) else value
+
+    def attribute(self, name: str, default: Any = None) -> Any:
+        return attribute_of(self.node, name, default)
+
+
+def attribute_of(node: NodeProto, name: str, default: Any = None) -> Any:
+    value = next((helper.get_attribute_value(each) for each in node.attribute if each.name == name), default)
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def name_of(node: NodeProto) -> str:
+    return str(node.name or f"{node.op_type}({next(iter(node.output), '')})")
+
+
+def dims_of(kind: TypeProto | None) -> GraphDims | None:
+    if kind is None or not kind.tensor_type.HasField("shape"):
+        return None
+    return tuple(
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None
+        for dim in kind.tensor_type.shape.dim
+    )
+
+
+def whole(dims: GraphDims | None) -> tuple[int, ...] | None:
+    """The shape, if all of it is known."""
+    known = tuple(each for each in dims or () if each is not None)
+    return known if dims is not None and len(known) == len(dims) else None
+
+
+def dims_words(dims: Sequence[int | str | None] | None) -> str:
+    return "unknown" if dims is None else f"[{', '.join('?' if n is None else str(n) for n in dims)}]"
+
+
+def names_words(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)

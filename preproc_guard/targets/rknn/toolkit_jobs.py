@@ -1,0 +1,47 @@
+"""The loop of the toolkit's child process. `toolkit.py` is the other end."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+from preproc_guard.errors import ModelError
+from preproc_guard.worker import wire
+
+INSTALL_HINT = "Install it with: pip install 'preproc-guard[rknn]' (it needs Linux, and Python 3.10 to 3.12)."
+
+
+def serve() -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # The toolkit prints freely, so it gets the log as standard output, and nothing to read.
+    os.dup2(2, 1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    while True:
+        try:
+            request = wire.receive(requests)
+        except EOFError:
+            return
+        reply = _perform(request)
+        sys.stdout.flush()
+        wire.send(replies, reply)
+
+
+def _perform(request: dict[str, Any]) -> dict[str, Any]:
+    module, name = request.pop("_job")
+    try:
+        result: dict[str, Any] = getattr(importlib.import_module(module), name)(**request)
+    except ImportError as error:
+        return {"_error": f"rknn-toolkit2 cannot be imported ({error}). {INSTALL_HINT}"}
+    except ModelError as error:
+        return {"_error": str(error), "_show_log": True}
+    except (Exception, SystemExit) as error:
+        # The toolkit puts whole tracebacks in its messages, with the cause on the last line.
+        cause = (str(error).strip().splitlines() or [""])[-1]
+        return {"_error": f"rknn-toolkit2 failed with {type(error).__name__}: {cause}"}
+    return result
+
+
+def require_success(step: str, status: object) -> None:
+    """For jobs: the toolkit reports many failures only as -1 or None."""
+    if status is None or (isinstance(status, int) and status != 0):
+        raise ModelError(f"rknn-toolkit2's {step} failed (it returned {status}).")
