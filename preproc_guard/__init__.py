@@ -7,7 +7,8 @@ from preproc_guard.errors import MismatchError, PreprocGuardError
 
 if TYPE_CHECKING:
     from preproc_guard.api.checking import check
-    from preproc_guard.reports.model import Finding, Report
+    from preproc_guard.findings.finding import Finding
+    from preproc_guard.reports.model import Report
     from preproc_guard.runtime.frame import Frame
     from preproc_guard.runtime.preprocessor import Preprocessor, load
 

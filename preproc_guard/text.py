@@ -1,23 +1,23 @@
 """Reading text files as editors, shells and Windows save them."""
 
-import codecs
+import math
 from pathlib import Path
+
+from charset_normalizer import CharsetMatch, from_bytes
 
 from preproc_guard.errors import PreprocGuardError
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "gb2312", "cp1252"]
 
 
 def decode_text(data: bytes) -> str:
     """UTF-8, UTF-16, UTF-32, GBK or Windows-1252, as text whose lines end in "\\n". Never raises."""
-    text = _decode(data).lstrip("\ufeff").rstrip("\x1a")
+    # These files are not prose, so neither their language nor a word such as "coding" says anything.
+    found = from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, language_threshold=2, preemptive_behaviour=False
+    )
+    best = max(found, key=_preference, default=None)
+    text = data.decode(best.encoding if best else "utf_8", "replace").lstrip("\ufeff").rstrip("\x1a")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -36,24 +36,13 @@ def read_text(path: Path, *, max_bytes: int, error: type[PreprocGuardError] = Pr
     return text
 
 
-def _decode(data: bytes) -> str:
-    if encoding := _declared_encoding(data) or _unmarked_utf16(data):
-        return data.decode(encoding, errors="replace")
-    for encoding in ("utf-8", "gb18030"):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return data.decode("cp1252", errors="replace")
-
-
-def _declared_encoding(data: bytes) -> str | None:
-    return next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-
-
-def _unmarked_utf16(data: bytes) -> str | None:
-    """Mostly ASCII text in UTF-16 has a zero in every other byte."""
-    even, odd = data[0::2].count(0), data[1::2].count(0)
-    if max(even, odd) <= len(data) / 4 or min(even, odd) > max(even, odd) / 4:
-        return None
-    return "utf-16-le" if odd > even else "utf-16-be"
+def _preference(match: CharsetMatch) -> tuple[bool, ...]:
+    """Short files leave ties. A wrong reading seldom keeps spaces, or passes for UTF-8 or GB2312."""
+    text = str(match)
+    is_text = text.count("\0") * 4 < len(text)
+    return (
+        is_text,
+        " " in text or "\n" in text,
+        match.encoding == "utf_8",
+        "gb2312" in match.could_be_from_charset,
+    )

@@ -5,7 +5,8 @@ from typing import get_args
 from hypothesis import strategies as st
 
 from preproc_guard.spec.families import FAMILIES
-from preproc_guard.spec.model import PLATFORMS, Color, Layout, Orientation, Spec
+from preproc_guard.spec.model import Color, Layout, Orientation, Spec
+from preproc_guard.spec.platforms import PLATFORMS
 from preproc_guard.spec.resamplers import RESAMPLERS
 from preproc_guard.spec.resize import Anchor, Arithmetic, Fit, Order, Rounding
 
@@ -83,7 +84,7 @@ def specs(draw, min_side=8, max_side=96, fits=FITS):
         "resize": _resizes(draw(st.sampled_from(fits)), sides, channels),
         "normalize": _normalizes(channels),
     }
-    rknn = {"platform": st.sampled_from(PLATFORMS), "normalize_on": st.sampled_from(["npu", "host"])}
+    rknn = {"platform": st.sampled_from(list(PLATFORMS)), "normalize_on": st.sampled_from(["npu", "host"])}
     check = {
         "allow": st.lists(st.sampled_from([*FAMILIES, "geometry.rounding"]), max_size=3),
         "strict": st.booleans(),

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from preproc_guard.arrays import Shape
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.identify.measure.buffers import Shape
 from preproc_guard.impact.intervals import Mean, PairedDrop, Share
 from preproc_guard.impact.labels import index_classes, read_classes
 from preproc_guard.impact.measures import OutputTotals

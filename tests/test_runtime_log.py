@@ -82,8 +82,9 @@ def test_any_text_gives_a_description_and_never_a_crash(pieces):
     for each in inputs:
         log = RuntimeLog("log", [each])
         assert list(log.describe(None).rows())
-        judgement = log.judge(load_spec("vit"), None)
-        assert judgement.findings or judgement.undecided or judgement.checked
+        spec = load_spec("vit")
+        report = log.report(spec, "vit", None, spec.check)
+        assert report.findings or report.undecided or report.checked
 
 
 @pytest.mark.parametrize(

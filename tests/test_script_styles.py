@@ -129,7 +129,7 @@ def test_python_38_runs_scripts_and_a_copy_of_the_harness(python38):
     shutil.copytree(Path(harness.__file__).parent, "copied")
     driver = write(f"""
         from copied.discovery import discover
-        from copied.runner import Runner
+        from copied.scripts import Runner
         runner = Runner([sys.executable, "folder.py"], os.environ, 60)
         rules = discover(runner, 64, 48).rules
         np.save("recorded.npy", runner.run({str(probe().path())!r}, **rules).arrays[0])

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 from preproc_guard.errors import SpecError
 from preproc_guard.spec.loading import MAX_SPEC_BYTES, load_spec, parse_spec
-from preproc_guard.spec.model import PLATFORMS, Spec
+from preproc_guard.spec.model import Spec
+from preproc_guard.spec.platforms import PLATFORMS
 from preproc_guard.text import decode_text
 from tests.spec_strategies import specs
 

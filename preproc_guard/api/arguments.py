@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.findings.catalogue import warn_of_unknown_codes
 from preproc_guard.pixels.images import MAX_IMAGE_PIXELS
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.model import CheckSettings, Spec
@@ -29,7 +30,7 @@ def merged_settings(
 ) -> CheckSettings:
     stated = spec.check if spec else CheckSettings()
     try:
-        return CheckSettings(
+        settings = CheckSettings(
             allow=(*stated.allow, *([allow] if isinstance(allow, str) else allow)),
             strict=stated.strict if strict is None else strict,
             tolerance=stated.tolerance if tolerance is None else tolerance,
@@ -37,6 +38,8 @@ def merged_settings(
     except ValidationError as error:
         first = error.errors()[0]
         raise PreprocGuardError(f"--{first['loc'][0]} {first['msg'].removeprefix('Input ')}.") from None
+    warn_of_unknown_codes(settings.allow)
+    return settings
 
 
 def parse_source_size(given: str | tuple[int, int]) -> SourceSize:

@@ -17,6 +17,7 @@ from preproc_guard.sides.base import Takes
 from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
 from preproc_guard.spec.model import Layout
+from preproc_guard.spec.platforms import DEFAULT_PLATFORM
 from preproc_guard.targets.rknn.model_file import read_rknn_file
 from preproc_guard.targets.rknn.simulator import TapSimulator
 
@@ -104,7 +105,7 @@ def run_check(
         )
         if not simulate:
             return replace(sides, request=request).diagnose()[0]
-        with TapSimulator(request.spec.rknn.platform if request.spec else "rk3588") as tap:
+        with TapSimulator(request.spec.rknn.platform if request.spec else DEFAULT_PLATFORM) as tap:
             report, _ = replace(sides, request=replace(request, simulator=tap.first_layer)).diagnose()
     return report.model_copy(update={"checked": (*report.checked, "the NPU's input stage, in the simulator")})
 

@@ -9,14 +9,15 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from preproc_guard.arrays import Shape
 from preproc_guard.compare.comparing import Comparison, compare, look_for_randomness
 from preproc_guard.compare.unexplained import report_unreplayed_photos
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.explain import coverage, figures
 from preproc_guard.explain.previews import previews
-from preproc_guard.findings.collector import settle, verdict_of
+from preproc_guard.findings.collector import Verdict, settle, verdict_of
+from preproc_guard.findings.finding import Finding
 from preproc_guard.identify.first_layer import FirstLayers, Simulator, assume_missing_constants
-from preproc_guard.identify.measure.buffers import Shape
 from preproc_guard.identify.photo_run import PhotoProgress, PhotoResults, investigate, run_photos
 from preproc_guard.identify.photos_only.preparing import fit_sides
 from preproc_guard.identify.probe_runner import ProbeRunner
@@ -27,7 +28,7 @@ from preproc_guard.probes.frames import size_of
 from preproc_guard.probes.images import InputImage, Photo
 from preproc_guard.probes.patterns import HOLDOUT
 from preproc_guard.probes.probe import SourceSize
-from preproc_guard.reports.model import Finding, ProbeFigures, Report, SideSummary, Verdict
+from preproc_guard.reports.model import ProbeFigures, Report, SideSummary
 from preproc_guard.sides.base import BlockingFaultError, Side
 from preproc_guard.sides.frames import FrameSide
 from preproc_guard.spec.camera import Camera

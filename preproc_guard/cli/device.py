@@ -40,22 +40,22 @@ Deploy = Annotated[
 DeployTakes = Annotated[
     options.Takes | None, typer.Option(case_sensitive=False, help="What the deployed side is called with.")
 ]
-DataFormat = Annotated[
+_DataFormat = Annotated[
     options.DataFormat | None,
     typer.Option(case_sensitive=False, help="How the deployed buffer is declared to RKNN."),
 ]
-Rknn = Annotated[
+_Rknn = Annotated[
     str | None, _text("MODEL.rknn", "The deployed model, on this PC. It gives the mean and std.")
 ]
 Onnx = Annotated[
     str | None, _text("MODEL.onnx", "Its source. The board's outputs are held to the simulator's.")
 ]
-Calibration = Annotated[
+_Calibration = Annotated[
     list[str] | None, _text("PATH", "The images that --rknn was quantised on. Repeatable.")
 ]
-Constants = Annotated[str | None, _text("A,B,C", "As given to rknn.config.")]
+_Numbers = Annotated[str | None, _text("A,B,C", "As given to rknn.config.")]
 Images = Annotated[list[str] | None, _text("PATH", "Also run your photos. Repeatable.")]
-SourceSize = Annotated[str | None, _text("WxH", "Your camera's frame size, such as 1920x1080.")]
+_SourceSize = Annotated[str | None, _text("WxH", "Your camera's frame size, such as 1920x1080.")]
 HostOnly = Annotated[
     bool, typer.Option("--host-only", help="Leave the NPU out. This needs neither the toolkit nor RKNNLite.")
 ]
@@ -85,16 +85,16 @@ def bundle(
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")
     ] = Path("bundle"),
     deploy_takes: DeployTakes = None,
-    data_format: DataFormat = None,
+    data_format: _DataFormat = None,
     model: options.Model = None,
     input_name: options.Input = None,
-    rknn: Rknn = None,
+    rknn: _Rknn = None,
     onnx: Onnx = None,
-    calibration: Calibration = None,
-    mean_values: Constants = None,
-    std_values: Constants = None,
+    calibration: _Calibration = None,
+    mean_values: _Numbers = None,
+    std_values: _Numbers = None,
     images: Images = None,
-    source_size: SourceSize = None,
+    source_size: _SourceSize = None,
     host_only: HostOnly = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier bundle.")] = False,
 ) -> int:
@@ -158,16 +158,16 @@ def verify(
     scratch: Annotated[str | None, _text("DIR", "Where on the board the bundle stays while it runs.")] = None,
     keep: Annotated[Path | None, _text("DIR", "Keep the bundle and its results here, on this PC.")] = None,
     deploy_takes: DeployTakes = None,
-    data_format: DataFormat = None,
+    data_format: _DataFormat = None,
     model: options.Model = None,
     input_name: options.Input = None,
-    rknn: Rknn = None,
+    rknn: _Rknn = None,
     onnx: Onnx = None,
-    calibration: Calibration = None,
-    mean_values: Constants = None,
-    std_values: Constants = None,
+    calibration: _Calibration = None,
+    mean_values: _Numbers = None,
+    std_values: _Numbers = None,
     images: Images = None,
-    source_size: SourceSize = None,
+    source_size: _SourceSize = None,
     host_only: HostOnly = False,
     train: options.Train = None,
     train_takes: options.TrainTakes = None,

@@ -107,7 +107,7 @@ def inspect(
             raise PreprocGuardError("--allow and --strict act on findings, which need --spec.")
         _show(opened.describe(input_name), as_json)
         return 0
-    report = opened.judge(loaded, input_name).report(spec, settings)
+    report = opened.report(loaded, spec, input_name, settings)
     output.show_report(report, as_json=as_json, verbose=False)
     return report.exit_code
 

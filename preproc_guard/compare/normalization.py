@@ -5,6 +5,7 @@ import numpy as np
 from preproc_guard.arrays import Array
 from preproc_guard.compare.dtype import is_shifted_int8
 from preproc_guard.compare.pair import Pair
+from preproc_guard.findings.normalization import Constants, classify
 from preproc_guard.identify.first_layer import npu_constants, overall_constants
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.spec.constants import distance, numbers, tidy, well_known
@@ -17,7 +18,7 @@ _CURVE_MAY_MOVE = 64.0
 _FEED_PIXELS = "Feed the uint8 pixels: remove the host's own scaling."
 
 
-def constants_words(subject: ProbedSide) -> str:
+def overall_words(subject: ProbedSide) -> str:
     mean, std = tidy(*overall_constants(subject))
     known = well_known(mean, std, _REAL_FROM)
     return f"mean {numbers(mean)}, std {numbers(std)}" + (f" ({known[0]})" if known else "")
@@ -48,8 +49,8 @@ def find_normalization_faults(pair: Pair) -> None:
     pair.add(
         code,
         summary,
-        expected=f"{constants_words(pair.reference)}, in 0-255 units",
-        observed=f"{constants_words(pair.subject)}, {_stages(pair.subject)}",
+        expected=f"{overall_words(pair.reference)}, in 0-255 units",
+        observed=f"{overall_words(pair.subject)}, {_stages(pair.subject)}",
         evidence=f"Black to white reaches the first layer as {_span(given_mean, given_std)}, "
         f"against {_span(true_mean, true_std)}.",
         fix=_fix(pair),
@@ -75,38 +76,15 @@ def _least_real(pair: Pair) -> float:
 
 def _name(pair: Pair, mean: Array, std: Array, true_mean: Array, true_std: Array) -> tuple[str, str]:
     assert pair.transforms
-    host, who, reference = pair.transforms[1], pair.who, pair.reference.noun
-    npu_mean, npu_std = npu_constants(pair.subject)
-    npu_is_idle = not npu_mean.any() and bool((npu_std == 1).all())
-    host_divides = host.scales_by(1 / 255)
-    if (std < 0).all() and (true_std > 0).all():
-        return "normalization.values", f"{who} inverts the image."
-    if npu_is_idle and (host.is_raw or host_divides):
-        done = "only divides by 255" if host_divides else "does not normalise"
-        return "normalization.missing", f"{who} {done}, where {reference} applies another mean and std."
-    if not npu_is_idle and not host.is_raw and not _is_nearly_right(mean, std, true_mean, true_std):
-        return "normalization.double", f"{who} normalises twice: on the host, and again on the NPU."
-    if pair.subject.npu.multiplies and is_reciprocal(std, true_std):
-        return "normalization.reciprocal", f"{who} multiplies by the std, where its reciprocal belongs."
-    other_units = ((255, "0-1", "0-255"), (1 / 255, "0-255", "0-1"))
-    for factor, given, needed in () if _is_nearly_right(mean, std, true_mean, true_std) else other_units:
-        scalings = ((factor, factor), (factor, 1), (1, factor))
-        if any(_is_nearly_right(mean * a, std * b, true_mean, true_std) for a, b in scalings) or (
-            factor == 255 and not npu_is_idle and host.is_raw and std.max() < 1 < true_std.min()
-        ):
-            return "normalization.units", f"{who} applies constants in {given} units to {needed} values."
-    if distance(mean[::-1], std[::-1], true_mean, true_std) <= min(
-        distance(mean, std, true_mean, true_std) / 2, 1
-    ):
-        return "normalization.values", f"{who} has the right mean and std, in the wrong channel order."
-    return "normalization.values", f"{who} normalises with other constants than {reference}."
-
-
-def is_reciprocal(std: Array, true_std: Array) -> bool:
-    """Whether `std` is one over the true std, in either unit."""
-    if np.allclose(std, true_std, rtol=0.1) or np.allclose(std, 1) or np.allclose(true_std, 1):
-        return False
-    return any(np.allclose(std * true_std, unit, rtol=0.1) for unit in (1, 255))
+    host, (npu_mean, npu_std) = pair.transforms[1], npu_constants(pair.subject)
+    fault = classify(
+        Constants(mean, std),
+        Constants(true_mean, true_std),
+        host="none" if host.is_raw else "divides" if host.scales_by(1 / 255) else "other",
+        npu_is_idle=not npu_mean.any() and bool((npu_std == 1).all()),
+        multiplies=pair.subject.npu.multiplies,
+    )
+    return fault.code, fault.summary(pair.who, pair.reference.noun)
 
 
 def _is_nearly_right(mean: Array, std: Array, true_mean: Array, true_std: Array) -> bool:

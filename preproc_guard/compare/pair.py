@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.geometry import Profile, RecoveredSize
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.probes.probe import SourceSize
-from preproc_guard.reports.model import Finding, Severity
 from preproc_guard.targets.rknn.stage import Setting
 
 Effects = Mapping[SourceSize, DiffStats]

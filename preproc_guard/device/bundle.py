@@ -14,7 +14,6 @@ from preproc_guard.device.board.formats import MANIFEST, RESULTS, checksum
 from preproc_guard.device.board.pictures import encode_png
 from preproc_guard.device.deployed import plan_side
 from preproc_guard.device.manifest import SPEC, DeviceError, Image, Manifest
-from preproc_guard.device.origin import runs_on
 from preproc_guard.device.probe_plan import key_of, plan_frames, plan_images
 from preproc_guard.errors import ModelError, PreprocGuardError
 from preproc_guard.inspection.model_facts import ModelFacts
@@ -27,6 +26,7 @@ from preproc_guard.probes.probe import Probe, SourceSize
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Layout, Spec
+from preproc_guard.spec.platforms import same_npu
 from preproc_guard.spec.writing import spec_to_yaml
 from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
 from preproc_guard.targets.rknn.stage import NpuStage
@@ -130,7 +130,7 @@ def _refuse_misuse(order: Order, spec: Spec, file: RknnModel | None) -> None:
         raise PreprocGuardError("--calibration is for building --onnx again. Give that too.")
     if order.host_only:
         return
-    if file and file.platform and not runs_on(file.platform, spec.rknn.platform):
+    if file and file.platform and not same_npu(file.platform, spec.rknn.platform):
         raise ModelError(
             f"{file.path} was built for {file.platform}, but rknn.platform is {spec.rknn.platform}."
         )

@@ -4,10 +4,11 @@ import json
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, ValidationError
 
 from preproc_guard.device.board.formats import MANIFEST, VERSION, checksum, damaged_files
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.records import Record
 from preproc_guard.spec.model import Layout
 from preproc_guard.targets.rknn.stage import NpuStage
 
@@ -25,10 +26,6 @@ def _inside(name: str) -> str:
 
 
 File = Annotated[str, AfterValidator(_inside)]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, protected_namespaces=())
 
 
 class Deployed(Record):

@@ -15,6 +15,7 @@ from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import HOLDOUT, draw
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.model import Spec
+from preproc_guard.spec.platforms import chip
 from preproc_guard.targets.conversion.build import built_model
 from preproc_guard.targets.conversion.calibration import PreparedImages
 from preproc_guard.targets.conversion.config import toolkit_config
@@ -27,12 +28,11 @@ MODEL = "models/model.rknn"
 _TAP = "models/tap.rknn"
 _TAP_SECONDS = 300
 _MOST_PHOTOS = 4
-_WITHOUT_RKNNLITE = ("rv1103", "rv1103b", "rv1106", "rv1106b", "rk2118")
 
 
 def require_toolkit(platform: str) -> None:
     alternative = "To check the host's preprocessing alone, pass --host-only."
-    if platform in _WITHOUT_RKNNLITE:
+    if not chip(platform).runs_float16:
         raise ModelError(f"The NPU of the {platform} cannot run a float16 tap model. {alternative}")
     if find_spec("rknn") is None:
         raise ModelError(f"Building the tap model needs rknn-toolkit2. {INSTALL_HINT} {alternative}")

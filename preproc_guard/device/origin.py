@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from preproc_guard.device.manifest import Record
+from preproc_guard.records import Record
 
 _SOC = re.compile(r"rockchip,(r[kv]\d{4}[a-z]?)")
-_SAME_NPU = {"rk3568": "rk3566", "rv1103": "rv1106"}
 
 
 class Machine(Record):
@@ -24,11 +23,6 @@ class Npu(Record):
     driver: str | None
     library: str | None
     node: str | None
-
-
-def runs_on(built_for: str, platform: str) -> bool:
-    one, other = built_for.lower(), platform.lower()
-    return _SAME_NPU.get(one, one) == _SAME_NPU.get(other, other)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 from preproc_guard.api.arguments import merged_settings
 from preproc_guard.api.diagnose import CheckRequest, conclude, diagnose
 from preproc_guard.device.manifest import SPEC, Manifest, read_manifest
-from preproc_guard.device.origin import RunOrigin, runs_on
+from preproc_guard.device.origin import RunOrigin
 from preproc_guard.device.results import Results, opened_results
 from preproc_guard.device.stages import Judgement, judge_model, judge_tap
 from preproc_guard.device.stored import stored_side
@@ -25,6 +25,7 @@ from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, open_side
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import CheckSettings, Spec
+from preproc_guard.spec.platforms import same_npu
 from preproc_guard.targets.rknn.model_file import read_rknn_file
 
 _PC_ONLY_GAP = "The model itself, its quantisation, and whatever the board adds."
@@ -128,7 +129,7 @@ def _later_stages(
 def _gaps(manifest: Manifest, ran: RunOrigin, deployed: Side) -> Iterator[str]:
     if not ran.is_board:
         yield f"A board: this ran {ran.host_place}."
-    elif ran.soc and not runs_on(ran.soc[:6], manifest.side.platform[:6]):
+    elif ran.soc and not same_npu(ran.soc[:6], manifest.side.platform[:6]):
         yield f"The spec's platform, {manifest.side.platform}: this board has an {ran.soc}."
     if manifest.tap and not ran.is_npu:
         yield "A real NPU: nothing shows that one was behind the RKNNLite that answered."

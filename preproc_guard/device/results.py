@@ -16,8 +16,9 @@ from pydantic import Field, ValidationError
 
 from preproc_guard.arrays import Array
 from preproc_guard.device.board.formats import CHECKSUMS, RECORD
-from preproc_guard.device.manifest import DeviceError, Manifest, Record, require_version
+from preproc_guard.device.manifest import DeviceError, Manifest, require_version
 from preproc_guard.device.origin import Machine, Npu
+from preproc_guard.records import Record
 from preproc_guard.sides.buffers.files import Dump, UnreadableError, load_dump
 from preproc_guard.spec.model import Layout
 

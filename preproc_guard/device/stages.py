@@ -12,8 +12,8 @@ from preproc_guard.arrays import Array
 from preproc_guard.device.manifest import ModelTrial, Tap
 from preproc_guard.device.origin import RunOrigin
 from preproc_guard.device.results import Inference, Results
+from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.findings.stats import DiffStats
-from preproc_guard.reports.model import Finding, Severity
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.model import Spec
 

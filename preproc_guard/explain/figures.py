@@ -7,7 +7,7 @@ import numpy as np
 from preproc_guard.compare.channels import color_words
 from preproc_guard.compare.comparing import Comparison
 from preproc_guard.compare.interpolation import resampler_words
-from preproc_guard.compare.normalization import constants_words
+from preproc_guard.compare.normalization import overall_words
 from preproc_guard.compare.orientation import turn_words
 from preproc_guard.compare.padding import pad_words
 from preproc_guard.findings.stats import DiffStats
@@ -147,7 +147,7 @@ def _recovered(profile: Profile) -> dict[str, str]:
     if subject.transform:
         fields["color"] = color_words(subject.transform)
         if subject.transform.cast != "truncated":
-            fields["normalize"] = constants_words(subject)
+            fields["normalize"] = overall_words(subject)
     if profile.sizes and subject.resizes:
         fields["geometry"] = str(profile.outline)
         resizing = [size for size in profile.sizes.values() if size.plan.resizes]

@@ -1,28 +1,79 @@
-"""From findings to a verdict, under the user's settings."""
+"""Gathering all that a check has to say, and deciding its verdict."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, TypeVar
 
-from preproc_guard.reports.model import Finding, Verdict
+from preproc_guard.findings.coverage import Checked, NotChecked, Topic, Undecided
+from preproc_guard.findings.finding import Finding
 from preproc_guard.spec.model import CheckSettings
+
+Verdict = Literal["match", "mismatch", "inconclusive"]
+Entry = Finding | Checked | NotChecked | Undecided
+_Kind = TypeVar("_Kind", bound=Entry)
+
+
+class Collector:
+    def __init__(self, *entries: Entry | None) -> None:
+        self.entries: list[Entry] = []
+        self.add(*entries)
+
+    def add(self, *entries: Entry | None) -> None:
+        self.entries += filter(None, entries)
+
+    def check(self, text: str) -> None:
+        self.add(Checked(text))
+
+    def skip(self, topic: Topic, text: str) -> None:
+        self.add(NotChecked(topic, text))
+
+    def leave_open(self, topic: Topic, text: str) -> None:
+        self.add(Undecided(topic, text))
+
+    def of(self, kind: type[_Kind]) -> list[_Kind]:
+        return [each for each in self.entries if isinstance(each, kind)]
+
+    def revise(self, change: Callable[[Finding], Finding]) -> None:
+        self.entries = [change(each) if isinstance(each, Finding) else each for each in self.entries]
+
+    def findings(self, settings: CheckSettings) -> tuple[Finding, ...]:
+        """Worst first, with the allowed ones lowered to warnings."""
+        lowered = {"severity": "warning", "allowed": True}
+        found = (f.model_copy(update=lowered) if is_allowed(f, settings) else f for f in self.of(Finding))
+        return tuple(sorted(found, key=_badness, reverse=True))
+
+    def verdict(self, settings: CheckSettings) -> Verdict:
+        if any(f.severity == "error" or (settings.strict and not f.allowed) for f in self.findings(settings)):
+            return "mismatch"
+        return "inconclusive" if self.of(Undecided) else "match"
+
+    def conclusion(self, settings: CheckSettings) -> dict[str, Any]:
+        """The fields that every report starts with."""
+        return {
+            "verdict": self.verdict(settings),
+            "findings": self.findings(settings),
+            "checked": _texts(self.of(Checked)),
+            "not_checked": _texts(self.of(NotChecked)),
+            "undecided": _texts(self.of(Undecided)),
+        }
+
+
+def is_allowed(finding: Finding, settings: CheckSettings) -> bool:
+    return finding.code in settings.allow or finding.family in settings.allow
+
+
+def _badness(finding: Finding) -> tuple[bool, float]:
+    is_error = finding.severity == "error"
+    # An error with no size is one that stops inference altogether.
+    return is_error, finding.size.mean if finding.size else float("inf") if is_error else 0.0
+
+
+def _texts(entries: Iterable[Checked | NotChecked | Undecided]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each.text for each in entries))
 
 
 def settle(findings: Iterable[Finding], settings: CheckSettings) -> tuple[Finding, ...]:
-    """Lower the allowed findings to warnings, and put the worst first."""
-
-    def lowered(finding: Finding) -> Finding:
-        if finding.code in settings.allow or finding.family in settings.allow:
-            return finding.model_copy(update={"severity": "warning", "allowed": True})
-        return finding
-
-    def badness(finding: Finding) -> tuple[bool, float]:
-        is_error = finding.severity == "error"
-        # An error with no size is one that stops inference altogether.
-        return is_error, finding.size.mean if finding.size else float("inf") if is_error else 0.0
-
-    return tuple(sorted(map(lowered, findings), key=badness, reverse=True))
+    return Collector(*findings).findings(settings)
 
 
 def verdict_of(findings: Iterable[Finding], is_undecided: bool, settings: CheckSettings) -> Verdict:
-    if any(f.severity == "error" or (settings.strict and not f.allowed) for f in findings):
-        return "mismatch"
-    return "inconclusive" if is_undecided else "match"
+    return Collector(*findings, Undecided(Topic.EVERYTHING, "") if is_undecided else None).verdict(settings)

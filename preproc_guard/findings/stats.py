@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.reports.model import DiffSize
+from preproc_guard.findings.finding import DiffSize
 
 ERROR_SHARE = 0.001
 # Two implementations of one algorithm differ by up to this, which is never a fault.

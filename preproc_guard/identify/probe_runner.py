@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from preproc_guard.arrays import Shape
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.first_layer import FirstLayers
-from preproc_guard.identify.measure.buffers import Buffer, Shape
+from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.probes.frames import FrameProbe, size_of
 from preproc_guard.probes.patterns import EXIF, HOLDOUT, PER_SIZE, SOLIDS

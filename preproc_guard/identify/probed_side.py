@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import SideError
 from preproc_guard.identify.measure.arrangement import Rearrangement, Reshaped, find_arrangement, rearrange
-from preproc_guard.identify.measure.buffers import Buffer, Shape, read_buffer
+from preproc_guard.identify.measure.buffers import Buffer, read_buffer
 from preproc_guard.identify.measure.pixel_transform import PixelTransform, find_transform, solid_responses
 from preproc_guard.identify.measure.sampling import SizeTrial
 from preproc_guard.identify.measure.stability import changed_pixels, stale_bands

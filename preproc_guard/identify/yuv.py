@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from preproc_guard.errors import SideError
+from preproc_guard.findings.finding import Finding
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.measure.arrangement import find_arrangement, rearrange, roughness
 from preproc_guard.identify.measure.buffers import Buffer
@@ -20,7 +21,6 @@ from preproc_guard.pixels.yuv import decode_frame
 from preproc_guard.probes.frames import FRAME_PATTERNS, CameraBuffer, FrameProbe, size_of
 from preproc_guard.probes.patterns import HOLDOUT
 from preproc_guard.probes.probe import BASE_SIZE, Probe
-from preproc_guard.reports.model import Finding
 from preproc_guard.sides.base import Failure, Side
 from preproc_guard.sides.frames import FrameSide
 from preproc_guard.spec.camera import Camera

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from preproc_guard.findings.finding import Finding
 from preproc_guard.impact.report import Estimate, ImpactVerdict, OutputFigures, Row, RowKind
-from preproc_guard.reports.model import Finding
 
 DEFAULT_MAX_DROP = 1.0
 # In percent. Sound int8 models stay within a few.

@@ -18,6 +18,7 @@ from preproc_guard.probes.images import Photo
 from preproc_guard.probes.photos import find_photos
 from preproc_guard.reports.model import Report
 from preproc_guard.sides.frames import FrameSide
+from preproc_guard.spec.platforms import DEFAULT_PLATFORM
 from preproc_guard.targets.conversion.build import Progress
 from preproc_guard.targets.conversion.calibration import even_spread
 from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT
@@ -54,7 +55,7 @@ def measure_impact(arguments: Arguments, settings: Settings, progress: Progress)
             model,
             study.pair,
             _spread(calibration or photos, _MOST_CALIBRATING),
-            request.spec.rknn.platform if request.spec else "rk3588",
+            request.spec.rknn.platform if request.spec else DEFAULT_PLATFORM,
             settings.config,
             stack,
             progress,

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import ModelError
-from preproc_guard.identify.measure.buffers import Shape
 from preproc_guard.spec.model import Layout
 from preproc_guard.targets.conversion.source_input import WantedInput, shown
 

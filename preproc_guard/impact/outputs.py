@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.identify.measure.buffers import Shape
 from preproc_guard.impact.report import Task
 
 _COARSEST_MAP = 8

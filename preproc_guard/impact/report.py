@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from preproc_guard.records import Record
 from preproc_guard.reports.model import Report
 
 ImpactVerdict = Literal["pass", "measured", "fail", "inconclusive"]
@@ -13,11 +14,7 @@ Task = Literal["classify", "segment", "other"]
 _EXIT_CODES: dict[ImpactVerdict, int] = {"pass": 0, "measured": 0, "fail": 1, "inconclusive": 3}
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, populate_by_name=True, defer_build=True)
-
-
-class Estimate(_Record):
+class Estimate(Record):
     """A figure with its 95% interval, where one can be given."""
 
     value: float
@@ -25,7 +22,7 @@ class Estimate(_Record):
     high: float | None = None
 
 
-class Part(_Record):
+class Part(Record):
     """A slice of an output whose values are of another magnitude than its neighbours'."""
 
     axis: int
@@ -42,7 +39,7 @@ class Part(_Record):
         return f"[{':, ' * self.axis}{self.start}:{self.stop}]"
 
 
-class OutputFigures(_Record):
+class OutputFigures(Record):
     """One output against the reference's. Shares are from 0 to 1."""
 
     name: str
@@ -57,13 +54,13 @@ class OutputFigures(_Record):
     """Photos whose output has another shape or is not finite. They have no error or cosine."""
 
 
-class Score(_Record):
+class Score(Record):
     value: Estimate
     drop: Estimate | None = None
     """Points below the reference, on the same photos."""
 
 
-class Row(_Record):
+class Row(Record):
     kind: RowKind
     title: str
     code: str | None = None
@@ -76,13 +73,13 @@ class Row(_Record):
     metric: Score | None = None
 
 
-class OutputSummary(_Record):
+class OutputSummary(Record):
     name: str
     shape: tuple[int, ...]
     task: Task
 
 
-class ModelSummary(_Record):
+class ModelSummary(Record):
     path: str
     input: str
     layout: Literal["nchw", "nhwc"]
@@ -91,7 +88,7 @@ class ModelSummary(_Record):
     """The one whose agreement and accuracy are judged."""
 
 
-class PhotoSample(_Record):
+class PhotoSample(Record):
     images: int
     skipped: int = 0
     skipped_examples: tuple[str, ...] = ()
@@ -102,7 +99,7 @@ class PhotoSample(_Record):
     """Which photos calibrated the int8 model, and how many."""
 
 
-class ImpactReport(_Record):
+class ImpactReport(Record):
     schema_version: Literal[1] = Field(1, alias="schema")
     verdict: ImpactVerdict
     reason: str

@@ -6,6 +6,7 @@ from functools import partial
 
 from preproc_guard.arrays import Array
 from preproc_guard.compare.pair import Pair
+from preproc_guard.findings.finding import Finding
 from preproc_guard.impact.measures import AccuracyTotals, OutputTotals
 from preproc_guard.impact.metric import Geometry, Metric, MetricTotals
 from preproc_guard.impact.onnx_model import OnnxModel
@@ -14,7 +15,6 @@ from preproc_guard.impact.replaying.findings import Replays
 from preproc_guard.impact.report import Row, RowKind
 from preproc_guard.impact.scene import NoFigureError, PhotoPair, refusals
 from preproc_guard.impact.simulation import Simulation, simulate
-from preproc_guard.reports.model import Finding
 
 RowRun = Callable[[PhotoPair, list[Array]], list[Array]]
 """From a photo and the reference's outputs to the row's own."""

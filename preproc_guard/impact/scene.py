@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import ImageError
+from preproc_guard.findings.finding import Finding
 from preproc_guard.identify.first_layer import npu_constants, overall
 from preproc_guard.identify.measure.arrangement import PaddedRows
-from preproc_guard.identify.measure.buffers import Buffer, Shape
+from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.probes.images import Photo
-from preproc_guard.reports.model import Finding
 from preproc_guard.sides.base import Failure
 
 _REFUSED = ("layout.declared", "layout.axes", "layout.batch", "dtype.unsupported")

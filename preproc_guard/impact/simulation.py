@@ -24,12 +24,12 @@ _WHOLE_WITHIN = 0.02
 
 
 @dataclass(frozen=True)
-class Constants:
+class BuildConstants:
     mean: tuple[float, ...]
     std: tuple[float, ...]
 
     @classmethod
-    def of(cls, mean: Array, std: Array) -> "Constants":
+    def of(cls, mean: Array, std: Array) -> "BuildConstants":
         """Rounded, so that measured constants equal the stated ones and share their build."""
         return cls(*(tuple(float(f"{value:.6g}") for value in each.round(6)) for each in (mean, std)))
 
@@ -52,18 +52,18 @@ class Simulation:
     stack: ExitStack
     progress: Progress
     calibrated_on: int = 0
-    _builds: dict[tuple[Constants, bool], BuiltModel | str] = field(default_factory=dict)
+    _builds: dict[tuple[BuildConstants, bool], BuiltModel | str] = field(default_factory=dict)
 
     @property
-    def right_constants(self) -> Constants:
+    def right_constants(self) -> BuildConstants:
         reference = self.pair.reference
         if reference.transform and not reference.transform.cast and (reference.transform.gain > 0).all():
-            return Constants.of(*overall_constants(reference))
-        return Constants.of(*npu_constants(reference))
+            return BuildConstants.of(*overall_constants(reference))
+        return BuildConstants.of(*npu_constants(reference))
 
     @property
-    def deployed_constants(self) -> Constants:
-        given, right = Constants.of(*npu_constants(self.pair.subject)), self.right_constants
+    def deployed_constants(self) -> BuildConstants:
+        given, right = BuildConstants.of(*npu_constants(self.pair.subject)), self.right_constants
         is_right = len(given.mean) == len(right.mean) and np.allclose(
             [given.mean, given.std], [right.mean, right.std], rtol=1e-5, atol=1e-4
         )
@@ -74,7 +74,7 @@ class Simulation:
         builds = (each for each in self._builds.values() if isinstance(each, BuiltModel))
         return list(dict.fromkeys(note for build in builds for note in build.notes))
 
-    def build(self, constants: Constants, *, quantized: bool) -> BuiltModel:
+    def build(self, constants: BuildConstants, *, quantized: bool) -> BuiltModel:
         """Raises NoFigureError if the toolkit cannot build it."""
         key = constants, quantized
         if key not in self._builds:
@@ -87,7 +87,7 @@ class Simulation:
             raise NoFigureError(build)
         return build
 
-    def _build(self, constants: Constants, quantized: bool) -> BuiltModel:
+    def _build(self, constants: BuildConstants, quantized: bool) -> BuiltModel:
         height, width, channels = self.pair.reference.sample.shape
         if channels not in _COLORS or min(constants.std) <= 0:
             raise ModelError("A conversion needs 1 or 3 channels, and a std above 0.")
@@ -108,7 +108,7 @@ class Simulation:
             built_model(spec, self.model.path, samples, config=config, progress=self.progress)
         )
 
-    def _samples(self, constants: Constants) -> Iterator[Array]:
+    def _samples(self, constants: BuildConstants) -> Iterator[Array]:
         """Whatever the constants, the first layer is calibrated on the tensors that training gives it."""
         self.calibrated_on, problem = 0, None
         for photo in self.calibration:

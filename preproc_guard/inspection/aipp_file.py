@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from preproc_guard.compare.normalization import is_reciprocal
-from preproc_guard.findings.collector import settle, verdict_of
+from preproc_guard.findings.collector import Collector
+from preproc_guard.findings.coverage import Checked, NotChecked, Topic, Undecided
+from preproc_guard.findings.finding import Finding, Severity
+from preproc_guard.findings.normalization import SAME_CONSTANTS, Constants, classify
 from preproc_guard.inspection.base import TextRow
-from preproc_guard.inspection.expectation import Expectation, constants_words
-from preproc_guard.reports.model import Finding, NpuConstants, Report, Severity, SideSummary
-from preproc_guard.spec.constants import distance, numbers
+from preproc_guard.inspection.expectation import Expectation
+from preproc_guard.reports.model import NpuConstants, Report, SideSummary
+from preproc_guard.spec.constants import constants_words, distance, numbers
 from preproc_guard.spec.model import CheckSettings, Spec
 from preproc_guard.targets.aipp.config import Extent, Op, choose_op, read_ops
 from preproc_guard.targets.aipp.decoding import Encoding, decoding_faults, decoding_of
@@ -24,8 +26,6 @@ from preproc_guard.targets.aipp.stage import (
     stage_of,
 )
 
-_REAL_FROM = 0.1
-_NEARLY = 40.0
 _HOST = "The host's own steps: channel order, resize, padding, type and layout."
 _NEXT = "Check the code that feeds it: preproc-guard check SPEC --deploy SIDE --aipp FILE"
 
@@ -47,28 +47,24 @@ class AippFile:
         model = Extent(spec.size.width, spec.size.height) if spec else None
         chosen = choose_op(self._ops, input_name, model) if spec or input_name else None
         ops = [chosen] if chosen and input_name else self._ops
-        findings, undecided, checked = list(_shared_inputs(ops)), [], ["AIPP's fields, ranges and sizes"]
+        found = Collector(*_shared_inputs(ops), Checked("AIPP's fields, ranges and sizes"))
         sides = {"deploy": SideSummary(label=self._label, form="AIPP config")}
         for op in ops:
-            findings += lint(op)
+            found.add(*lint(op))
             if reason := obstacle(op):
-                undecided += [reason] if chosen in (None, op) else []
+                found.add(Undecided(Topic.EVERYTHING, reason) if chosen in (None, op) else None)
             elif spec and op is chosen:
-                findings += _departures(op, spec, settings.tolerance)
-                checked.append("its output's size, colours and normalization, against the spec")
+                found.add(*_departures(op, spec, settings.tolerance))
+                found.check("its output's size, colours and normalization, against the spec")
                 sides = {"spec": SideSummary(label=str(spec_label), form="spec"), **_summary(op, spec)}
             else:
-                findings += doubt_constants(op)
-        settled = settle(findings, settings)
-        verdict = verdict_of(settled, bool(undecided), settings)
-        gaps = () if spec else ("Whether its sizes and constants are the model's: pass --spec.",)
+                found.add(*doubt_constants(op))
+        if spec is None:
+            found.skip(Topic.MODEL, "Whether its sizes and constants are the model's: pass --spec.")
+        found.add(NotChecked(Topic.OTHER_CODE, _HOST), UNTRIED)
         return Report(
-            verdict=verdict,
-            findings=settled,
-            undecided=tuple(undecided),
-            checked=tuple(checked),
-            not_checked=(*gaps, _HOST, UNTRIED),
-            next_steps=(_NEXT,) if verdict == "match" else (),
+            **found.conclusion(settings),
+            next_steps=(_NEXT,) if found.verdict(settings) == "match" else (),
             tolerance=settings.tolerance,
             sides=sides,
         )
@@ -170,36 +166,19 @@ def _shape_faults(op: Op, spec: Spec) -> Iterator[Finding]:
 
 
 def _constant_faults(stage: AippStage, spec: Spec, tolerance: float) -> Iterator[Finding]:
-    mean, std = np.array(stage.mean), np.array(stage.std)
-    true_mean, true_std = np.array(spec.mean_values), np.array(spec.std_values)
-    error = distance(mean, std, true_mean, true_std)
-    if error <= _REAL_FROM:
+    given, right = Constants(np.array(stage.mean), np.array(stage.std)), Expectation(spec).constants
+    error = distance(*given, *right)
+    if error <= SAME_CONSTANTS:
         return
-    code, summary = "normalization.values", "AIPP normalises with other constants than the spec."
-    if stage.does_nothing:
-        code, summary = (
-            "normalization.missing",
-            "AIPP does not normalise, and the host can only give it uint8.",
-        )
-    elif is_reciprocal(std, true_std):
-        code, summary = (
-            "normalization.reciprocal",
-            "`var_reci_chn` holds a std, where its reciprocal belongs.",
-        )
-    elif error > _NEARLY and any(
-        distance(mean, std, *each) <= _NEARLY for each in Expectation(spec).in_other_units()
-    ):
-        code, summary = "normalization.units", "AIPP's constants are in other units than its 0-255 pixels."
-    elif distance(mean[::-1], std[::-1], true_mean, true_std) <= 1 < error:
-        summary = "AIPP has the right mean and std, in the wrong channel order."
+    fault = classify(given, right, host="none", npu_is_idle=stage.does_nothing, multiplies=True)
     setting = stage.set_constants(spec.mean_values, spec.std_values)
     severity: Severity = "error" if error > tolerance else "warning"
     yield stage.op.finding(
-        code,
+        fault.code,
         (),
-        summary,
-        expected=f"{constants_words(true_mean, true_std)}, in 0-255 units",
-        observed=constants_words(mean, std),
+        fault.summary("AIPP", "the spec"),
+        expected=f"{constants_words(*right)}, in 0-255 units",
+        observed=constants_words(*given),
         evidence=f"Pixels move by up to {error:.4g} grey levels. Constants apply after any swap.",
         fix=setting.lines,
         severity=severity,

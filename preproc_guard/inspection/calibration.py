@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from preproc_guard.compare.pair import Pair
+from preproc_guard.findings.finding import Finding
 from preproc_guard.identify.first_layer import overall_constants
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.inspection.calibration_range import Feed, Span, range_fault, same_constants
@@ -17,7 +18,6 @@ from preproc_guard.inspection.calibration_samples import (
     stretch_fault,
     too_few,
 )
-from preproc_guard.reports.model import Finding
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.model_file import RknnInput, RknnModel
 from preproc_guard.targets.rknn.model_input import image_shapes

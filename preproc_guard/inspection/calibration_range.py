@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.findings.finding import Finding
 from preproc_guard.findings.stats import DiffStats
-from preproc_guard.reports.model import Finding
-from preproc_guard.spec.constants import numbers, tidy
+from preproc_guard.spec.constants import config_line, tidy
 from preproc_guard.targets.rknn.stage import NpuStage
 
 Span = tuple[float, float]
@@ -109,7 +109,7 @@ def _cause_and_fix(feed: Feed, brightest: float) -> tuple[str, str]:
         mean, std = tidy(feed.mean, feed.std)
         return (
             "The host scales pixels at inference, and the calibration samples were not scaled alike.",
-            f"rknn.config(mean_values=[{numbers(mean)}], std_values=[{numbers(std)}])\n"
+            f"{config_line(mean, std)}\n"
             "Feed the uint8 pixels, or keep the host's scaling and calibrate on .npy files scaled alike.",
         )
     looks_scaled = "The samples look normalised already, but" if brightest < _DIMMEST_PHOTOS else "Note that"

@@ -1,14 +1,14 @@
 """`calibration`: a list that the toolkit refuses, or samples that it prepares unlike inference."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
+from preproc_guard.arrays import Shape
+from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.identify.geometry import Profile
-from preproc_guard.identify.measure.buffers import Shape
 from preproc_guard.identify.outline import extent
 from preproc_guard.identify.rules import fitting_rules, model_size
-from preproc_guard.reports.model import Finding, Severity
 from preproc_guard.spec.geometry import plan_geometry
+from preproc_guard.spec.hints import some
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.samples import SUFFIXES, CalibrationSample, is_file, paths_with_spaces
 
@@ -23,7 +23,7 @@ def list_fault(conversion: Conversion, unreadable: Sequence[str]) -> Finding | N
     # The model may have been built on another machine, where the files do exist.
     is_absent = False
     if spaced := paths_with_spaces(listing) if listing else []:
-        observed = f"a space in {_some(spaced)}"
+        observed = f"a space in {some(spaced)}"
         fix = "Rename or copy the files to paths without spaces. The toolkit splits each line at them."
     elif not paths:
         observed = "no samples"
@@ -31,11 +31,11 @@ def list_fault(conversion: Conversion, unreadable: Sequence[str]) -> Finding | N
             observed, is_absent = (f"no file {listing}", True) if listing else ("no dataset", False)
         fix = "rknn.build(do_quantization=True, dataset='list.txt')  # 20 to 200 samples, one on each line"
     elif missing := [path for path in paths if not is_file(path)]:
-        observed, is_absent = f"no such file: {_some(missing)}", True
+        observed, is_absent = f"no such file: {some(missing)}", True
     elif foreign := [path for path in paths if path.suffix.lower() not in SUFFIXES]:
-        observed, fix = f"another type of file: {_some(foreign)}", "Save these samples as PNG."
+        observed, fix = f"another type of file: {some(foreign)}", "Save these samples as PNG."
     elif unreadable:
-        observed, fix = _some(unreadable), "Replace these samples, or take them off the list."
+        observed, fix = some(unreadable), "Replace these samples, or take them off the list."
     else:
         return None
     return _finding(
@@ -82,7 +82,7 @@ def array_fault(
             "warning" if may_be_dynamic else "error",
             f"The .npy calibration samples have the wrong {'size' if is_resized else 'layout'}.",
             expected=f"{wanted}, channels first",
-            observed=f"{wrong[0].shape} in {_some([each.path.name for each in wrong])}",
+            observed=f"{wrong[0].shape} in {some([each.path.name for each in wrong])}",
             evidence="The toolkit neither resizes nor transposes an array, and refuses this one"
             + (" unless the model has dynamic shapes." if may_be_dynamic else "."),
             fix=f"{transpose}  # with image prepared as for inference, at {fed.width}x{fed.height}",
@@ -95,7 +95,7 @@ def array_fault(
         "warning",
         "The .npy calibration samples were reshaped to channels-first, not transposed.",
         expected=f"{wanted}, one plane for each channel",
-        observed=f"packed pixels in {_some(interleaved)}",
+        observed=f"packed pixels in {some(interleaved)}",
         evidence="Values three apart are more alike than neighbours, so the model is calibrated on stripes.",
         fix=transpose,
     )
@@ -116,7 +116,7 @@ def stretch_fault(images: Sequence[CalibrationSample], profile: Profile, fed: Sh
         "warning",
         f"The toolkit stretches the calibration images, while inference {does}.",
         expected=str(profile.outline),
-        observed=f"stretch to {fed.width}x{fed.height} with INTER_LINEAR, for {_some(named)}",
+        observed=f"stretch to {fed.width}x{fed.height} with INTER_LINEAR, for {some(named)}",
         evidence=f"{len(unlike)} of the {len(images)} images read come out unlike inference's, "
         "so each layer's range is taken from other pictures than it will see.",
         fix=f"Prepare each image as inference does, and list the results as {fed.width}x{fed.height} PNGs.",
@@ -149,10 +149,6 @@ def _departure_from_stretch(profile: Profile, fed: Shape) -> Callable[[int, int]
         return max(abs(extent(axis) / axis.size - 1) for axis in (plan.x, plan.y))
 
     return departure
-
-
-def _some(items: Sequence[str | Path]) -> str:
-    return f"{items[0]}" + (f" and {len(items) - 1} more" if len(items) > 1 else "")
 
 
 def _finding(

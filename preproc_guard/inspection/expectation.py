@@ -1,23 +1,16 @@
 """What a spec expects of the converted model, and the words for a departure from it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from preproc_guard.arrays import Array
-from preproc_guard.identify.measure.buffers import Shape
+from preproc_guard.arrays import Shape
+from preproc_guard.findings.finding import Finding
+from preproc_guard.findings.normalization import Constants, HostScaling, NormalizationFault, classify
+from preproc_guard.findings.stats import DiffStats
 from preproc_guard.inspection.calibration_range import Feed
-from preproc_guard.reports.model import DiffSize, Finding, Severity
-from preproc_guard.spec.constants import numbers, well_known
+from preproc_guard.spec.constants import config_line, constants_words
 from preproc_guard.spec.model import Spec
-
-_SUMMARIES = {
-    "missing": "The model does not normalise, where the spec leaves that to the NPU.",
-    "double": "The model normalises on the NPU, where the spec has done so on the host already.",
-    "units": "The model's mean and std are in other units than the pixels that it is fed.",
-    "values": "The model normalises with other constants than the spec.",
-}
 
 
 @dataclass(frozen=True)
@@ -34,44 +27,37 @@ class Expectation:
         host_scales = self.spec.rknn.normalize_on == "host" and bool(mean.any() or (std != 1).any())
         return Feed(mean, std, host_scales, int(np.prod(self.shape)), self.spec.check.tolerance)
 
-    def in_other_units(self) -> Iterator[tuple[Array, Array]]:
-        """The spec's constants with the mean, the std or both off by a factor of 255."""
-        feed = self.feed
-        for factor in (1 / 255, 255):
-            for of_mean, of_std in ((factor, factor), (factor, 1), (1, factor)):
-                if of_std != 1 or feed.mean.any():
-                    yield feed.mean * of_mean, feed.std * of_std
+    @property
+    def constants(self) -> Constants:
+        return Constants(self.feed.mean, self.feed.std)
 
-    def normalization_fault(
-        self,
-        detail: str,
-        *,
-        observed: str,
-        evidence: str,
-        severity: Severity = "error",
-        size: DiffSize | None = None,
+    def with_npu(self, npu: Constants) -> Constants:
+        """What the spec's host and these constants do together."""
+        mean, std = self.constants
+        return Constants(mean + npu.mean * std, npu.std * std) if self.feed.host_scales else npu
+
+    def fault_of(self, npu: Constants) -> NormalizationFault:
+        host: HostScaling = "other" if self.feed.host_scales else "none"
+        is_idle = not npu.mean.any() and bool((npu.std == 1).all())
+        return classify(self.with_npu(npu), self.constants, host=host, npu_is_idle=is_idle)
+
+    def finding(
+        self, fault: NormalizationFault, observed: str, evidence: str, size: DiffStats | None = None
     ) -> Finding:
-        feed = self.feed
-        expected = f"{constants_words(feed.mean, feed.std)}, in 0-255 units"
-        fix = f"rknn.config(mean_values=[{numbers(feed.mean)}], std_values=[{numbers(feed.std)}])"
-        if feed.host_scales:
-            expected = f"none on the NPU, after {constants_words(feed.mean, feed.std)} on the host"
-            fix = f"{fix}\nFeed the uint8 pixels, and write `normalize_on: npu` in the spec."
-        elif detail == "missing":
+        expected, fix = f"{constants_words(*self.constants)}, in 0-255 units", config_line(*self.constants)
+        if self.feed.host_scales:
+            expected = f"none on the NPU, after {constants_words(*self.constants)} on the host"
+            fix += "\nFeed the uint8 pixels, and write `normalize_on: npu` in the spec."
+        elif fault is NormalizationFault.NONE:
             fix += "\nIf the host normalises on purpose, write `normalize_on: host` in the spec instead."
         return Finding(
-            code=f"normalization.{detail}",
-            severity=severity,
-            summary=_SUMMARIES[detail],
+            code=fault.code,
+            severity="error" if size is None or size.is_error else "warning",
+            summary=fault.summary("The model", "the spec"),
             expected=expected,
             observed=observed,
             evidence=evidence,
             fix=fix,
             side="deploy",
-            size=size,
+            size=size and size.figure(),
         )
-
-
-def constants_words(mean: Array, std: Array) -> str:
-    known = well_known(mean, std, 0.1) if len(mean) == len(std) and std.all() else None
-    return f"mean {numbers(mean)}, std {numbers(std)}" + (f" ({known[0]})" if known else "")

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from preproc_guard.reports.model import Finding
+from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.findings.finding import Finding
 from preproc_guard.spec.fingerprint import fingerprint, is_comparable, stamped_fingerprint
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Spec
@@ -21,10 +22,13 @@ class FingerprintCheck:
     def is_known(self) -> bool:
         return self._found is not None and is_comparable(self._found)
 
-    def finding(self) -> Finding | None:
+    def judge(self) -> Finding | NotChecked | None:
         wanted = fingerprint(self.spec)
-        if not self.is_known or self._found == wanted:
+        if self._found in (None, wanted):
             return None
+        if not self.is_known:
+            text = f"The spec fingerprint in {self.model.path}: another version of preproc-guard made it."
+            return NotChecked(Topic.MODEL, text)
         presets = [name for name in preset_names() if fingerprint(load_spec(name)) == self._found]
         return Finding(
             code="model.fingerprint",
@@ -39,11 +43,6 @@ class FingerprintCheck:
             "Or use the spec that this model was built from.",
             side="deploy",
         )
-
-    def gaps(self) -> list[str]:
-        if self._found is None or self.is_known:
-            return []
-        return [f"The spec fingerprint in {self.model.path}: another version of preproc-guard made it."]
 
     @property
     def _found(self) -> str | None:

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from preproc_guard.arrays import Shape
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.identify.measure.buffers import Shape
-from preproc_guard.inspection.base import Description, Inspected, Judgement, Record, TextRow
+from preproc_guard.findings.collector import Collector
+from preproc_guard.findings.coverage import Topic
+from preproc_guard.inspection.base import Description, Inspected, TextRow
 from preproc_guard.inspection.calibration_range import span_words
 from preproc_guard.inspection.expectation import Expectation
 from preproc_guard.inspection.log_findings import judge_quantizer
 from preproc_guard.inspection.quantization import Quantizer, Suggestion, quantizer_of
+from preproc_guard.records import Record
 from preproc_guard.reports.model import SideSummary
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.model import Spec
@@ -64,34 +67,34 @@ class RuntimeLog(Inspected):
             inputs=tuple(map(_describe, self._inputs(input_name))),
         )
 
-    def judge(self, spec: Spec, input_name: str | None) -> Judgement:
+    def judge(self, found: Collector, spec: Spec, input_name: str | None) -> SideSummary:
         wanted = Expectation(spec)
         chosen = self._choose(input_name, wanted.shape)
-        judgement = Judgement(SideSummary(label=self.label, form="runtime log"))
+        side = SideSummary(label=self.label, form="runtime log")
         if not _may_be_image(chosen):
-            judgement.undecided.append(
-                f"The input {_title(chosen)} is not shaped as an image. Is it an output?"
+            found.leave_open(
+                Topic.LAYOUT, f"The input {_title(chosen)} is not shaped as an image. Is it an output?"
             )
-            return judgement
+            return side
         if chosen.image_shape:
-            judgement.checked.append("input size and channels")
-            judgement.add(
-                other_shape("The model", [Shape(*chosen.image_shape)], wanted.shape, "the spec makes")
-            )
+            found.check("input size and channels")
+            found.add(other_shape("The model", [Shape(*chosen.image_shape)], wanted.shape, "the spec makes"))
         else:
-            judgement.not_checked.append("The input's size and channels: the log does not give them.")
+            found.skip(Topic.LAYOUT, "The input's size and channels: the log does not give them.")
         quantizer = quantizer_of(chosen)
         if isinstance(quantizer, str):
-            judgement.undecided.append(f"{quantizer} Inspect the .rknn file instead.")
-            judgement.not_checked.append("The NPU's mean and std, and the calibration.")
+            found.leave_open(Topic.NORMALIZATION, f"{quantizer} Inspect the .rknn file instead.")
+            found.skip(Topic.NORMALIZATION, "The NPU's mean and std, and the calibration.")
         else:
-            judge_quantizer(judgement, quantizer, wanted, f"zp={chosen.zero_point}, scale={chosen.scale:f}")
+            judge_quantizer(found, quantizer, wanted, f"zp={chosen.zero_point}, scale={chosen.scale:f}")
         location = {"location": f"{self.label}:{chosen.line}"}
-        judgement.findings = [each.model_copy(update=location) for each in judgement.findings]
+        found.revise(lambda each: each.model_copy(update=location))
         if others := [_title(each) for each in self._inputs(None) if each is not chosen]:
-            judgement.not_checked.append(f"The other inputs: {'; '.join(others)}. Pick one with --input.")
-        judgement.not_checked.append("The platform, and the calibration samples' geometry and channel order.")
-        return judgement
+            found.skip(Topic.OTHER_INPUTS, f"The other inputs: {'; '.join(others)}. Pick one with --input.")
+        found.skip(
+            Topic.CALIBRATION, "The platform, and the calibration samples' geometry and channel order."
+        )
+        return side
 
     def _inputs(self, name: str | None) -> list[LoggedTensor]:
         inputs = [each for each in self.tensors if each.role == "input"]

@@ -4,11 +4,14 @@ from itertools import product
 
 import numpy as np
 
-from preproc_guard.inspection.base import Judgement
+from preproc_guard.findings.collector import Collector
+from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.finding import Finding
+from preproc_guard.findings.normalization import Constants
 from preproc_guard.inspection.calibration_range import Feed, Span, range_fault, span_words, with_zero
-from preproc_guard.inspection.expectation import Expectation, constants_words
+from preproc_guard.inspection.expectation import Expectation
 from preproc_guard.inspection.quantization import Quantizer, span_of
-from preproc_guard.reports.model import Finding
+from preproc_guard.spec.constants import constants_words
 
 # Shares of the expected range. Photos may stop short of black and white, but cannot go beyond them.
 _BEYOND = 1.5 / 255
@@ -18,30 +21,33 @@ _TOO_NARROW_FOR_PHOTOS = 0.08
 _PIXELS = (0.0, 255.0)
 
 
-def judge_quantizer(judgement: Judgement, quantizer: Quantizer, wanted: Expectation, printed: str) -> None:
+def judge_quantizer(found: Collector, quantizer: Quantizer, wanted: Expectation, printed: str) -> None:
     feed = wanted.feed
     right, seen = with_zero(feed.span), span_words(quantizer.span)
     if _fills(quantizer, right, _JUST_SHORT) and quantizer.is_sharp:
-        judgement.checked.append(f"the calibrated range, {seen}, which is what the spec's mean and std give")
+        found.check(f"the calibrated range, {seen}, which is what the spec's mean and std give")
         if feed.host_scales:
-            judgement.undecided.append(
+            found.leave_open(
+                Topic.NORMALIZATION,
                 "The spec normalises on the host, and a model that does so again on the NPU prints the same "
-                "numbers if it was calibrated on image files. Inspect the .rknn file."
+                "numbers if it was calibrated on image files. Inspect the .rknn file.",
             )
-        judgement.not_checked.append(
+        found.skip(
+            Topic.NORMALIZATION,
             "The NPU's mean and std themselves. Their order does not show, and a model without any, "
-            "calibrated on normalised .npy samples, prints the same numbers."
+            "calibrated on normalised .npy samples, prints the same numbers.",
         )
     elif fault := _fault(quantizer, wanted, printed):
-        judgement.checked.append("the calibrated range")
-        judgement.add(fault)
+        found.check("the calibrated range")
+        found.add(fault)
     else:
         reason = "Either the calibration images never reach black or white, or the mean and std are others."
-        judgement.undecided.append(
+        found.leave_open(
+            Topic.CALIBRATION,
             f"The calibrated range, about {seen}, does not rule out the spec's {span_words(right)}. "
-            f"{reason if quantizer.is_sharp else 'The scale has too few digits.'} Inspect the .rknn file."
+            f"{reason if quantizer.is_sharp else 'The scale has too few digits.'} Inspect the .rknn file.",
         )
-        judgement.not_checked.append("The NPU's mean and std, and the calibration.")
+        found.skip(Topic.NORMALIZATION, "The NPU's mean and std, and the calibration.")
 
 
 def _fault(quantizer: Quantizer, wanted: Expectation, printed: str) -> Finding | None:
@@ -59,21 +65,19 @@ def _fault(quantizer: Quantizer, wanted: Expectation, printed: str) -> Finding |
     if is_unscaled if feed.host_scales else is_twice:
         span = (low, high) if feed.host_scales else _twice_normalised(wanted)
         return range_fault(feed, span, f"as {printed} suggests")
-    if feed.host_scales:
-        detail = "double" if usual or is_twice else None
-    elif is_unscaled:
-        detail = "missing"
-    else:
-        others = (span_of(*constants) for constants in wanted.in_other_units())
-        is_units = any(_fills(quantizer, span, _SOMEWHAT_SHORT) for span in others)
-        detail = "units" if is_units and (is_beyond or is_tiny) else "values"
-    if detail is None:
-        return range_fault(feed, (low, high), f"as {printed} suggests")
     likely = (usual or [quantizer.solved()])[0]
-    constants = constants_words(np.array(likely.mean_values), np.array(likely.std_values))
+    suggested = Constants(np.array(likely.mean_values), np.array(likely.std_values))
+    if feed.host_scales and not usual and not is_twice:
+        return range_fault(feed, (low, high), f"as {printed} suggests")
+    # A range fits many constants, so the likeliest mistakes that give it are tried first.
+    mistakes = [Constants(np.zeros(1), np.ones(1))] * is_unscaled
+    if (is_beyond or is_tiny) and not feed.host_scales:
+        others = (each for factor in (1 / 255, 255) for each in wanted.constants.in_other_units(factor))
+        mistakes += [each for each in others if _fills(quantizer, span_of(*each), _SOMEWHAT_SHORT)]
+    constants = constants_words(*suggested)
     why = "No 8-bit image reaches that far" if is_beyond else "Real images would hardly give just that"
-    return wanted.normalization_fault(
-        detail,
+    return wanted.finding(
+        wanted.fault_of(next(iter(mistakes), suggested)),
         observed=f"{printed}, which suggests {'' if usual else 'about '}{constants}",
         evidence=f"The input is calibrated for {span_words((low, high))}. {why} under the spec's constants, "
         f"which give {span_words(feed.span)}. This takes the calibration samples to be pixels.",

@@ -1,29 +1,30 @@
 """Inspecting a .rknn file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from preproc_guard.findings.collector import Collector
+from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.finding import Finding
+from preproc_guard.findings.normalization import SAME_CONSTANTS, Constants, NormalizationFault
 from preproc_guard.findings.stats import DiffStats
-from preproc_guard.inspection.base import Description, Inspected, Judgement, Record, TextRow
+from preproc_guard.inspection.base import Description, Inspected, TextRow
 from preproc_guard.inspection.calibration_range import Feed, range_fault, span_words
 from preproc_guard.inspection.calibration_samples import order_fault
-from preproc_guard.inspection.expectation import Expectation, constants_words
+from preproc_guard.inspection.expectation import Expectation
 from preproc_guard.inspection.fingerprint import FingerprintCheck
-from preproc_guard.reports.model import Finding, NpuConstants, SideSummary
-from preproc_guard.spec.constants import distance, numbers
+from preproc_guard.records import Record
+from preproc_guard.reports.model import NpuConstants, SideSummary
+from preproc_guard.spec.constants import constants_words, distance, numbers
 from preproc_guard.spec.model import Spec
+from preproc_guard.spec.platforms import same_npu
 from preproc_guard.targets.rknn.model_file import RknnInput, RknnModel
 from preproc_guard.targets.rknn.model_input import image_shapes, misread_layout, other_shape
 from preproc_guard.targets.rknn.stage import NpuStage
 
 _HIDDEN = "The file does not show its inputs. It may be encrypted, or from the first RKNN toolkit."
-_REAL_FROM = 0.1
-_NEARLY_RIGHT = 40
-"""Grey levels: as close as two usual sets of constants are."""
-# Chips that run each other's models.
-_SAME_NPU = {"rk3568": "rk3566", "rk3588s": "rk3588", "rv1106": "rv1103", "rv1106b": "rv1103b"}
 
 
 class InputDescription(Record):
@@ -84,105 +85,86 @@ class ModelFile(Inspected):
             inputs=tuple(map(_describe, [named] if named else model.inputs)),
         )
 
-    def judge(self, spec: Spec, input_name: str | None) -> Judgement:
+    def judge(self, found: Collector, spec: Spec, input_name: str | None) -> SideSummary:
         label, wanted = str(self.model.path), Expectation(spec)
         chosen = self.model.image_input(input_name)
         npu = chosen and NpuConstants(
             mean_values=chosen.mean, std_values=chosen.std, source=label, assumed=False
         )
-        judgement = Judgement(SideSummary(label=label, form=".rknn file", npu=npu))
         if self.model.platform and "platform" in spec.rknn.model_fields_set:
-            judgement.checked.append("platform")
-            judgement.add(_other_platform(self.model.platform.lower(), spec.rknn.platform))
-        provenance = FingerprintCheck(self.model, spec)
-        if provenance.is_known:
-            judgement.checked.append("the spec's fingerprint")
-        judgement.add(provenance.finding())
-        judgement.not_checked += provenance.gaps()
+            found.check("platform")
+            found.add(_other_platform(self.model.platform.lower(), spec.rknn.platform))
+        stamp = FingerprintCheck(self.model, spec)
+        if stamp.is_known:
+            found.check("the spec's fingerprint")
+        found.add(stamp.judge())
         if chosen is None:
-            judgement.undecided.append(_HIDDEN)
-            judgement.not_checked.append("The input's shape, mean, std and calibration.")
+            found.leave_open(Topic.MODEL, _HIDDEN)
+            found.skip(Topic.LAYOUT, "The input's shape, mean, std and calibration.")
         elif misread := misread_layout(label, [chosen], wanted.shape):
-            judgement.add(misread)
-            judgement.not_checked.append("The mean, std and calibration of the misread input.")
+            found.add(misread)
+            found.skip(Topic.NORMALIZATION, "The mean, std and calibration of the misread input.")
         elif not chosen.is_image:
-            judgement.undecided.append(
-                f"The input {chosen.name} {list(chosen.shape)} is not shaped as an image."
+            found.leave_open(
+                Topic.LAYOUT, f"The input {chosen.name} {list(chosen.shape)} is not shaped as an image."
             )
         else:
-            _judge_input(judgement, chosen, wanted, label)
+            _judge_input(found, chosen, wanted, label)
         if others := [each.name for each in self.model.inputs if each is not chosen]:
-            judgement.not_checked.append(f"The other inputs: {', '.join(others)}. Pick one with --input.")
-        return judgement
+            found.skip(Topic.OTHER_INPUTS, f"The other inputs: {', '.join(others)}. Pick one with --input.")
+        return SideSummary(label=label, form=".rknn file", npu=npu)
 
 
-def _judge_input(judgement: Judgement, chosen: RknnInput, wanted: Expectation, label: str) -> None:
+def _judge_input(found: Collector, chosen: RknnInput, wanted: Expectation, label: str) -> None:
     shapes = image_shapes([chosen])
-    judgement.checked.append("input size and channels")
-    judgement.add(other_shape(label, shapes, wanted.shape, "the spec makes"))
+    found.check("input size and channels")
+    found.add(other_shape(label, shapes, wanted.shape, "the spec makes"))
     if shapes[0].channels != wanted.shape.channels:
-        judgement.not_checked.append("The mean, std and calibration: the channels differ.")
+        found.skip(Topic.NORMALIZATION, "The mean, std and calibration: the channels differ.")
         return
     fault = _other_constants(chosen, wanted, label)
-    judgement.checked.append("the NPU's mean and std")
-    judgement.add(fault)
+    found.check("the NPU's mean and std")
+    found.add(fault)
     if not chosen.calibrated_range:
         return
     if fault and fault.severity == "error":
-        judgement.not_checked.append(
-            "The calibrated range: it can be judged once the mean and std are right."
+        found.skip(
+            Topic.CALIBRATION, "The calibrated range: it can be judged once the mean and std are right."
         )
     else:
-        judgement.checked.append("the calibrated range")
-        judgement.add(range_fault(wanted.feed, chosen.calibrated_range, f"in {label}", chosen.quantized_type))
+        found.check("the calibrated range")
+        found.add(range_fault(wanted.feed, chosen.calibrated_range, f"in {label}", chosen.quantized_type))
     if chosen.rgb2bgr and wanted.spec.color == "rgb":
-        judgement.add(order_fault(False, surely_images=False))
+        found.add(order_fault(False, surely_images=False))
     unswapped = wanted.spec.color == "bgr" and not chosen.rgb2bgr
-    judgement.not_checked.append(
+    found.skip(
+        Topic.CALIBRATION,
         "The calibration samples' geometry and channel order: a .rknn file hides them."
-        + " If they were image files, this BGR model needs quant_img_RGB2BGR=True." * unswapped
+        + " If they were image files, this BGR model needs quant_img_RGB2BGR=True." * unswapped,
     )
 
 
 def _other_constants(chosen: RknnInput, wanted: Expectation, label: str) -> Finding | None:
     feed = wanted.feed
     stage = NpuStage(chosen.mean, chosen.std, label).for_channels(len(feed.mean))
-    mean, std = np.array(stage.mean), np.array(stage.std)
-    observed = f"{constants_words(mean, std)}, in {label}"
-    if not std.all():
-        return wanted.normalization_fault("values", observed=observed, evidence="The NPU would divide by 0.")
-    if feed.host_scales:
-        mean, std = feed.mean + mean * feed.std, std * feed.std
-    moved = distance(mean, std, feed.mean, feed.std)
-    if moved <= _REAL_FROM:
+    npu = Constants(np.array(stage.mean), np.array(stage.std))
+    observed = f"{constants_words(*npu)}, in {label}"
+    if not npu.std.all():
+        return wanted.finding(NormalizationFault.OTHER, observed, "The NPU would divide by 0.")
+    given = wanted.with_npu(npu)
+    if distance(*given, *wanted.constants) <= SAME_CONSTANTS:
         return None
-    given = Feed(mean, std, feed.host_scales, feed.values, feed.tolerance)
-    spans = f"{span_words(given.span)}, against {span_words(feed.span)}"
-    evidence = f"Black to white reaches the first layer as {spans}."
-    detail = "values"
-    if stage.does_nothing:
-        detail = "missing"
-    elif feed.host_scales and moved > _NEARLY_RIGHT:
-        detail = "double"
-    elif std.max() < 1 < feed.std.min() or (
-        moved > _NEARLY_RIGHT
-        and any(distance(mean, std, *other) <= _NEARLY_RIGHT for other in wanted.in_other_units())
-    ):
-        detail = "units"
-    elif len(mean) > 1 and distance(mean[::-1], std[::-1], feed.mean, feed.std) <= 1:
-        evidence = "They are the right constants, in the wrong channel order."
-    errors = DiffStats.of((given.tensor - feed.tensor) * feed.std, feed.tolerance)
-    return wanted.normalization_fault(
-        detail,
-        observed=observed,
-        evidence=evidence,
-        severity="error" if errors.is_error else "warning",
-        size=errors.over(feed.values).figure(),
+    spans = (
+        f"{span_words(replace(feed, mean=given.mean, std=given.std).span)}, against {span_words(feed.span)}"
+    )
+    size = DiffStats.of(given.errors(wanted.constants), feed.tolerance).over(feed.values)
+    return wanted.finding(
+        wanted.fault_of(npu), observed, f"Black to white reaches the first layer as {spans}.", size
     )
 
 
 def _other_platform(built_for: str, wanted: str) -> Finding | None:
-    if _SAME_NPU.get(built_for, built_for) == _SAME_NPU.get(wanted, wanted):
+    if same_npu(built_for, wanted):
         return None
     return Finding(
         code="model.platform",

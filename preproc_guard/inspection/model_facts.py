@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from preproc_guard.arrays import Shape
 from preproc_guard.compare.comparing import Comparison
 from preproc_guard.compare.pair import Pair
-from preproc_guard.identify.measure.buffers import Shape
+from preproc_guard.findings.coverage import NotChecked
+from preproc_guard.findings.finding import Finding
 from preproc_guard.inspection.calibration import Calibration
 from preproc_guard.inspection.calibration_range import same_constants
 from preproc_guard.inspection.fingerprint import FingerprintCheck
-from preproc_guard.reports.model import Finding
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.rknn.conversion_record import Conversion
@@ -42,7 +43,7 @@ class ModelFacts:
     def findings(self, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
         pair = _deployed(comparisons)
         yield from self._conflicts(pair)
-        yield from filter(None, (each.finding() for each in self._provenances(pair)))
+        yield from (f for each in self._provenances(pair) if isinstance(f := each.judge(), Finding))
         if pair:
             yield from self._other_shapes(pair)
             yield from self._calibration(pair).findings()
@@ -53,7 +54,8 @@ class ModelFacts:
             if not file.inputs:
                 yield f"The mean, std and input size in {file.path}: unknown, as the file does not show them."
         for provenance in self._provenances(pair):
-            yield from provenance.gaps()
+            if isinstance(gap := provenance.judge(), NotChecked):
+                yield gap.text
         if pair:
             yield from self._calibration(pair).gaps()
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from preproc_guard.inspection.base import Record
 from preproc_guard.inspection.calibration_range import Span, with_zero
+from preproc_guard.records import Record
+from preproc_guard.spec.constants import USUAL_SETS
 from preproc_guard.targets.rknn.runtime_log import LoggedTensor
 
 _STEPS = 255
@@ -21,29 +22,6 @@ class Suggestion(Record):
     name: str
     mean_values: tuple[float, ...]
     std_values: tuple[float, ...]
-
-
-_USUAL = (
-    ("no normalisation", (0,), (1,)),
-    ("0 to 1", (0,), (255,)),
-    ("0 to 1, by 256", (0,), (256,)),
-    ("-1 to 1", (127.5,), (127.5,)),
-    ("-1 to 1, by 128", (128,), (128,)),
-    ("-1 to 1, as in face models", (127.5,), (128,)),
-    ("-1 to 1, as in light face detectors", (127,), (128,)),
-    ("-0.5 to 0.5", (127.5,), (255,)),
-    ("centred only", (128,), (1,)),
-    ("ImageNet", (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
-    ("ImageNet with one std", (123.675, 116.28, 103.53), (58.395, 58.395, 58.395)),
-    ("ImageNet with one std", (123.675, 116.28, 103.53), (58.82, 58.82, 58.82)),
-    ("ImageNet in 0-1 units, which is a fault with pixels", (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-    ("0.5 in 0-1 units, which is a fault with pixels", (0.5,), (0.5,)),
-    ("CLIP", (122.7709, 116.746, 104.0937), (68.5005, 66.6322, 70.3232)),
-    ("Caffe", (104, 117, 123), (1, 1, 1)),
-    ("Caffe VGG", (103.939, 116.779, 123.68), (1, 1, 1)),
-    ("CIFAR-10", (125.307, 122.961, 113.8575), (51.5865, 50.847, 51.255)),
-    ("MNIST", (33.3285,), (78.5655,)),
-)
 
 
 def span_of(mean: ArrayLike, std: ArrayLike, fed: Span = (0.0, 255.0)) -> Span:
@@ -80,7 +58,7 @@ class Quantizer:
     def usual_sets(self) -> list[Suggestion]:
         return [
             Suggestion(name=name, mean_values=mean, std_values=std)
-            for name, mean, std in _USUAL
+            for name, mean, std in USUAL_SETS
             if self.is_sharp and self.comes_from(span_of(mean, std))
         ]
 

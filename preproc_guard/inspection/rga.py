@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterator
 
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.findings.collector import settle, verdict_of
+from preproc_guard.findings.collector import Collector
+from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.pixels.orientation import axes_of
 from preproc_guard.probes.frames import size_of
 from preproc_guard.probes.probe import SourceSize
-from preproc_guard.reports.model import Finding, Report, Severity
+from preproc_guard.reports.model import Report
 from preproc_guard.spec.geometry import Plan, plan_geometry
 from preproc_guard.spec.model import CheckSettings, Spec
 from preproc_guard.targets.rknn.rga import RgaLimits, rga_limits
@@ -23,18 +25,16 @@ def judge_for_rga(spec: Spec, source: SourceSize | None, settings: CheckSettings
     limits = rga_limits(spec.rknn.platform)
     turned = source.turned() if axes_of(spec.orientation)[0] else source
     plan = plan_geometry(spec.resize, spec.size, *turned)
-    found = [
+    found = Collector(
         *_stride("source", camera.padded.width if camera else source.width, limits),
         *_stride("model's input", spec.size.width, limits),
         *_scale(plan, source, limits),
         *(_odd_window(plan) if camera else ()),
-    ]
-    findings = settle(found, settings)
+    )
+    found.check(f"RGA's documented limits on {spec.rknn.platform}, from {source} to {_size(spec)}")
+    found.skip(Topic.RESAMPLER, "RGA's pixels. It shrinks by averaging, with weights that are not published.")
     return Report(
-        verdict=verdict_of(findings, False, settings),
-        findings=findings,
-        checked=(f"RGA's documented limits on {spec.rknn.platform}, from {source} to {_size(spec)}",),
-        not_checked=("RGA's pixels. It shrinks by averaging, with weights that are not published.",),
+        **found.conclusion(settings),
         next_steps=(
             "Measure RGA's resampler on the board: `preproc-guard device verify`, or dumps of the probes.",
         ),

@@ -2,54 +2,17 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field
+from pydantic import Field
 
 from preproc_guard.errors import MismatchError
-
-Verdict = Literal["match", "mismatch", "inconclusive"]
-Severity = Literal["error", "warning"]
+from preproc_guard.findings.collector import Verdict
+from preproc_guard.findings.finding import DiffSize, Finding
+from preproc_guard.records import Record
 
 _EXIT_CODES: dict[Verdict, int] = {"match": 0, "mismatch": 1, "inconclusive": 3}
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, populate_by_name=True, defer_build=True)
-
-
-class DiffSize(_Record):
-    """Absolute differences between two tensors, in grey levels."""
-
-    sum: float
-    mean: float
-    max: float
-    share_beyond_tolerance: float
-
-
-class Finding(_Record):
-    code: str
-    severity: Severity
-    summary: str
-    expected: str
-    observed: str
-    evidence: str
-    fix: str
-    side: str | None = None
-    """Which side departs: "train" or "deploy"."""
-    size: DiffSize | None = None
-    """What this cause alone does, on the probe where it does most."""
-    box_shift_px: float | None = None
-    """How far a box edge moves, in source pixels."""
-    at_source_size: Literal["shown", "hidden"] | None = None
-    location: str | None = None
-    allowed: bool = False
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def family(self) -> str:
-        return self.code.partition(".")[0]
-
-
-class AxisGeometry(_Record):
+class AxisGeometry(Record):
     """Output pixels `first` to `last` hold picture, and pixel i samples the source at origin + i * step."""
 
     step: float
@@ -58,7 +21,7 @@ class AxisGeometry(_Record):
     last: int
 
 
-class SizeGeometry(_Record):
+class SizeGeometry(Record):
     source: tuple[int, int]
     """Width and height."""
     x: AxisGeometry | None
@@ -67,7 +30,7 @@ class SizeGeometry(_Record):
     """Those that give the side's pixels at this size."""
 
 
-class FittedKernel(_Record):
+class FittedKernel(Record):
     """A resampler's horizontal weights, fitted to its output for noise."""
 
     source: tuple[int, int]
@@ -79,14 +42,14 @@ class FittedKernel(_Record):
     shift: float
 
 
-class NpuConstants(_Record):
+class NpuConstants(Record):
     mean_values: tuple[float, ...]
     std_values: tuple[float, ...]
     source: str
     assumed: bool
 
 
-class SideSummary(_Record):
+class SideSummary(Record):
     label: str
     form: str
     npu: NpuConstants | None = None
@@ -96,19 +59,19 @@ class SideSummary(_Record):
     kernel: FittedKernel | None = None
 
 
-class RedImage(_Record):
+class RedImage(Record):
     channel: int | None
     """Where a pure red input arrives. None for a grey model, or where it arrives in no single channel."""
     levels: tuple[float, ...]
     """Each channel's response, 0 to 255."""
 
 
-class ImageDiff(_Record):
+class ImageDiff(Record):
     name: str
     difference: DiffSize
 
 
-class Distribution(_Record):
+class Distribution(Record):
     """Of each image's mean difference, in grey levels."""
 
     min: float
@@ -120,7 +83,7 @@ class Distribution(_Record):
     """Those in which more than 0.1% of the values are beyond it."""
 
 
-class SadGroup(_Record):
+class SadGroup(Record):
     count: int
     total: DiffSize
     worst: tuple[ImageDiff, ...]
@@ -129,13 +92,13 @@ class SadGroup(_Record):
     distribution: Distribution | None = None
 
 
-class Sad(_Record):
+class Sad(Record):
     probes: SadGroup | None
     """None where the sides' shapes differ."""
     images: SadGroup | None = None
 
 
-class TensorStatistics(_Record):
+class TensorStatistics(Record):
     """Shape and type are of the array that the side gives. The rest is per channel, at the first layer."""
 
     image: str
@@ -147,13 +110,13 @@ class TensorStatistics(_Record):
     max: tuple[float, ...]
 
 
-class ProbeFigures(_Record):
+class ProbeFigures(Record):
     red_image: dict[str, RedImage]
     sad: Sad
     tensor_statistics: dict[str, TensorStatistics]
 
 
-class Proof(_Record):
+class Proof(Record):
     """The recovered specs, replayed on images that took no part in the fit."""
 
     images: int
@@ -162,7 +125,7 @@ class Proof(_Record):
     remaining: DiffSize
 
 
-class View(_Record):
+class View(Record):
     """One side's first-layer tensor, shown as the model takes it."""
 
     picture: bytes
@@ -173,7 +136,7 @@ class View(_Record):
     """Per channel, the share of values in equal bins from 0 to 255. The end bins hold all beyond."""
 
 
-class Preview(_Record):
+class Preview(Record):
     name: str
     views: dict[str, View]
     """By "train" and "deploy"."""
@@ -183,7 +146,7 @@ class Preview(_Record):
     hottest: float | None = None
 
 
-class Report(_Record):
+class Report(Record):
     schema_version: Literal[1] = Field(1, alias="schema")
     verdict: Verdict
     findings: tuple[Finding, ...] = ()

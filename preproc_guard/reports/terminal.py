@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
+from preproc_guard.findings.finding import DiffSize, Finding
 from preproc_guard.reports.model import (
     AxisGeometry,
-    DiffSize,
-    Finding,
     ProbeFigures,
     RedImage,
     Report,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from preproc_guard.reports.model import Finding
+from preproc_guard.findings.finding import Finding
 
 _AT_SOURCE_SIZE = {"shown": "it shows at your source size", "hidden": "it does no harm at your source size"}
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
+from preproc_guard.findings.finding import Finding
 from preproc_guard.probes.images import InputImage
-from preproc_guard.reports.model import Finding
 from preproc_guard.spec.model import Layout
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.model_file import RknnModel

@@ -15,9 +15,9 @@ from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.captures.choosing import Wanted, name_captures
 from preproc_guard.sides.captures.format import SUFFIX
 from preproc_guard.sides.pairing import pair_names, pair_probes
+from preproc_guard.spec.hints import some
 
 _WITNESSES = 6
-_LISTED = 4
 
 
 class DumpSide(BufferSide):
@@ -115,5 +115,4 @@ def _photo_keys(photos: Sequence[Photo]) -> dict[Path, str]:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
+    return some(names, 4)

@@ -1,4 +1,4 @@
-"""Turning measured constants back into the numbers that someone typed."""
+"""The usual sets of mean and std, and turning measured constants back into the numbers that someone typed."""
 
 from collections.abc import Iterable
 
@@ -6,13 +6,43 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 
-# Mean and std in 0-1 units, in RGB order.
+# Mean and std in 0-1 units and RGB order, as their makers publish them.
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+CLIP = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 _WELL_KNOWN = {
-    "ImageNet": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-    "CLIP": ((0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)),
+    "ImageNet": IMAGENET,
+    "CLIP": CLIP,
     "CIFAR-10": ((0.4914, 0.4822, 0.4465), (0.2023, 0.1994, 0.201)),
     "MNIST": ((0.1307,), (0.3081,)),
 }
+# The same for every channel, in 0-255 units.
+PLAIN_SETS = (
+    ("no normalisation", (0,), (1,)),
+    ("0 to 1", (0,), (255,)),
+    ("0 to 1, by 256", (0,), (256,)),
+    ("-1 to 1", (127.5,), (127.5,)),
+    ("-1 to 1, by 128", (128,), (128,)),
+    ("-1 to 1, as in face models", (127.5,), (128,)),
+    ("-1 to 1, as in light face detectors", (127,), (128,)),
+    ("-0.5 to 0.5", (127.5,), (255,)),
+    ("centred only", (128,), (1,)),
+)
+
+
+def in_pixels(values: Iterable[float]) -> tuple[float, ...]:
+    return tuple(round(value * 255, 4) for value in values)
+
+
+# All that deployed models are seen to hold, in 0-255 units.
+USUAL_SETS = (
+    *PLAIN_SETS,
+    *((name, in_pixels(mean), in_pixels(std)) for name, (mean, std) in _WELL_KNOWN.items()),
+    *(("ImageNet with one std", in_pixels(IMAGENET[0]), (std,) * 3) for std in (58.395, 58.82)),
+    ("ImageNet in 0-1 units, which is a fault with pixels", *IMAGENET),
+    ("0.5 in 0-1 units, which is a fault with pixels", (0.5,), (0.5,)),
+    ("Caffe", (104, 117, 123), (1, 1, 1)),
+    ("Caffe VGG", (103.939, 116.779, 123.68), (1, 1, 1)),
+)
 FLOAT32_PRECISION = 2e-4
 """Grey levels."""
 
@@ -53,3 +83,12 @@ def tidy(mean: Array, std: Array, within: float = FLOAT32_PRECISION) -> tuple[Ar
     means = [shortest(float(value), within / 2) for value in mean]
     stds = [shortest(float(value), within / 2 * abs(value) / 255) for value in std]
     return np.array(means), np.array(stds)
+
+
+def constants_words(mean: Array, std: Array) -> str:
+    known = well_known(mean, std, 0.1) if len(mean) == len(std) and std.all() else None
+    return f"mean {numbers(mean)}, std {numbers(std)}" + (f" ({known[0]})" if known else "")
+
+
+def config_line(mean: Iterable[float], std: Iterable[float]) -> str:
+    return f"rknn.config(mean_values=[{numbers(mean)}], std_values=[{numbers(std)}])"

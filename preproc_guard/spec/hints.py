@@ -1,6 +1,6 @@
-"""Wording that helps with a misspelt name."""
+"""Wording for names: misspelt ones, lists of them, and users' own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 _LONGEST_QUOTE = 60
@@ -30,3 +30,8 @@ def printable(text: str) -> str:
 def quoted(value: object) -> str:
     text = str(value)
     return f"`{printable(text[:_LONGEST_QUOTE])}{'...' if len(text) > _LONGEST_QUOTE else ''}`"
+
+
+def some(items: Sequence[object], most: int = 1) -> str:
+    more = len(items) - most
+    return ", ".join(map(str, items[:most])) + f" and {more} more" * (more > 0)

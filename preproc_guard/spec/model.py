@@ -9,6 +9,7 @@ from preproc_guard.spec.camera import Camera
 from preproc_guard.spec.families import FAMILIES
 from preproc_guard.spec.fields import Section, Size, as_channels, problem
 from preproc_guard.spec.hints import did_you_mean, one_of, quoted
+from preproc_guard.spec.platforms import DEFAULT_PLATFORM, PLATFORMS
 from preproc_guard.spec.resize import Resize
 from preproc_guard.spec.roi import Roi
 
@@ -28,21 +29,6 @@ Channels = Annotated[tuple[float, ...], BeforeValidator(as_channels)]
 
 VERSION = 1
 DEFAULT_TOLERANCE = 2.0
-# Those that rknn-toolkit2 2.5.0 accepts as `target_platform`.
-PLATFORMS = (
-    "rk2118",
-    "rk3562",
-    "rk3566",
-    "rk3568",
-    "rk3576",
-    "rk3588",
-    "rk3588s",
-    "rv1103",
-    "rv1103b",
-    "rv1106",
-    "rv1106b",
-    "rv1126b",
-)
 
 
 class Normalize(Section):
@@ -58,7 +44,9 @@ class Normalize(Section):
 
 
 class Rknn(Section):
-    platform: str = Field("rk3588", description="The chip.", json_schema_extra={"enum": list(PLATFORMS)})
+    platform: str = Field(
+        DEFAULT_PLATFORM, description="The chip.", json_schema_extra={"enum": list(PLATFORMS)}
+    )
     normalize_on: Literal["npu", "host"] = Field("npu", description="Who applies mean and std.")
 
     @field_validator("platform")

@@ -2,13 +2,12 @@
 
 from typing import Any
 
+from preproc_guard.spec.constants import CLIP, IMAGENET
+
 _BILINEAR, _BICUBIC = 2, 3
 _HALF = {"image_mean": 0.5, "image_std": 0.5}
-_IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
-_OPENAI = {
-    "image_mean": (0.48145466, 0.4578275, 0.40821073),
-    "image_std": (0.26862954, 0.26130258, 0.27577711),
-}
+_IMAGENET = {"image_mean": IMAGENET[0], "image_std": IMAGENET[1]}
+_OPENAI = {"image_mean": CLIP[0], "image_std": CLIP[1]}
 
 
 def _square(side: int, resample: int, **others: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from preproc_guard.errors import SpecError
+from preproc_guard.spec.constants import IMAGENET
 from preproc_guard.spec.fields import Pixels
 from preproc_guard.spec.model import Channels, Spec
 
@@ -19,8 +20,8 @@ class _Config(BaseModel):
     interpolation: Literal["nearest", "bilinear", "bicubic", "box", "hamming", "lanczos"] = "bicubic"
     crop_pct: float = Field(0.875, ge=0.01)
     crop_mode: Literal["center", "squash", "border"] = "center"
-    mean: Channels = (0.485, 0.456, 0.406)
-    std: Channels = (0.229, 0.224, 0.225)
+    mean: Channels = IMAGENET[0]
+    std: Channels = IMAGENET[1]
     test_input_size: tuple[int, int, int] | None = None
     test_crop_pct: float | None = None
 

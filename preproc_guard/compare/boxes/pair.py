@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.findings.finding import Finding
 from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
 from preproc_guard.identify.boxes.profile import CroppingSide
 from preproc_guard.identify.boxes.recipe import BoxFormat, CropRecipe
 from preproc_guard.probes import boxes as probes
 from preproc_guard.probes.boxes import Size
-from preproc_guard.reports.model import Finding
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from preproc_guard.arrays import Array
-from preproc_guard.identify.measure.buffers import Shape
+from preproc_guard.arrays import Array, Shape
 
 _SMOOTHER_BY = 0.8
 _ROW_PAIRS = 24

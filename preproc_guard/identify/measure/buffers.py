@@ -1,21 +1,14 @@
 """Reading a side's array as an image, as its shape says it should be read."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.sides.base import Failure, Output
 from preproc_guard.spec.model import Layout
 
 _CHANNEL_COUNTS = (3, 1, 4, 2)
-
-
-class Shape(NamedTuple):
-    height: int
-    width: int
-    channels: int
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.identify.measure.pixel_transform import MIXES, PixelTransform
-from preproc_guard.spec.constants import distance, well_known
+from preproc_guard.spec.constants import PLAIN_SETS, distance, well_known
 
 SNAP = 0.75
 """Grey levels. Rounding and decoders bias a fit by up to this, so nearer constants count as the same."""
 _BLOCK = 6
 _STRAIGHT = 1.5
 _CURVE_MAY_MOVE = 48.0
-_PLAIN = ((0.0, 1.0), (0.0, 255.0), (127.5, 127.5), (128.0, 128.0), (255.0, -1.0))
+_INVERTED = ("", (255,), (-1,))
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _line(levels: Array, values: Array) -> tuple[float, float, float]:
 
 
 def _snapped(mean: Array, std: Array, hint: PixelTransform | None, within: float) -> tuple[Array, Array]:
-    usual = [(np.full_like(mean, m), np.full_like(std, s)) for m, s in _PLAIN]
+    usual = [(np.full_like(mean, m), np.full_like(std, s)) for _, (m,), (s,) in (*PLAIN_SETS, _INVERTED)]
     if hint and len(hint.gain) == len(mean):
         theirs = -hint.offset / hint.gain, 1 / hint.gain
         usual = [theirs, (theirs[0][::-1], theirs[1][::-1]), *usual]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import SideError
 from preproc_guard.identify.measure.arrangement import Rearrangement, find_arrangement, rearrange
-from preproc_guard.identify.measure.buffers import Buffer, Shape, read_buffer
+from preproc_guard.identify.measure.buffers import Buffer, read_buffer
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
 from preproc_guard.identify.photos_only.colors import Colors, block_means, fit_colors
 from preproc_guard.identify.photos_only.registration import Placing, register

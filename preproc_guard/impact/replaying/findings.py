@@ -6,10 +6,10 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.compare.pair import Pair
+from preproc_guard.findings.finding import Finding
 from preproc_guard.impact.replaying import values
 from preproc_guard.impact.replaying.picture import PictureFaults
 from preproc_guard.impact.scene import NoFigureError, PhotoPair, refusals
-from preproc_guard.reports.model import Finding
 
 Replay = Callable[[PhotoPair], Array]
 """Gives the first layer's tensor. Raises NoFigureError for a photo that it cannot replay."""

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from preproc_guard.reports.model import Finding, Report
+from preproc_guard.findings.finding import Finding
+from preproc_guard.reports.model import Report
 
 _FIELD_OF = {
     "channel-order": "color",

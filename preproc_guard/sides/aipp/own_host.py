@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from preproc_guard.findings.finding import Finding
 from preproc_guard.probes.frames import CameraBuffer
 from preproc_guard.probes.images import InputImage
-from preproc_guard.reports.model import Finding
 from preproc_guard.sides.base import Failure, Output, Side, SideInfo
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.spec.model import Spec

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from preproc_guard.errors import ModelError
+from preproc_guard.findings.finding import Finding
 from preproc_guard.probes.frames import CameraBuffer
 from preproc_guard.probes.images import InputImage
-from preproc_guard.reports.model import Finding
 from preproc_guard.sides.aipp.own_host import own_host
 from preproc_guard.sides.aipp.yuv_host import YuvHost
 from preproc_guard.sides.base import Failure, Output, Side
@@ -39,7 +39,7 @@ def behind_aipp(
 class _AippSide(Side):
     def __init__(self, host: Side, op: Op, spec: Spec | None) -> None:
         self._spec, self._written, self._op = spec, op, op
-        self._findings, self._gaps = lint(op), [UNTRIED]
+        self._findings, self._gaps = lint(op), [UNTRIED.text]
         if isinstance(host, CompiledSide):
             own = own_host(host, op)
             host, self._op = own.side, own.op

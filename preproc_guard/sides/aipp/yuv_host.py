@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.findings.finding import Finding
 from preproc_guard.pixels.yuv import encode_frame
 from preproc_guard.probes.encoding import stored_png
 from preproc_guard.probes.frames import CameraBuffer, FrameProbe
 from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import HOLDOUT, PRIMARIES, SOLIDS
 from preproc_guard.probes.probe import Probe
-from preproc_guard.reports.model import Finding
 from preproc_guard.sides.aipp.own_host import SpecPixels
 from preproc_guard.sides.base import Output, Side
 from preproc_guard.spec.model import Spec

@@ -13,7 +13,7 @@ from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.buffers.texture import Texture, find_texture
 from preproc_guard.spec.model import Layout
 
-Shape = tuple[int, int, int]
+BufferShape = tuple[int, int, int]
 """Height, width and channels."""
 _ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128, 256)
 _MOST_CHOICES = 6
@@ -22,7 +22,7 @@ _FLAT_VALUES = 8
 
 @dataclass(frozen=True)
 class Framing:
-    shape: Shape
+    shape: BufferShape
     layout: Layout
     stride: int | None
     """The declared pixels from one row's start to the next."""
@@ -42,12 +42,12 @@ class Framing:
         return values.reshape(1, height, stride, channels)[:, :, :width]
 
 
-def shape_words(shape: Shape) -> str:
+def shape_words(shape: BufferShape) -> str:
     height, width, channels = shape
     return f"{width}x{height}x{channels}"
 
 
-def find_framing(samples: Sequence[Array], stated: Stated, model: Shape | None, role: Role) -> Framing:
+def find_framing(samples: Sequence[Array], stated: Stated, model: BufferShape | None, role: Role) -> Framing:
     """The NPU reads packed NHWC unless told otherwise. Training has no such default: its content decides."""
     count, texture = len(samples[0]), find_texture(samples)
     if model and texture and count == math.prod(model) and texture.pitch == model[1] * model[2]:
@@ -71,8 +71,8 @@ def find_framing(samples: Sequence[Array], stated: Stated, model: Shape | None, 
 
 
 def _stated_shape(
-    samples: Sequence[Array], stated: Stated, model: Shape | None, texture: Texture | None
-) -> Shape:
+    samples: Sequence[Array], stated: Stated, model: BufferShape | None, texture: Texture | None
+) -> BufferShape:
     count = len(samples[0])
     if stated.size:
         width, height, channels = stated.size
@@ -100,7 +100,9 @@ def _stated_shape(
     )
 
 
-def _measured_shape(samples: Sequence[Array], model: Shape | None, texture: Texture | None) -> Shape | None:
+def _measured_shape(
+    samples: Sequence[Array], model: BufferShape | None, texture: Texture | None
+) -> BufferShape | None:
     count = len(samples[0])
     shown = _shown_shape(count, texture) if texture else None
     if model is None:
@@ -135,7 +137,7 @@ def _measured_shape(samples: Sequence[Array], model: Shape | None, texture: Text
     return shown
 
 
-def _shown_shape(count: int, texture: Texture) -> Shape | None:
+def _shown_shape(count: int, texture: Texture) -> BufferShape | None:
     if count % (texture.pitch * texture.planes) or texture.pitch % texture.interleaved:
         return None
     return count // texture.pitch // texture.planes, texture.pitch // texture.interleaved, texture.channels
@@ -158,7 +160,7 @@ def _has_garbage(rows: Array, length: int) -> bool:
     return len(np.unique(rows[:, length:])) > _FLAT_VALUES >= len(np.unique(rows[:, :length]))
 
 
-def _no_shape(count: int, model: Shape | None, texture: Texture | None) -> str:
+def _no_shape(count: int, model: BufferShape | None, texture: Texture | None) -> str:
     against = f", but the model's {shape_words(model)} takes {math.prod(model):,}" if model else ""
     if texture:
         return (
@@ -173,7 +175,7 @@ def _no_shape(count: int, model: Shape | None, texture: Texture | None) -> str:
     )
 
 
-def _choices(count: int) -> list[Shape]:
+def _choices(count: int) -> list[BufferShape]:
     """The squarest shapes that hold this many values."""
     shapes = [
         (count // channels // width, width, channels)

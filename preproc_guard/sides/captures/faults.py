@@ -1,6 +1,6 @@
 """Findings that only a capture can show: a declaration that is not true of the buffer."""
 
-from preproc_guard.reports.model import Finding, Severity
+from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.sides.base import BlockingFaultError
 from preproc_guard.sides.captures.format import Header
 

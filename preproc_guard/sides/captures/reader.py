@@ -6,7 +6,7 @@ from pathlib import Path
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ModelError, SideError
-from preproc_guard.reports.model import Finding
+from preproc_guard.findings.finding import Finding
 from preproc_guard.sides.base import Output, Role, SideInfo
 from preproc_guard.sides.buffers.framing import shape_words
 from preproc_guard.sides.buffers.stated import Stated

@@ -8,7 +8,7 @@ from preproc_guard.errors import SideError
 from preproc_guard.sides.script import records
 from preproc_guard.sides.script.command import open_runner
 from preproc_guard.sides.script.failures import listing, script_error, shown
-from preproc_guard.sides.script.records import Record
+from preproc_guard.sides.script.records import Notes
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.worker.naming import closeness
 from preproc_guard.worker.recording import Outcome
@@ -28,9 +28,9 @@ def recorded_conversion(
         yield records.conversion_of(chosen, _image_position(chosen, input_name))
 
 
-def built_models(outcome: Outcome) -> list[Record]:
+def built_models(outcome: Outcome) -> list[Notes]:
     """Each build once, under the name that it was exported as too."""
-    models: list[Record] = []
+    models: list[Notes] = []
     for event in outcome.events:
         if event["kind"] == "built":
             models.append(event["model"])
@@ -42,13 +42,13 @@ def built_models(outcome: Outcome) -> list[Record]:
     return models
 
 
-def _choose(command: str, outcome: Outcome, wanted: str | None) -> Record:
+def _choose(command: str, outcome: Outcome, wanted: str | None) -> Notes:
     models = built_models(outcome)
     if not models:
         configured = outcome.of_kind("configured")
         if not configured or outcome.crashed or outcome.timed_out_after is not None:
             raise script_error(command, outcome, "It never called build on an rknn.api.RKNN.")
-        only: Record = configured[-1]["model"]
+        only: Notes = configured[-1]["model"]
         return only
     names = listing(each["names"][-1] for each in models)
     if wanted:
@@ -62,14 +62,14 @@ def _choose(command: str, outcome: Outcome, wanted: str | None) -> Record:
     return max(models, key=lambda each: each["build"]["quantized"])
 
 
-def _constants(model: Record, position: int | None) -> list[object]:
+def _constants(model: Notes, position: int | None) -> list[object]:
     values = [
         records.per_input((model.get("config") or {}).get(key)) for key in ("mean_values", "std_values")
     ]
     return [each if position is None else records.for_input(each, position) for each in values]
 
 
-def _image_position(model: Record, wanted: str | None) -> int:
+def _image_position(model: Notes, wanted: str | None) -> int:
     names, shapes = model.get("input_names") or [], model.get("input_shapes") or []
     means = records.per_input((model.get("config") or {}).get("mean_values"))
     count = max(len(names), len(shapes), len(means))

@@ -9,7 +9,7 @@ from preproc_guard.errors import ModelError, SideError
 from preproc_guard.sides.base import Output, Role, SideInfo
 from preproc_guard.sides.script import records
 from preproc_guard.sides.script.failures import listing, shown
-from preproc_guard.sides.script.records import CHANNEL_COUNTS, Record
+from preproc_guard.sides.script.records import CHANNEL_COUNTS, Notes
 from preproc_guard.spec.model import Layout
 from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
 from preproc_guard.targets.rknn.stage import NpuStage
@@ -25,7 +25,7 @@ _DOUBTS = {
 class ScriptInference:
     def __init__(self, target: Discovery, input_name: str | None) -> None:
         self._target, self._call = target, target.call
-        self.model: Record = target.call["model"]
+        self.model: Notes = target.call["model"]
         self._name = shown(self.model["names"][-1])
         self._feeds_npu = self.model["runtime"].startswith("RKNN")
         self._file, self._file_problem = _read_model(self.model.get("file"))
@@ -34,7 +34,7 @@ class ScriptInference:
         self.position = self._choose_input(input_name)
         self._file_input = inputs[self.position] if self.position < len(inputs) else None
 
-    def output(self, call: Record, array: Array) -> Output:
+    def output(self, call: Notes, array: Array) -> Output:
         if not self._feeds_npu:
             return Output(array, data_format=_own_layout(array), is_final=True)
         declared = str(records.for_input(call["data_format"], self.position) or "nhwc").lower()

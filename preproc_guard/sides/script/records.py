@@ -10,7 +10,7 @@ from preproc_guard.sides.script.failures import shown
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.stage import NpuStage
 
-Record = dict[str, Any]
+Notes = dict[str, Any]
 CHANNEL_COUNTS = (1, 3, 4)
 
 
@@ -44,7 +44,7 @@ def image_shape(shape: Any) -> tuple[int, int, int] | None:
     return (first, second, third) if third in CHANNEL_COUNTS else None
 
 
-def input_shapes(model: Record, position: int) -> list[Any]:
+def input_shapes(model: Notes, position: int) -> list[Any]:
     dynamic = (model.get("config") or {}).get("dynamic_input") or [model.get("input_shapes")]
     return [for_input(shapes, position) for shapes in dynamic]
 
@@ -55,7 +55,7 @@ def per_input(values: Any) -> list[Any]:
     return values if is_nested else [values]
 
 
-def conversion_of(model: Record, position: int) -> Conversion:
+def conversion_of(model: Notes, position: int) -> Conversion:
     config, build = model.get("config") or {}, model.get("build") or {}
     samples = build.get("samples")
     rows = [row for row in samples["rows"] if position < len(row)] if samples else []
@@ -74,7 +74,7 @@ def conversion_of(model: Record, position: int) -> Conversion:
     )
 
 
-def npu_stage(config: Record, position: int) -> NpuStage:
+def npu_stage(config: Notes, position: int) -> NpuStage:
     source = f"rknn.config at {shown(config['location'])}" if config["location"] else "rknn.config"
     if "reorder_channel" in config["unknown"] or "channel_mean_value" in config["unknown"]:
         raise SideError(
@@ -90,7 +90,7 @@ def npu_stage(config: Record, position: int) -> NpuStage:
     return NpuStage(mean, std, source)
 
 
-def _numbers(config: Record, name: str, position: int, default: float, source: str) -> tuple[float, ...]:
+def _numbers(config: Notes, name: str, position: int, default: float, source: str) -> tuple[float, ...]:
     given = for_input(per_input(config[name]), position)
     if given is None or given == []:
         return (default,)

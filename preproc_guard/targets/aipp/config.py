@@ -8,7 +8,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ModelError
-from preproc_guard.reports.model import Finding, Severity
+from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.spec.hints import did_you_mean, quoted
 from preproc_guard.targets.aipp.fields import (
     FIELDS,

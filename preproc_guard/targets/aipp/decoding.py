@@ -7,8 +7,8 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.findings.finding import Finding
 from preproc_guard.pixels.yuv import rgb_from_yuv
-from preproc_guard.reports.model import Finding
 from preproc_guard.spec.camera import Camera, FrameFormat, Matrix, Range
 from preproc_guard.spec.fields import Size
 from preproc_guard.spec.model import Color

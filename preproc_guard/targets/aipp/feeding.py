@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.reports.model import Finding
+from preproc_guard.findings.finding import Finding
 from preproc_guard.targets.aipp.config import Extent, Op
 from preproc_guard.targets.aipp.fields import CHANNELS, GRAY, RGB, XRGB, YUV, FieldValue, written
 from preproc_guard.targets.aipp.stage import crop_fits

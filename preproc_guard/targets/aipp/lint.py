@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from preproc_guard.reports.model import Finding, Severity
+from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.findings.finding import Finding, Severity
+from preproc_guard.spec.constants import CLIP, IMAGENET
 from preproc_guard.spec.hints import closest, one_of, quoted
 from preproc_guard.targets.aipp.config import Op
 from preproc_guard.targets.aipp.fields import (
@@ -32,9 +34,12 @@ _FORMAT_HINTS = {
 }
 _RESERVED = ("resize", "single_line_mode", "support_rotation", "rotation_angle", "cpadding_value")
 _SWITCHED = {"crop": CROP, "padding": PADDING, "csc_switch": MATRIX}
-_USUAL_STDS = ((0.229, 0.224, 0.225), (0.269, 0.261, 0.276))
+_USUAL_STDS = (IMAGENET[1], CLIP[1])
 _WIDEST_PADDED = 1080
-UNTRIED = "AIPP on Ascend hardware, and its float16 rounding: its steps follow Huawei's documentation."
+UNTRIED = NotChecked(
+    Topic.HARDWARE,
+    "AIPP on Ascend hardware, and its float16 rounding: its steps follow Huawei's documentation.",
+)
 
 
 def lint(op: Op) -> list[Finding]:

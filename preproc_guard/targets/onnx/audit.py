@@ -1,10 +1,11 @@
 """The whole audit of one model, from its file to its report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from preproc_guard.findings.collector import settle, verdict_of
-from preproc_guard.reports.model import Finding, SideSummary
+from preproc_guard.findings.collector import Collector, is_allowed
+from preproc_guard.findings.coverage import Topic
+from preproc_guard.reports.model import SideSummary
 from preproc_guard.spec.model import CheckSettings, Rknn, Spec
 from preproc_guard.targets.onnx import prelude_findings, support
 from preproc_guard.targets.onnx.description import (
@@ -44,19 +45,8 @@ class AuditRequest:
     simulate: bool = False
 
 
-@dataclass
-class _Notes:
-    findings: list[Finding] = field(default_factory=list)
-    undecided: list[str] = field(default_factory=list)
-    checked: list[str] = field(default_factory=list)
-    not_checked: list[str] = field(default_factory=list)
-
-    def add(self, *findings: Finding | None) -> None:
-        self.findings += filter(None, findings)
-
-
 def audit(source: OnnxSource, request: AuditRequest) -> GraphReport:
-    spec, notes = request.spec, _Notes()
+    spec, notes = request.spec, Collector()
     inputs = graph_inputs(source, spec)
     image = choose_image(inputs, request.input_name, spec)
     # Two images with the same dynamic axes, as in stereo or flow, must be given the same size.
@@ -65,7 +55,7 @@ def audit(source: OnnxSource, request: AuditRequest) -> GraphReport:
     notes.add(*support.file_faults(source), dynamic_fault(inputs, shapes))
     prelude = _audit_image(notes, trace, image, request)
     if spec and image and (others := [each.name for each in inputs if each is not image]):
-        notes.not_checked.append(f"The other inputs: {names_words(others)}. Pick one with --input.")
+        notes.skip(Topic.OTHER_INPUTS, f"The other inputs: {names_words(others)}. Pick one with --input.")
 
     height, width, _ = (image.shape_for(spec) if spec else image.image_dims) if image else (None,) * 3
     producer = f"{source.model.producer_name} {source.model.producer_version}".strip()
@@ -75,19 +65,13 @@ def audit(source: OnnxSource, request: AuditRequest) -> GraphReport:
     if request.simulate:
         _simulate(notes, samplers, source.opset, (spec.rknn if spec else Rknn()).platform)
     elif samplers:
-        notes.not_checked.append("These nodes in the RKNN simulator: add --simulate.")
-    notes.not_checked.append("The host's own steps, quantisation, and anything on a board.")
+        notes.skip(Topic.MODEL, "These nodes in the RKNN simulator: add --simulate.")
+    notes.skip(Topic.OTHER_CODE, "The host's own steps, quantisation, and anything on a board.")
 
-    findings = settle(notes.findings, request.settings)
-    verdict = verdict_of(findings, bool(notes.undecided), request.settings)
     sides = {"spec": SideSummary(label=request.spec_label, form="spec")} if request.spec_label else {}
     return GraphReport(
-        verdict=verdict,
-        findings=findings,
-        undecided=tuple(notes.undecided),
-        checked=tuple(notes.checked),
-        not_checked=tuple(notes.not_checked),
-        next_steps=() if verdict == "mismatch" else (_NEXT,),
+        **notes.conclusion(request.settings),
+        next_steps=() if notes.verdict(request.settings) == "mismatch" else (_NEXT,),
         tolerance=request.settings.tolerance,
         sides=sides | {"deploy": SideSummary(label=source.label, form="ONNX model")},
         graph=GraphFacts(
@@ -103,92 +87,99 @@ def audit(source: OnnxSource, request: AuditRequest) -> GraphReport:
 
 
 def _audit_image(
-    notes: _Notes, trace: GraphTrace, image: GraphInput | None, request: AuditRequest
+    notes: Collector, trace: GraphTrace, image: GraphInput | None, request: AuditRequest
 ) -> Prelude | None:
     spec = request.spec
     if image is None:
-        (notes.undecided if spec else notes.not_checked).append(
-            "The input's size, layout and preprocessing: it is not declared as an image with four axes."
+        (notes.leave_open if spec else notes.skip)(
+            Topic.LAYOUT,
+            "The input's size, layout and preprocessing: it is not declared as an image with four axes.",
         )
         return None
     notes.add(*image_faults(trace.source.label, image, spec))
-    notes.checked.append("input size, channels and layout" if spec else "input layout")
+    notes.check("input size, channels and layout" if spec else "input layout")
     if spec is None:
-        notes.not_checked.append("The input's size and channels: give --spec.")
+        notes.skip(Topic.LAYOUT, "The input's size and channels: give --spec.")
     prelude, unmeasured = measure_prelude(trace, image)
     if unmeasured:
         where = names_words([step.name for step in unmeasured])
-        notes.not_checked.append(
-            f"The arithmetic at {where}: it is not one mean and std for the whole image."
+        notes.skip(
+            Topic.NORMALIZATION, f"The arithmetic at {where}: it is not one mean and std for the whole image."
         )
     else:
-        notes.checked.append("normalisation and channel swaps ahead of the first layer")
-    notes.not_checked.append("Preprocessing that was folded into the first layer's weights.")
+        notes.check("normalisation and channel swaps ahead of the first layer")
+    notes.skip(Topic.NORMALIZATION, "Preprocessing that was folded into the first layer's weights.")
     if prelude is None or (prelude.order and not prelude.swaps and not prelude.scales):
         return None
     if spec and prelude.mix.shape[1] != spec.channels:
-        notes.not_checked.append("The graph's own preprocessing against the spec: the channels differ.")
+        notes.skip(
+            Topic.NORMALIZATION, "The graph's own preprocessing against the spec: the channels differ."
+        )
     else:
         _audit_prelude(notes, prelude, request)
     return prelude
 
 
-def _audit_prelude(notes: _Notes, prelude: Prelude, request: AuditRequest) -> None:
+def _audit_prelude(notes: Collector, prelude: Prelude, request: AuditRequest) -> None:
     spec = request.spec
     swap = prelude_findings.order_fault(prelude, spec)
     scaling = prelude_findings.normalization_fault(prelude, spec)
     notes.add(swap, scaling)
-    if spec and swap and swap.severity == "warning" and not settle([swap], request.settings)[0].allowed:
-        # Turning BGR into RGB is what such a swap is for. Any other may be meant, or may be a second swap.
-        is_usual = spec.color == "bgr" and prelude.order == (2, 1, 0)
-        notes.undecided += ["Whether the layers were trained on the order that the graph gives them."] * (
-            not is_usual
+    # Turning BGR into RGB is what such a swap is for. Any other may be meant, or may be a second swap.
+    is_meant = spec is None or (spec.color == "bgr" and prelude.order == (2, 1, 0))
+    if not is_meant and swap and swap.severity == "warning" and not is_allowed(swap, request.settings):
+        notes.leave_open(
+            Topic.COLOR, "Whether the layers were trained on the order that the graph gives them."
         )
     if prelude.order is None:
-        notes.not_checked.append("The graph's blend of the channels: it may be a trained layer.")
+        notes.skip(Topic.COLOR, "The graph's blend of the channels: it may be a trained layer.")
     elif spec and prelude.scales and not scaling:
         if prelude_findings.fits(prelude, spec):
-            notes.checked.append("the spec and the graph make one normalisation between them")
+            notes.check("the spec and the graph make one normalisation between them")
         else:
-            notes.not_checked.append(
-                "The graph's own mean and std: they are no usual normalisation, and may be a trained layer."
+            notes.skip(
+                Topic.NORMALIZATION,
+                "The graph's own mean and std: they are no usual normalisation, and may be a trained layer.",
             )
 
 
-def _audit_nodes(notes: _Notes, trace: GraphTrace, samplers: Sequence[SamplerNode], grids: GridAudit) -> None:
+def _audit_nodes(
+    notes: Collector, trace: GraphTrace, samplers: Sequence[SamplerNode], grids: GridAudit
+) -> None:
     notes.add(*grouped(hit for each in samplers for hit in (*support.sampler_hits(each), *grids.hits(each))))
     notes.add(*grouped(hit for step in trace.steps for hit in support.operator_hits(step)))
-    notes.checked.append(f"the opset and the operators, {len(samplers) or 'none'} of which resample")
+    notes.check(f"the opset and the operators, {len(samplers) or 'none'} of which resample")
     if trace.conflicts:
-        notes.undecided.append(f"The graph may not run at this input shape. {trace.conflicts[0]}.")
+        notes.leave_open(Topic.MODEL, f"The graph may not run at this input shape. {trace.conflicts[0]}.")
     local = {f"{each.domain}::{each.name}" for each in trace.source.model.functions}
     if closed := [step.name for step in trace.steps if step.op in local]:
-        notes.undecided.append(
-            f"The functions at {names_words(closed)} use another opset, and were not read."
+        notes.leave_open(
+            Topic.MODEL, f"The functions at {names_words(closed)} use another opset, and were not read."
         )
     if any(each.resize and each.resize.mode == "linear" for each in samplers):
         if grids.expected:
-            notes.checked.append(f"each linear resize against the {grids.expected} grid")
+            notes.check(f"each linear resize against the {grids.expected} grid")
         else:
-            notes.not_checked.append("The linear resizes' grid: state training's with --expect-grid.")
+            notes.skip(Topic.RESAMPLER, "The linear resizes' grid: state training's with --expect-grid.")
     elif grids.expected:
-        notes.not_checked.append("--expect-grid: the graph has no linear resize.")
+        notes.skip(Topic.RESAMPLER, "--expect-grid: the graph has no linear resize.")
     if unsized := [each.step.name for each in samplers if each.resize and whole(each.output_shape) is None]:
-        notes.not_checked.append(
-            f"The sizes at {names_words(unsized)}: they are not known. --spec fixes a dynamic input's size."
+        notes.skip(
+            Topic.LAYOUT,
+            f"The sizes at {names_words(unsized)}: they are not known. --spec fixes a dynamic input's size.",
         )
 
 
-def _simulate(notes: _Notes, samplers: Sequence[SamplerNode], opset: int, platform: str) -> None:
+def _simulate(notes: Collector, samplers: Sequence[SamplerNode], opset: int, platform: str) -> None:
     simulation = simulate_nodes(samplers, opset, platform)
     notes.add(simulation.finding())
     if simulation.agreed:
         agreed = names_words(simulation.agreed)
-        notes.checked.append(f"the {platform} simulator agrees with onnxruntime on {agreed}, and their like")
+        notes.check(f"the {platform} simulator agrees with onnxruntime on {agreed}, and their like")
     if simulation.skipped:
-        notes.undecided.append(f"--simulate could not run {names_words(simulation.skipped)}.")
+        notes.leave_open(Topic.MODEL, f"--simulate could not run {names_words(simulation.skipped)}.")
     elif not simulation.agreed and not simulation.disagreed:
-        notes.not_checked.append("--simulate: no Resize, Upsample, RoiAlign or GridSample acts on the image.")
+        notes.skip(Topic.MODEL, "--simulate: no Resize, Upsample, RoiAlign or GridSample acts on the image.")
 
 
 def _prelude_facts(prelude: Prelude) -> PreludeFacts:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
+from preproc_guard.records import Record
 from preproc_guard.reports.model import Report
 from preproc_guard.spec.constants import number
 from preproc_guard.targets.onnx.grid_findings import GridAudit
@@ -15,25 +14,21 @@ _ORIGINS = {"constant": "constant", "shape": "worked out from shapes", "data": "
 _SHAPES_SHOWN = 6
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-
-class InputFacts(_Record):
+class InputFacts(Record):
     name: str
     shape: tuple[int | str | None, ...] | None
     type: str
     layout: str | None
 
 
-class PreludeFacts(_Record):
+class PreludeFacts(Record):
     summary: str
     channel_order: tuple[int, ...] | None
     mean: tuple[float, ...] | None
     std: tuple[float, ...] | None
 
 
-class NodeFacts(_Record):
+class NodeFacts(Record):
     name: str
     op: str
     attributes: NodeSettings
@@ -47,7 +42,7 @@ class NodeFacts(_Record):
     shift_input_px: float | None
 
 
-class GraphFacts(_Record):
+class GraphFacts(Record):
     opset: int
     producer: str
     inputs: tuple[InputFacts, ...]

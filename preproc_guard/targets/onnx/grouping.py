@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from preproc_guard.reports.model import Finding, Severity
+from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.targets.onnx.values import Step, names_words
 
 _DETAILS_SHOWN = 6

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from onnx import TensorProto, ValueInfoProto
 
+from preproc_guard.arrays import Shape
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.identify.measure.buffers import Shape
-from preproc_guard.reports.model import Finding
+from preproc_guard.findings.finding import Finding
 from preproc_guard.spec.model import Layout, Spec
 from preproc_guard.targets.onnx.grouping import Cause
 from preproc_guard.targets.onnx.loading import OnnxSource

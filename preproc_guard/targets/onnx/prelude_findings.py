@@ -10,8 +10,9 @@ from typing import Literal
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.reports.model import Finding
-from preproc_guard.spec.constants import distance, numbers, well_known
+from preproc_guard.findings.finding import Finding
+from preproc_guard.findings.normalization import Constants, classify
+from preproc_guard.spec.constants import CLIP, IMAGENET, PLAIN_SETS, distance, in_pixels, numbers, well_known
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.onnx.grouping import Cause
 from preproc_guard.targets.onnx.prelude import Prelude
@@ -20,8 +21,7 @@ from preproc_guard.targets.onnx.values import names_words
 InputUnits = Literal["0-255", "0-1"]
 _CLOSE = 1.5
 """Grey levels."""
-_PLAIN_SETS = ((0, 1), (0, 255), (127.5, 127.5), (127.5, 255), (127.5, 1))
-_RGB_MEANS = ((123.675, 116.28, 103.53), (122.77, 116.75, 104.09))
+_RGB_MEANS = (in_pixels(IMAGENET[0]), in_pixels(CLIP[0]))
 _TRAINABLE = ("BatchNormalization", "Conv", "MatMul")
 _OTHER_ORDER = {"rgb": "bgr", "bgr": "rgb"}
 
@@ -64,7 +64,7 @@ def fits(prelude: Prelude, spec: Spec) -> bool:
     """Whether the spec and the graph make one normalisation between them."""
     mean, std = _composed(prelude, spec)
     if well_known(mean, std, _CLOSE) or any(
-        distance(mean, std, np.array(m), np.array(s)) <= _CLOSE for m, s in _PLAIN_SETS
+        distance(mean, std, np.array(m), np.array(s)) <= _CLOSE for _, m, s in PLAIN_SETS
     ):
         return True
     fed_mean, fed_std = np.array(spec.mean_values), np.array(spec.std_values)
@@ -95,17 +95,20 @@ def normalization_fault(prelude: Prelude, spec: Spec | None) -> Finding | None:
         ).finding(observed, where)
     mean, std = _composed(prelude, spec)
     own_mean, own_std = (each * (1 if units == "0-255" else 255) for each in prelude.constants)
+    is_raw = not any(spec.mean_values) and set(spec.std_values) == {1}
+    given, right = Constants(mean, std), Constants(own_mean, own_std)
+    fault = classify(given, right, host="none" if is_raw else "other", npu_is_idle=False)
     cause = Cause(
-        "normalization.double",
+        fault.code,
         "error",
         "The image is normalised twice: as the spec says, and again inside the graph.",
         f"plain {units} values at the graph's input",
         f"Black to white reaches the first layer as {_span(mean, std)}, against {_span(own_mean, own_std)}.",
         f"{line}\nOr export the model without its own normalisation.",
     )
-    if not any(spec.mean_values) and set(spec.std_values) == {1}:
+    if is_raw:
         summary = "The graph applies constants in 0-1 units, and the spec feeds it 0-255 values."
-        cause = replace(cause, code="normalization.units", summary=summary, fix=line)
+        cause = replace(cause, summary=summary, fix=line)
     is_typed = well_known(own_mean, own_std, _CLOSE) or np.allclose(own_std, 127.5, atol=1)
     if units == "0-1" and not is_typed and any(step.op in _TRAINABLE for step in prelude.steps):
         evidence = f"{cause.evidence} The constants may be those of a trained layer, which is no fault."

@@ -9,7 +9,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ModelError
-from preproc_guard.reports.model import Finding
+from preproc_guard.findings.finding import Finding
 from preproc_guard.targets.onnx import simulator_jobs
 from preproc_guard.targets.onnx.grouping import Cause
 from preproc_guard.targets.onnx.running import CannotRunError, excerpt, run

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import onnx
 
-from preproc_guard.reports.model import Finding
+from preproc_guard.findings.finding import Finding
 from preproc_guard.targets.onnx.grouping import Cause, Hit
 from preproc_guard.targets.onnx.loading import OnnxSource
 from preproc_guard.targets.onnx.samplers import SamplerNode

@@ -8,6 +8,7 @@ from typing import Any
 from onnx import NodeProto, TypeProto, helper
 
 from preproc_guard.arrays import Array
+from preproc_guard.spec.hints import some
 from preproc_guard.targets.onnx.loading import STANDARD_DOMAINS
 
 GraphDims = tuple[int | None, ...]
@@ -95,5 +96,4 @@ def dims_words(dims: Sequence[int | str | None] | None) -> str:
 
 
 def names_words(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
+    return some(names, _NAMES_SHOWN)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from preproc_guard.identify.measure.buffers import Shape
-from preproc_guard.reports.model import Finding
+from preproc_guard.arrays import Shape
+from preproc_guard.findings.finding import Finding
 from preproc_guard.targets.rknn.model_file import RknnInput
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from preproc_guard.spec.platforms import chip
+
 
 @dataclass(frozen=True)
 class RgaLimits:
@@ -18,4 +20,4 @@ _RGA2_AND_RGA3 = RgaLimits(stride_multiple=16, scale_on_every_core=8, scale_on_s
 
 
 def rga_limits(platform: str) -> RgaLimits:
-    return _RGA2_AND_RGA3 if platform.startswith("rk3588") else _RGA2
+    return _RGA2_AND_RGA3 if chip(platform).has_rga3 else _RGA2

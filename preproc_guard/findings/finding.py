@@ -1,0 +1,42 @@
+"""A finding, as every report holds it."""
+
+from typing import Literal
+
+from pydantic import computed_field
+
+from preproc_guard.records import Record
+
+Severity = Literal["error", "warning"]
+
+
+class DiffSize(Record):
+    """Absolute differences between two tensors, in grey levels."""
+
+    sum: float
+    mean: float
+    max: float
+    share_beyond_tolerance: float
+
+
+class Finding(Record):
+    code: str
+    severity: Severity
+    summary: str
+    expected: str
+    observed: str
+    evidence: str
+    fix: str
+    side: str | None = None
+    """Which side departs: "train" or "deploy"."""
+    size: DiffSize | None = None
+    """What this cause alone does, on the probe where it does most."""
+    box_shift_px: float | None = None
+    """How far a box edge moves, in source pixels."""
+    at_source_size: Literal["shown", "hidden"] | None = None
+    location: str | None = None
+    allowed: bool = False
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def family(self) -> str:
+        return self.code.partition(".")[0]
