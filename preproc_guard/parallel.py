@@ -7,12 +7,13 @@ import os
 import signal
 import sys
 import time
-import warnings
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from typing import TypeVar
+
+from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,8 +53,7 @@ def _from_workers(
             reading, writing = context.Pipe(duplex=False)
             pipes.append(reading)
             worker = context.Process(target=_work, args=(function, items[first::jobs], writing, pipes))
-            with warnings.catch_warnings(), writing:
-                warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+            with EXPECTED_WARNINGS_OFF, writing:
                 worker.start()
             workers.append(worker)
         for index in range(len(items)):

@@ -29,7 +29,7 @@ BOX = (41.5, 3.25, 7.0, 900.0)
 
 
 @dataclass(frozen=True)
-class CheckRequest:
+class Request:
     pixels: np.ndarray
     color: str
     row_gap: int = 0
@@ -130,4 +130,4 @@ def noise_request(rng, width, height):
     if rng.random() < 0.25:
         # Black and white drive the filters with negative lobes past both ends.
         pixels = (pixels > 127).astype(np.uint8) * np.uint8(255)
-    return CheckRequest(pixels, color, *(int(gap) for gap in rng.choice([0, 0, 1, 13], 2)))
+    return Request(pixels, color, *(int(gap) for gap in rng.choice([0, 0, 1, 13], 2)))

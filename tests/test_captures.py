@@ -156,7 +156,7 @@ def test_the_first_model_is_taken_unless_another_is_named(built, tmp_path):
         with closing(open_side(built.command("cascade"), "deploy", hints=Hints(model=model))) as side:
             (output,) = side.run([Probe("red", BASE_SIZE, tmp_path)])
         assert output.array[0, 0, 0].argmax() == red_channel
-        assert any(f"other models: {other}" in gap for gap in side.info.not_checked)
+        assert any(f"other models: {other}" in gap for gap in [gap.text for gap in side.info.not_checked])
 
 
 def test_captures_from_aarch64_are_paired_by_order(check, probes, tmp_path_factory, tmp_path):

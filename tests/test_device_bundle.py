@@ -6,13 +6,15 @@ import io
 import json
 import shutil
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import preproc_guard
-from preproc_guard.device.board import agent, pictures
+from preproc_guard.device.board import agent
+from preproc_guard.worker.images import PLAIN_FORMATS, encode_png
 from tests.device_helpers import APP, SPEC, bundle, device, errors, refusal, report_of, run_bundle, spec_with
 
 CAMERA = "source: {format: nv12, size: {height: 120, width: 176}}\nresize:"
@@ -79,7 +81,9 @@ def test_the_runner_is_written_for_python_3_8(tmp_path):
         }
 
 
-@pytest.mark.parametrize("encode", [pictures.encode_png, *map(pictures.PLAIN_FORMATS.get, ("ppm", "bmp"))])
+@pytest.mark.parametrize(
+    "encode", [partial(encode_png, level=1), encode_png, *map(PLAIN_FORMATS.get, ("ppm", "bmp"))]
+)
 def test_pillow_reads_the_files_that_the_runner_writes(photo, encode):
     np.testing.assert_array_equal(Image.open(io.BytesIO(encode(photo))), photo)
 

@@ -13,7 +13,7 @@ from preproc_guard.spec.geometry import plan_geometry
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.resamplers import RESAMPLERS
 from tests import c_builds
-from tests.c_builds import BOX, CheckRequest, build, feed, make_spec, prepared, random_requests
+from tests.c_builds import BOX, Request, build, feed, make_spec, prepared, random_requests
 from tests.spec_strategies import specs
 from tests.test_resamplers import with_library
 
@@ -59,8 +59,8 @@ def test_grey_comes_from_the_library_that_resizes(name, tmp_path):
     spec = make_spec({"fit": "stretch", "interpolation": name}, color="gray")
     images = np.random.default_rng(0).integers(0, 256, (40, 37, 53, 3), np.uint8)
     requests = [
-        *(CheckRequest(rgb, "rgb") for rgb in images),
-        *(CheckRequest(rgb[:, :, ::-1], "bgr") for rgb in images),
+        *(Request(rgb, "rgb") for rgb in images),
+        *(Request(rgb[:, :, ::-1], "bgr") for rgb in images),
     ]
     for request, got in zip(requests, prepared(build(spec, tmp_path, "plain"), spec, requests), strict=True):
         rgb = as_rgb(request)

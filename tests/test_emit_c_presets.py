@@ -10,7 +10,7 @@ import preproc_guard
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.presets import preset_names
 from tests import c_builds
-from tests.c_builds import CheckRequest
+from tests.c_builds import Request
 from tests.test_presets import RECIPES, torchvision_weights
 
 
@@ -52,7 +52,7 @@ def sources(photos):
 def outputs(command, spec, sources):
     """Every other source is given as BGR, with gaps after its rows and the output's."""
     requests = [
-        CheckRequest(rgb[:, :, ::-1], "bgr", 5, 8) if index % 2 else CheckRequest(rgb, "rgb")
+        Request(rgb[:, :, ::-1], "bgr", 5, 8) if index % 2 else Request(rgb, "rgb")
         for index, rgb in enumerate(sources)
     ]
     return [answer.array for answer in c_builds.prepared(command, spec, requests)]

@@ -11,10 +11,11 @@ import pytest
 from PIL import Image, ImageOps
 
 from preproc_guard.errors import SideError
-from preproc_guard.probes.images import InputImage, Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.runtime.preprocessor import load
 from preproc_guard.sides.base import Failure
-from preproc_guard.sides.resolve import open_side
+from preproc_guard.sides.resolve import Hints, open_side
+from preproc_guard.worker.images import InputImage
 
 SIZE = (48, 32)
 
@@ -130,7 +131,7 @@ def test_what_a_function_takes(picture, function, called_with, undecided):
     np.testing.assert_array_equal(array, small(picture.rgb))
     assert called_with in info.form
     assert (info.color_undecided, info.reads_files) == (undecided, not undecided)
-    assert info.not_checked == ["Any code that runs after the function."]
+    assert [gap.text for gap in info.not_checked] == ["Any code that runs after the function."]
 
 
 def test_array_order_can_be_stated_or_assumed(picture):
@@ -151,7 +152,7 @@ def test_a_branch_for_arrays_is_listed_as_not_checked(picture):
 
     _, info = run(both, picture, "train")
     assert "PIL" in info.form
-    assert "--train-takes" in info.not_checked[0]
+    assert "--train-takes" in info.not_checked[0].text
 
 
 def test_a_pil_function_sees_exif_but_is_not_turned_by_it(turned_photo):
@@ -370,7 +371,8 @@ def test_awkward_file_names(picture, name):
 def test_a_file_runs_once_for_both_sides_and_again_when_edited(picture):
     source = "open('runs', 'a').write('x')\ndef f(frame):\n    return frame[:{}]\n"
     write("both.py", source.format(16))
-    sides = [open_side("both.py:f", role) for role in ("train", "deploy")]
+    hints = Hints()
+    sides = [open_side("both.py:f", role, hints=hints) for role in ("train", "deploy")]
     assert (len(sides), Path("runs").read_text()) == (2, "x")
     write("both.py", source.format("2 * 12"))
     assert run("both.py:f", picture)[0].shape[0] == 24

@@ -128,12 +128,13 @@ def test_python_38_runs_scripts_and_a_copy_of_the_harness(python38):
         assert_answers_probes(arguments, python=shlex.quote(str(python38)))
     shutil.copytree(Path(harness.__file__).parent, "copied")
     driver = write(f"""
-        from copied.discovery import discover
-        from copied.scripts import Runner
-        runner = Runner([sys.executable, "folder.py"], os.environ, 60)
-        rules = discover(runner, 64, 48).rules
-        np.save("recorded.npy", runner.run({str(probe().path())!r}, **rules).arrays[0])
-        runner.close()
+        from copied.script_runs import ScriptRunner
+        from copied.scripts import ScriptWorker
+        runner = ScriptRunner([sys.executable, "folder.py"], os.environ, 60)
+        worker = ScriptWorker(runner)
+        worker.discover(64, 48)
+        np.save("recorded.npy", runner.run({str(probe().path())!r}, **worker.found.rules).call.inputs[0])
+        worker.close()
     """, preamble="import os, sys, numpy as np")  # fmt: skip
     subprocess.run([python38, driver], check=True)
     np.testing.assert_array_equal(np.load("recorded.npy")[0], stretched(probe()))
@@ -183,9 +184,11 @@ def test_declarations_are_recorded_for_the_chosen_input():
     """)
     (first,), info = run(script)
     assert (first.data_format, first.pass_through, first.needs_batch_axis) == ("nhwc", False, True)
-    assert "The other inputs of m.rknn: 0, 2. Pick one with --input." in info.not_checked
+    assert "The other inputs of m.rknn: 0, 2. Pick one with --input." in [
+        gap.text for gap in info.not_checked
+    ]
     assert info.npu is None
-    assert any("mean and std in m.rknn" in line for line in info.not_checked)
+    assert any("mean and std in m.rknn" in line for line in [gap.text for gap in info.not_checked])
     (second,), _ = run(script, input_name="2")
     assert (second.data_format, second.pass_through, second.array.shape) == ("nchw", True, (1, 3, 32, 48))
     with pytest.raises(SideError, match="does not depend on the image"):
@@ -206,7 +209,9 @@ def test_model_picks_one_of_several():
     ):
         (output,), info = run(script, model=name)
         assert output.array.shape[1] == height
-        assert f"The script's other models: {other}.rknn. Pick one with --model." in info.not_checked
+        assert f"The script's other models: {other}.rknn. Pick one with --model." in [
+            gap.text for gap in info.not_checked
+        ]
     with pytest.raises(SideError, match=r"no model called cls\. It loads ocr_det\.rknn, ocr_rec\.rknn"):
         run(script, model="cls")
     (output,), _ = run("folder.py", role="train", model="cls", input_name="images")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import fields, replace
 from numbers import Integral
 from typing import get_args
 
@@ -49,36 +49,16 @@ def check(
     simulate: bool = False,
     jobs: int | None = None,
     roi: bool = False,
+    train_python: FilePath | None = None,
+    deploy_python: FilePath | None = None,
 ) -> Report:
     """Probe the training and deployed preprocessing, and report each way in which they differ.
 
     A side that is left out is the spec's own. The arguments are those of `preproc-guard check`, and
     `source_size` is "1920x1080" or (width, height). This runs the code that you pass.
     """
-    arguments = Arguments(
-        spec,
-        train=train,
-        deploy=deploy,
-        train_takes=train_takes,
-        deploy_takes=deploy_takes,
-        rknn=rknn,
-        aipp=aipp,
-        convert=convert,
-        model=model,
-        input=input,
-        mean_values=mean_values,
-        std_values=std_values,
-        data_format=data_format,
-        dump_dtype=dump_dtype,
-        dump_size=dump_size,
-        dump_stride=dump_stride,
-        dump_image_order=dump_image_order,
-        images=images,
-        source_size=source_size,
-        allow=allow,
-        strict=strict,
-        tolerance=tolerance,
-    )
+    given = locals()
+    arguments = Arguments(**{each.name: given[each.name] for each in fields(Arguments)})
     return run_check(arguments, simulate=simulate, jobs=jobs, roi=roi)
 
 
@@ -125,6 +105,8 @@ def _check_regions(given: Arguments) -> Report:
         given.deploy,
         train_takes=one_of(given.train_takes, get_args(Takes), "--train-takes"),
         deploy_takes=one_of(given.deploy_takes, get_args(Takes), "--deploy-takes"),
+        train_python=given.train_python,
+        deploy_python=given.deploy_python,
         npu=npu,
         settings=merged_settings(spec, given.allow, given.strict, given.tolerance),
         source_size=None if given.source_size is None else parse_source_size(given.source_size),
@@ -142,6 +124,6 @@ def recover_spec(
     takes = one_of(takes, get_args(Takes), "--train-takes")
     dump_flags = dump_flags or DumpFlags()
     hints = replace(hints or Hints(), dumps=dump_flags.of("train"))
-    with closing(open_side(train, "train", takes=takes, hints=hints)) as side:
+    with closing(hints.hosts), closing(open_side(train, "train", takes=takes, hints=hints)) as side:
         refuse_idle_flags([side], dump_flags, hints.model)
         return recover(side)

@@ -1,6 +1,5 @@
 """One whole check: probe the sides, recover and compare them, and write the report."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -13,6 +12,7 @@ from preproc_guard.arrays import Shape
 from preproc_guard.compare.comparing import Comparison, compare, look_for_randomness
 from preproc_guard.compare.unexplained import report_unreplayed_photos
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
 from preproc_guard.explain import coverage, figures
 from preproc_guard.explain.previews import previews
 from preproc_guard.findings.collector import Verdict, settle, verdict_of
@@ -25,15 +25,16 @@ from preproc_guard.identify.probed_side import NO_NPU, ProbedSide
 from preproc_guard.identify.yuv import frame_findings, study_frames, takes_frames
 from preproc_guard.parallel import usable_cores
 from preproc_guard.probes.frames import size_of
-from preproc_guard.probes.images import InputImage, Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import HOLDOUT
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.reports.model import ProbeFigures, Report, SideSummary
-from preproc_guard.sides.base import BlockingFaultError, Side
+from preproc_guard.sides.base import BlockingFaultError, Side, shape_of
 from preproc_guard.sides.frames import FrameSide
 from preproc_guard.spec.camera import Camera
 from preproc_guard.spec.model import CheckSettings, Spec
 from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.worker.images import InputImage
 
 _PREVIEWS = 3
 
@@ -58,9 +59,7 @@ class CheckRequest:
 def diagnose(request: CheckRequest) -> tuple[Report, list[Comparison]]:
     """The report holds the probes' own findings. `conclude` gives it its verdict."""
     try:
-        # A side may give NaN and infinity, which the measurements expect.
-        with np.errstate(all="ignore"), warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)
+        with np.errstate(all="ignore"), EXPECTED_WARNINGS_OFF:
             report, comparisons = _diagnose_any_source(request)
     except BlockingFaultError as error:
         sides = {
@@ -74,13 +73,12 @@ def diagnose(request: CheckRequest) -> tuple[Report, list[Comparison]]:
 
 def _diagnose_any_source(request: CheckRequest) -> tuple[Report, list[Comparison]]:
     deployed = request.sides["deploy"]
-    deployed.info.model_shape = deployed.info.model_shape or request.model
+    deployed.expect(request.model)
     spec = request.spec
     camera = spec.source if spec else None
     if spec and camera:
         request = replace(request, source_size=request.source_size or size_of(camera))
-        shape = Shape(spec.size.height, spec.size.width, spec.channels)
-        deployed.info.model_shape = deployed.info.model_shape or shape
+        deployed.expect(shape_of(spec))
     with TemporaryDirectory(prefix="preproc-guard-") as temporary:
         folder = Path(temporary)
         if camera and deployed.info.answers_probes and takes_frames(deployed, camera, folder):

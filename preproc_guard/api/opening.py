@@ -9,14 +9,14 @@ from typing import get_args
 
 from preproc_guard.api.arguments import flag_constants, merged_settings, one_of, parse_source_size
 from preproc_guard.api.diagnose import CheckRequest, conclude, diagnose
+from preproc_guard.arrays import Shape
 from preproc_guard.compare.comparing import Comparison
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.inspection.model_facts import ModelFacts
-from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.photos import find_photos
 from preproc_guard.reports.model import Report
 from preproc_guard.runtime.preprocessor import Preprocessor
-from preproc_guard.sides.base import Failure, Output, Role, Side, Takes
+from preproc_guard.sides.base import DeclaredSide, Role, Side, Takes, shape_of
 from preproc_guard.sides.buffers.side import BufferSide
 from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
@@ -54,6 +54,8 @@ class Arguments:
     allow: str | Iterable[str] = ()
     strict: bool | None = None
     tolerance: float | None = None
+    train_python: FilePath | None = None
+    deploy_python: FilePath | None = None
 
     def load_spec(self) -> Spec | None:
         if self.spec is None and (self.train is None or self.deploy is None):
@@ -102,27 +104,32 @@ def open_sides(given: Arguments) -> Iterator[OpenSides]:
     dump_flags = DumpFlags(given.dump_dtype, given.dump_size, given.dump_stride, given.dump_image_order)
     stated = {"train": dump_flags.of("train"), "deploy": dump_flags.of("deploy", declared)}
     with ExitStack() as stack:
+        stack.callback(hints.hosts.close)
         conversion = None
         if given.convert is not None:
             recording = recorded_conversion(given.convert, input_name=given.input, model=given.model)
             conversion = stack.enter_context(recording)
         facts = ModelFacts(flags, file, conversion, given.input, loaded)
 
-        def opened(named: SideLike | None, role: Role, takes: Takes | None) -> Side:
+        def opened(named: SideLike | None, role: Role, takes: Takes | None, python: FilePath | None) -> Side:
             takes = one_of(takes, get_args(Takes), f"--{role}-takes")
+            if named is None and python:
+                raise PreprocGuardError(f"--{role}-python needs --{role}, the code to run in it.")
             if named is None:
                 return _own_side(loaded, spec, role)
-            side = open_side(named, role, takes=takes, hints=replace(hints, dumps=stated[role]))
+            side = open_side(
+                named, role, takes=takes, hints=replace(hints, dumps=stated[role], python=python)
+            )
             if isinstance(side, BufferSide):
-                side.info.model_shape = _expected_shape(loaded, facts, role)
+                side.expect(expected_shape(loaded, facts, role))
             return stack.enter_context(closing(side))
 
-        sides = {"spec": opened(None, "train", None)} if loaded and given.train is not None else {}
-        sides["train"] = opened(given.train, "train", given.train_takes)
-        sides["deploy"] = opened(given.deploy, "deploy", given.deploy_takes)
+        sides = {"spec": opened(None, "train", None, None)} if loaded and given.train is not None else {}
+        sides["train"] = opened(given.train, "train", given.train_takes, given.train_python)
+        sides["deploy"] = opened(given.deploy, "deploy", given.deploy_takes, given.deploy_python)
         refuse_idle_flags(sides.values(), dump_flags, None if conversion else given.model)
         if declared:
-            sides["deploy"] = _Declared(sides["deploy"], declared)
+            sides["deploy"] = DeclaredSide(sides["deploy"], declared)
         if given.aipp is not None:
             from preproc_guard.sides.aipp import behind_aipp
 
@@ -133,24 +140,9 @@ def open_sides(given: Arguments) -> Iterator[OpenSides]:
         yield OpenSides(request, facts)
 
 
-class _Declared(Side):
-    """A side whose arrays the user says are declared to RKNN in one layout."""
-
-    def __init__(self, side: Side, data_format: Layout) -> None:
-        self.info = side.info
-        self.assume_array_order = side.assume_array_order  # type: ignore[method-assign]
-        self._side, self._data_format = side, data_format
-
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        return [
-            replace(result, data_format=self._data_format) if isinstance(result, Output) else result
-            for result in self._side.run(stimuli)
-        ]
-
-
-def _expected_shape(spec: Spec | None, facts: ModelFacts, role: Role) -> tuple[int, int, int] | None:
+def expected_shape(spec: Spec | None, facts: ModelFacts, role: Role) -> Shape | None:
     """Training follows the spec, and deployment the converted model."""
-    wanted = (spec.size.height, spec.size.width, spec.channels) if spec else None
+    wanted = shape_of(spec) if spec else None
     if wanted and (role == "train" or wanted in facts.shapes):
         return wanted
     return next(iter(facts.shapes), wanted)
@@ -174,5 +166,5 @@ def _own_side(spec: Spec | None, given: object, role: Role) -> Side:
     assert spec
     side = open_side(spec, role)
     if isinstance(given, str | PathLike):
-        side.info.label = str(given)
+        side.learn(label=str(given))
     return side

@@ -213,7 +213,7 @@ def _closest(specs: list[Spec], subject: ProbedSide) -> tuple[Spec, float]:
     assert subject.transform
     sizes = sorted(subject.results, key=lambda size: size.width * size.height)
     scenes = [subject.results[size].holdouts[0] for size in sizes]
-    outputs = [(scene.stimulus.pixels(), subject.transform.image_levels(scene.host)) for scene in scenes]
+    outputs = [(scene.image.pixels(), subject.transform.image_levels(scene.host)) for scene in scenes]
     best, least = specs[0], DiffStats(1, np.inf)
     for spec in specs:
         total = DiffStats()

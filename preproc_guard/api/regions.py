@@ -1,9 +1,9 @@
 """`check --roi`: from what the user gives to a report."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import closing
 
+from preproc_guard.api.opening import FilePath
 from preproc_guard.compare.boxes.pair import CropPair
 from preproc_guard.compare.boxes.reading import find_box_faults
 from preproc_guard.compare.boxes.remainder import find_remainder
@@ -16,8 +16,9 @@ from preproc_guard.identify.boxes.identifying import identify, of_spec
 from preproc_guard.identify.boxes.profile import NO_NPU, CroppingSide
 from preproc_guard.probes import boxes as probes
 from preproc_guard.reports.model import Report
-from preproc_guard.sides.base import Takes
-from preproc_guard.sides.resolve import SideLike
+from preproc_guard.sides.base import Role, Takes
+from preproc_guard.sides.resolve import Hints, SideLike, open_side
+from preproc_guard.sides.running import FunctionHosts
 from preproc_guard.spec.model import CheckSettings, Spec
 from preproc_guard.targets.rknn.stage import NpuStage
 
@@ -36,6 +37,8 @@ def check_regions(
     *,
     train_takes: Takes | None = None,
     deploy_takes: Takes | None = None,
+    train_python: FilePath | None = None,
+    deploy_python: FilePath | None = None,
     npu: NpuStage | None = None,
     settings: CheckSettings,
     source_size: tuple[int, int] | None = None,
@@ -51,12 +54,16 @@ def check_regions(
         )
     if source_size is None and spec and spec.source:
         source_size = spec.source.size.width, spec.source.size.height
-    with tempfile.TemporaryDirectory(prefix="preproc-guard-") as folder:
+    with closing(FunctionHosts()) as hosts:
         sides = {"spec": of_spec(spec, "spec")} if spec and train is not None else {}
-        for name, given, takes in (("train", train, train_takes), ("deploy", deploy, deploy_takes)):
+        roles: list[Role] = ["train", "deploy"]
+        for name, given, takes, python in zip(
+            roles, (train, deploy), (train_takes, deploy_takes), (train_python, deploy_python), strict=True
+        ):
             reference = next(iter(sides.values()), None)
-            side = spec if given is None else given
-            sides[name] = identify(side, name, takes, Path(folder), reference, source_size)
+            hints = Hints(python=python, hosts=hosts, crops=True)
+            side = open_side(given or spec or "", name, takes=takes, hints=hints)
+            sides[name] = identify(side, name, takes, reference, source_size)
         if npu:
             _set_npu(sides["deploy"], npu)
         size = source_size or probes.awkward_size(sides["train"].crop)

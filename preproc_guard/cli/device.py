@@ -121,6 +121,7 @@ def report(
     ] = None,
     train: options.Train = None,
     train_takes: options.TrainTakes = None,
+    train_python: options.TrainPython = None,
     dump_dtype: options.DumpDtype = None,
     dump_size: options.DumpSize = None,
     dump_stride: options.DumpStride = None,
@@ -153,7 +154,9 @@ def verify(
     ] = None,
     ssh_config: Annotated[Path | None, _text("FILE", "Another ssh config, as for ssh -F.")] = None,
     adb: Annotated[str | None, _text("[SERIAL]", "Reach the board with adb.")] = None,
-    python: Annotated[str, _text("PATH", "The board's interpreter.")] = "python3",
+    python: Annotated[
+        str, typer.Option("--python", "--deploy-python", metavar="PATH", help="The board's interpreter.")
+    ] = "python3",
     workdir: Annotated[str, _text("DIR", "The folder on the board that the deployed side runs in.")] = ".",
     scratch: Annotated[str | None, _text("DIR", "Where on the board the bundle stays while it runs.")] = None,
     keep: Annotated[Path | None, _text("DIR", "Keep the bundle and its results here, on this PC.")] = None,
@@ -171,6 +174,7 @@ def verify(
     host_only: HostOnly = False,
     train: options.Train = None,
     train_takes: options.TrainTakes = None,
+    train_python: options.TrainPython = None,
     dump_dtype: options.DumpDtype = None,
     dump_size: options.DumpSize = None,
     dump_stride: options.DumpStride = None,
@@ -235,6 +239,7 @@ def _judging(given: dict[str, Any]) -> "Judging":
         given["strict"] or None,
         given["tolerance"],
         wants_previews=given["html"] is not None,
+        train_python=given["train_python"],
     )
     judging.validate()
     return judging

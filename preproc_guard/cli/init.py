@@ -31,6 +31,7 @@ def init(
         ),
     ] = None,
     train_takes: options.TrainTakes = None,
+    train_python: options.TrainPython = None,
     model: options.Model = None,
     input_name: options.Input = None,
     dump_dtype: options.DumpDtype = None,
@@ -51,6 +52,7 @@ def init(
         raise PreprocGuardError("Give either --train SIDE or --from SOURCE.")
     for_sides = {
         "--train-takes": train_takes,
+        "--train-python": train_python,
         "--model": model,
         "--input": input_name,
         "--dump-dtype": dump_dtype,
@@ -72,7 +74,7 @@ def init(
     from preproc_guard.spec.loading import parse_spec
     from preproc_guard.spec.writing import rknn_config_line
 
-    hints = Hints(model, input_name)
+    hints = Hints(model, input_name, python=train_python)
     dump_flags = DumpFlags(dump_dtype, dump_size, dump_stride, dump_image_order)
     text, notes = (
         _imported(source or "") if train is None else _measured(train, train_takes, hints, dump_flags)

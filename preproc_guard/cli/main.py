@@ -1,9 +1,9 @@
 """The `preproc-guard` command. Commands import what they need when they run, so that it starts quickly."""
 
-import atexit
 import functools
 import traceback
 from collections.abc import Callable
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,6 +29,9 @@ from preproc_guard.errors import PreprocGuardError
 
 _CANNOT_RUN = 2
 _INTERRUPTED = 130
+_Debug = Annotated[
+    bool, typer.Option("--debug", help="Log each measurement and decision, and show tracebacks.")
+]
 
 
 def _examples(*commands: str) -> str:
@@ -69,10 +72,11 @@ def _guarded(command: Callable[..., int]) -> Callable[..., None]:
     """Exit with what the command returns. Exit code 1 means a mismatch, so no failure may end in it."""
 
     @functools.wraps(command)
-    def run(**arguments: Any) -> None:
+    def run(debug: bool, **arguments: Any) -> None:
         reuse_freed_memory()
         try:
-            code = command(**arguments)
+            with output.logging_to_stderr(debug):
+                code = command(**arguments)
         except KeyboardInterrupt:
             code = _INTERRUPTED
         except PreprocGuardError as error:
@@ -82,11 +86,16 @@ def _guarded(command: Callable[..., int]) -> Callable[..., None]:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             output.show_error(
                 f"Unexpected {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}\n"
-                "This is probably a fault in preproc-guard, and says nothing about your preprocessing."
+                "This is probably a fault in preproc-guard, and says nothing about your preprocessing. "
+                "--debug shows the traceback."
             )
             code = _CANNOT_RUN
         raise typer.Exit(code)
 
+    flag = Parameter("debug", Parameter.KEYWORD_ONLY, default=False, annotation=_Debug)
+    own = signature(command)
+    run.__signature__ = own.replace(parameters=[*own.parameters.values(), flag])  # type: ignore[attr-defined]
+    run.__annotations__ = {**command.__annotations__, "debug": _Debug}
     return run
 
 
@@ -116,8 +125,4 @@ app.add_typer(_device, name="device", epilog=_examples(*device.VERIFY_EXAMPLES))
 
 
 def main() -> None:
-    try:
-        app(prog_name="preproc-guard")
-    finally:
-        # Registered last, so it runs before any exit handler of users' code can print after the report.
-        atexit.register(output.discard, 1)
+    app(prog_name="preproc-guard")

@@ -36,6 +36,12 @@ TrainTakes = Annotated[
         case_sensitive=False, help="What the training function is called with. Default: found by trying."
     ),
 ]
+TrainPython = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PATH", help="The Python that runs the training function or script. It needs only numpy."
+    ),
+]
 Model = Annotated[
     str | None, typer.Option(metavar="NAME", help="Which model to check, where a script runs several.")
 ]

@@ -1,7 +1,10 @@
 """Everything that the command line prints goes through here."""
 
+import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
@@ -51,14 +54,12 @@ def show_report(report: "Report", *, as_json: bool, verbose: bool) -> None:
     _show(render(report, width=width, verbose=verbose), sys.stdout)
 
 
-def show_error(message: str) -> None:
+def show_error(message: str, label: str = "error", style: str = "bold red") -> None:
     from rich.text import Text
 
     from preproc_guard.reports.terminal import printable
 
-    _show(
-        Text.assemble(("error: ", "bold red"), "\n  ".join(map(printable, message.split("\n")))), sys.stderr
-    )
+    _show(Text.assemble((f"{label}: ", style), "\n  ".join(map(printable, message.split("\n")))), sys.stderr)
 
 
 def _show(text: "Text", stream: TextIO) -> None:
@@ -68,3 +69,32 @@ def _show(text: "Text", stream: TextIO) -> None:
     with console.capture() as captured:
         console.print(text, soft_wrap=True)
     write(captured.get(), stream)
+
+
+class _ToStderr(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = self.format(record)
+        if record.levelno < logging.WARNING:
+            show_error(text, f"debug[{record.name.removeprefix('preproc_guard.')}]", "dim")
+        elif text not in self._warned:
+            self._warned.add(text)
+            show_error(text, "warning", "bold yellow")
+
+
+@contextmanager
+def logging_to_stderr(is_debugging: bool) -> Iterator[None]:
+    logger, handler = logging.getLogger("preproc_guard"), _ToStderr()
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG if is_debugging else logging.WARNING)
+    try:
+        yield
+    except Exception:
+        logger.debug("The command stopped here:", exc_info=True)
+        raise
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)

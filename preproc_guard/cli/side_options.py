@@ -49,6 +49,10 @@ def _sides(
     deploy_takes: Annotated[
         options.Takes | None, typer.Option(case_sensitive=False, help="The same for the deployed function.")
     ] = None,
+    train_python: options.TrainPython = None,
+    deploy_python: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The same for the deployed one.")
+    ] = None,
     rknn: Annotated[
         str | None, typer.Option(metavar="MODEL.rknn", help="Read the NPU's mean and std from this file.")
     ] = None,
@@ -98,6 +102,8 @@ def _sides(
         "deploy": deploy,
         "train_takes": options.plain(train_takes),
         "deploy_takes": options.plain(deploy_takes),
+        "train_python": train_python,
+        "deploy_python": deploy_python,
         "rknn": rknn,
         "convert": convert,
         "model": model,

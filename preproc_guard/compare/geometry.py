@@ -159,7 +159,7 @@ def _effect(pair: Pair, expected: RecoveredSize, observed: RecoveredSize) -> Dif
         else (float(np.mean(observed.recipe.pad)),) * len(expected.recipe.pad)
     )
     recipe = replace(expected.recipe, plan=observed.plan, pad=pad)
-    wrong = recipe.replay(expected.visit.holdouts[0].stimulus.pixels())
+    wrong = recipe.replay(expected.visit.holdouts[0].image.pixels())
     if wrong.shape != right.shape:
         wrong = cv2.resize(wrong, right.shape[1::-1]).reshape(right.shape)
     return pair.tally(wrong - right)

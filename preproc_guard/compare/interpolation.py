@@ -140,7 +140,7 @@ def _effect(pair: Pair, expected: RecoveredSize, observed: RecoveredSize) -> Dif
     if any(size.sampling.certainty in ("unknown", "ties") for size in (expected, observed)):
         return _measured_effect(pair, expected, observed)
     wrong = replace(expected.recipe, resampler=observed.recipe.resampler, shifts=observed.recipe.shifts)
-    effect = pair.tally(wrong.replay(expected.visit.holdouts[0].stimulus.pixels()) - expected.scene_replay)
+    effect = pair.tally(wrong.replay(expected.visit.holdouts[0].image.pixels()) - expected.scene_replay)
     if effect.is_error:
         return effect
     noise = draw("noise", *expected.visit.size)
@@ -164,7 +164,7 @@ def _measured_effect(pair: Pair, expected: RecoveredSize, observed: RecoveredSiz
     odd, known = (observed, expected) if _is_unknown(observed) else (expected, observed)
     scene = odd.visit.holdouts[0]
     replayed = replace(odd.recipe, resampler=known.recipe.resampler, shifts=known.recipe.shifts)
-    errors = odd.levels(scene) - replayed.replay(scene.stimulus.pixels())
+    errors = odd.levels(scene) - replayed.replay(scene.image.pixels())
     return pair.tally(errors * odd.picture_mask()[:, :, None])
 
 

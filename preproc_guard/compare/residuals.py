@@ -35,9 +35,9 @@ def residuals(pair: Pair, sizes: set[SourceSize]) -> Iterator[Residual]:
     for size, visit in pair.subject.results.items():
         if size not in sizes or size not in pair.reference.results:
             continue
-        theirs_by_image = {holdout.stimulus: holdout for holdout in visit.holdouts}
+        theirs_by_image = {holdout.image: holdout for holdout in visit.holdouts}
         for ours in pair.reference.results[size].holdouts:
-            theirs = theirs_by_image.get(ours.stimulus)
+            theirs = theirs_by_image.get(ours.image)
             if theirs and (residual := _residual(pair, size, ours, theirs)):
                 yield residual
 
@@ -50,9 +50,7 @@ def _residual(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> R
 
     def left_by(profile: Profile, errors: Array) -> Residual:
         known = profile.sizes[size]
-        return Residual(
-            size, theirs.stimulus.name, known.as_output(errors), _attributed(pair, profile, known)
-        )
+        return Residual(size, theirs.image.name, known.as_output(errors), _attributed(pair, profile, known))
 
     if not _is_notable(pair, our_errors):
         return left_by(pair.observed, their_errors)
@@ -92,8 +90,8 @@ def overshoots(size: RecoveredSize) -> bool:
 def _errors(size: RecoveredSize, holdout: Holdout) -> Array:
     if holdout is size.visit.holdouts[0]:
         return np.asarray(size.levels(holdout) - size.scene_replay)
-    assert isinstance(holdout.stimulus, Photo)
-    replayed = size.recipe.replay(holdout.stimulus.pixels())
+    assert isinstance(holdout.image, Photo)
+    replayed = size.recipe.replay(holdout.image.pixels())
     if not overshoots(size):
         return np.asarray(size.levels(holdout) - replayed)
     # Libraries clip overshoot at different steps, and only photos come near the limits.
@@ -144,4 +142,4 @@ def _without_replay(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout
     a, b = pair.channel_pairings[0]
     expected, observed = pair.transforms
     errors = observed.image_levels(theirs.host)[:, :, b] - expected.image_levels(ours.host)[:, :, a]
-    return Residual(size, theirs.stimulus.name, errors)
+    return Residual(size, theirs.image.name, errors)

@@ -86,7 +86,7 @@ def find_unexplained(pair: Pair, direct: Mapping[Probe, DiffStats]) -> Leftover:
 def report_unreplayed_photos(pair: Pair, differing: Sequence[tuple[Photo, DiffStats]]) -> None:
     """A photo that differs, and that no replay could be tried on, must not pass in silence."""
     replayed = {
-        holdout.stimulus.path()
+        holdout.image.path()
         for size in pair.observed.sizes.keys() & pair.expected.sizes.keys()
         for holdout in pair.subject.results[size].holdouts[1:]
     }

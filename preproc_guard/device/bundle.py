@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 from preproc_guard.api.arguments import flag_constants, parse_source_size
 from preproc_guard.device import models
 from preproc_guard.device.board.formats import MANIFEST, RESULTS, checksum
-from preproc_guard.device.board.pictures import encode_png
 from preproc_guard.device.deployed import plan_side
 from preproc_guard.device.manifest import SPEC, DeviceError, Image, Manifest
 from preproc_guard.device.probe_plan import key_of, plan_frames, plan_images
@@ -19,7 +18,7 @@ from preproc_guard.errors import ModelError, PreprocGuardError
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.probes.encoding import turned_jpeg
 from preproc_guard.probes.frames import CameraBuffer
-from preproc_guard.probes.images import InputImage, Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import EXIF
 from preproc_guard.probes.photos import find_photos
 from preproc_guard.probes.probe import Probe, SourceSize
@@ -30,6 +29,7 @@ from preproc_guard.spec.platforms import same_npu
 from preproc_guard.spec.writing import spec_to_yaml
 from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
 from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.worker.images import InputImage, encode_png
 
 _PACKAGE = Path(__file__).parents[1]
 _RUNNER = "preproc_guard_runner"
@@ -176,7 +176,7 @@ def _add_probes(folder: Path, probes: Sequence[InputImage]) -> dict[str, Image]:
             probe = Probe(probe.pattern, probe.size, folder)
         file = plain = f"probes/{probe.name}.png"
         pitch = None
-        (folder / plain).write_bytes(encode_png(probe.pixels()))
+        (folder / plain).write_bytes(encode_png(probe.pixels(), level=1))
         if isinstance(probe, CameraBuffer):
             file, pitch = f"probes/{probe.name}.{probe.declared.format}", probe.buffer().shape[1]
             probe.buffer().tofile(folder / file)
@@ -195,7 +195,7 @@ def _add_photos(folder: Path, photos: Sequence[Photo]) -> tuple[dict[str, Image]
         image = Image(file=f"photos/{index}/{name}", plain=f"photos/{index}.png")
         (folder / image.file).parent.mkdir(parents=True)
         shutil.copyfile(photo.file, folder / image.file)
-        (folder / image.plain).write_bytes(encode_png(pixels))
+        (folder / image.plain).write_bytes(encode_png(pixels, level=1))
         images[image.file] = image
         sizes.append(SourceSize(pixels.shape[1], pixels.shape[0]))
     return images, sizes

@@ -1,27 +1,23 @@
 """From --deploy to an order for the runner. Its files are on the board, so only its text is judged here."""
 
-import ast
-import math
-import os
 import re
-import shlex
 from pathlib import PurePosixPath
 from typing import Any
 
-from preproc_guard.device.board.program import PLACEHOLDER
 from preproc_guard.device.manifest import Deployed
 from preproc_guard.errors import SideError
-from preproc_guard.sides import expressions
-from preproc_guard.sides.script.command import TIMEOUT_VARIABLE, is_script
-from preproc_guard.sides.targets import is_reference
+from preproc_guard.sides.program import refuse_shell_syntax, split_command
+from preproc_guard.sides.references import is_reference, parse_reference
+from preproc_guard.sides.running import START_SECONDS, time_limit
+from preproc_guard.sides.script.command import is_script
 from preproc_guard.spec.model import Layout
+from preproc_guard.spec.platforms import chip
+from preproc_guard.worker.programs import placeholders
 
 _FORMS = (
     'On a board, a side is a function written as file.py:name or module:name, a script such as "python3 '
     'infer.py", or a program such as "./app {image} {output}". Paths are the board\'s.'
 )
-_DEFAULT_SECONDS = 300
-_SHELL_OPERATOR = re.compile(r"\|\|?|&&?|;|<|[12&]?>>?(&[12]|\{output\}|/dev/null)?")
 
 
 def plan_side(
@@ -38,9 +34,10 @@ def plan_side(
         raise SideError(f"Cannot use {label or 'an empty string'} as the deploy side. {error}") from error
     return Deployed(
         label=label,
-        timeout=_timeout(),
+        timeout=time_limit(START_SECONDS),
         platform=platform,
-        takes=takes,
+        machine=chip(platform).machine,
+        takes="frame" if "{frame}" in label else takes,
         data_format=data_format,
         model=model,
         **fields,
@@ -54,36 +51,14 @@ def _is_function(label: str) -> bool:
 
 
 def _function(label: str) -> dict[str, Any]:
-    source, _, expression = label.partition(".py:" if ".py:" in label else ":")
-    source += ".py" * (".py:" in label)
-    return {"form": "function", "source": source, "steps": _steps(expressions.parse(expression))}
-
-
-def _steps(node: ast.expr) -> list[dict[str, Any]]:
-    """Literals travel as text, and None stands for the image."""
-
-    def literal(argument: ast.expr) -> str | None:
-        return None if (text := ast.unparse(argument)) == "{image}" else text
-
-    if isinstance(node, ast.Name):
-        return [{"attribute": node.id}]
-    if isinstance(node, ast.Attribute):
-        return [*_steps(node.value), {"attribute": node.attr}]
-    if isinstance(node, ast.Subscript):
-        return [*_steps(node.value), {"item": literal(node.slice)}]
-    assert isinstance(node, ast.Call)
-    keywords = {each.arg: literal(each.value) for each in node.keywords}
-    return [*_steps(node.func), {"args": list(map(literal, node.args)), "keywords": keywords}]
+    source, steps = parse_reference(label)
+    return {"form": "function", "source": source, "steps": steps}
 
 
 def _command(label: str) -> dict[str, Any]:
-    try:
-        words = shlex.split(label)
-    except ValueError as error:
-        raise SideError(f"It cannot be split into words as a command: {str(error).lower()}.") from None
-    if operator := next(filter(_SHELL_OPERATOR.fullmatch, words), None):
-        raise SideError(f"It is run without a shell, so `{operator}` means nothing.")
-    names = {name for word in words for name in PLACEHOLDER.findall(word)}
+    words = split_command(label)
+    refuse_shell_syntax(words)
+    names = placeholders(words)
     if "output" in names and names - {"output", "width", "height"}:
         return {"form": "program", "argv": words}
     if names:
@@ -112,14 +87,3 @@ def _script(words: list[str]) -> dict[str, Any]:
     is_plain = words[0] in ("python", "python3")
     argv = [None, *words[is_plain:]] if is_plain or words[0].endswith(".py") else words
     return {"form": "script", "argv": argv, "environment": environment}
-
-
-def _timeout() -> float:
-    text = os.environ.get(TIMEOUT_VARIABLE) or _DEFAULT_SECONDS
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise SideError(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text!r}.")
-    return seconds

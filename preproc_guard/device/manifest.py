@@ -33,6 +33,7 @@ class Deployed(Record):
     label: str
     timeout: float
     platform: str
+    machine: str = "aarch64"
     takes: str | None = None
     data_format: Layout | None = None
     source: str | None = None

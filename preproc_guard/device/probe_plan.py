@@ -11,13 +11,13 @@ from pathlib import Path
 from preproc_guard.api.diagnose import CheckRequest, diagnose
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.probes.frames import FRAME_PATTERNS, CameraBuffer, FrameProbe, size_of
-from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import EXIF, HOLDOUT, MEASURING
 from preproc_guard.probes.probe import BASE_SIZE, Probe, SourceSize
 from preproc_guard.probes.standard import INDISPENSABLE
-from preproc_guard.sides.base import Failure, Output, Side
+from preproc_guard.sides.base import Failure, Output, Side, SideWrapper
 from preproc_guard.sides.resolve import open_side
 from preproc_guard.spec.model import Spec
+from preproc_guard.worker.images import InputImage
 
 _MOST_PHOTO_SIZES = 3
 
@@ -61,14 +61,15 @@ def _probes(patterns: Sequence[str], size: SourceSize) -> Iterator[Probe]:
     return (Probe(pattern, size, Path()) for pattern in patterns)
 
 
-class _Listener(Side):
+class _Listener(SideWrapper):
     def __init__(self, side: Side) -> None:
-        self.info, self._side = side.info, side
+        super().__init__(side)
         self.asked: list[InputImage] = []
 
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        self.asked += [Probe(each.pattern, each.size, Path()) for each in stimuli if type(each) is Probe]
-        return self._side.run(stimuli)
+    def answer(self, image: InputImage) -> Output | Failure:
+        if type(image) is Probe:
+            self.asked.append(Probe(image.pattern, image.size, Path()))
+        return self._side.answer(image)
 
 
 def _rehearse(spec: Spec, source_size: SourceSize | None) -> list[InputImage]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from preproc_guard.api.arguments import merged_settings
 from preproc_guard.api.diagnose import CheckRequest, conclude, diagnose
+from preproc_guard.api.opening import expected_shape
 from preproc_guard.device.manifest import SPEC, Manifest, read_manifest
 from preproc_guard.device.origin import RunOrigin
 from preproc_guard.device.results import Results, opened_results
@@ -42,6 +43,7 @@ class Judging:
     strict: bool | None = None
     tolerance: float | None = None
     wants_previews: bool = False
+    train_python: str | None = None
 
     def validate(self) -> None:
         """So that a typing error does not wait for the board."""
@@ -68,8 +70,7 @@ def report_on(bundle: Path, results_file: Path, judging: Judging) -> Report:
         stated = judging.dump_flags.of("deploy", manifest.side.data_format)
         deployed = sides["deploy"] = stored_side(bundle, manifest, results, stated)
         if manifest.side.form == "program":
-            wanted = (spec.size.height, spec.size.width, spec.channels)
-            deployed.info.model_shape = wanted if wanted in facts.shapes else next(iter(facts.shapes), wanted)
+            deployed.expect(expected_shape(spec, facts, "deploy"))
         size = SourceSize(*manifest.source_size) if manifest.source_size else None
         request = CheckRequest(sides, settings, spec, facts.npu, next(iter(facts.shapes), None), photos, size)
         report, comparisons = diagnose(replace(request, wants_previews=judging.wants_previews))
@@ -104,10 +105,16 @@ def _references(
     spec: Spec, manifest: Manifest, judging: Judging, photos: Sequence[Photo], stack: ExitStack
 ) -> dict[str, Side]:
     own = open_side(spec, "train")
-    own.info.label = manifest.spec_label
+    own.learn(label=manifest.spec_label)
     if judging.train is None:
         return {"train": own}
-    hints = Hints(platform=spec.rknn.platform, dumps=judging.dump_flags.of("train"), photos=photos)
+    hints = Hints(
+        platform=spec.rknn.platform,
+        dumps=judging.dump_flags.of("train"),
+        photos=photos,
+        python=judging.train_python,
+    )
+    stack.callback(hints.hosts.close)
     train = open_side(judging.train, "train", takes=judging.train_takes, hints=hints)
     return {"spec": own, "train": stack.enter_context(closing(train))}
 

@@ -19,7 +19,7 @@ from preproc_guard.device.board.formats import CHECKSUMS, RECORD
 from preproc_guard.device.manifest import DeviceError, Manifest, require_version
 from preproc_guard.device.origin import Machine, Npu
 from preproc_guard.records import Record
-from preproc_guard.sides.buffers.files import Dump, UnreadableError, load_dump
+from preproc_guard.sides.buffers.files import UnreadableError, read_dump
 from preproc_guard.spec.model import Layout
 
 _MEMBER = re.compile(r"[0-9a-f]{24}\.(npy|dump|rknn)")
@@ -43,7 +43,9 @@ class Inference(Record):
 
 
 class StoredSide(Record):
+    convention: dict[str, Any] | None = None
     ways: list[str] = Field(default_factory=list)
+    """The keys of a function's buffers. The first release's runner wrote these and no `convention`."""
     location: str | None = None
     call: dict[str, Any] | None = None
     source: str | None = None
@@ -79,15 +81,13 @@ class Results:
         finally:
             path.unlink()
 
-    def dump(self, member: str) -> Dump:
-        """May raise UnreadableError."""
-        with self.file(member) as path:
-            return load_dump(path)
+    def content(self, member: str) -> bytes:
+        return self._archive.read(member)
 
     def array(self, member: str) -> Array:
         """One with a single long axis comes back flat."""
         try:
-            return self.dump(member).data
+            return read_dump(self.content(member)).data
         except UnreadableError as error:
             raise DeviceError(f"An array in {self._archive.filename} {error}.") from None
 

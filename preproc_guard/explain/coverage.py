@@ -104,4 +104,4 @@ def _gaps_of(subject: ProbedSide) -> Iterator[str]:
         yield f"Sources of {sizes}, where {noun} failed: {reason}"
     if subject.applies_exif is None and not subject.side.info.reads_files:
         yield f"Decoding and EXIF handling before {noun}, which is handed pixels."
-    yield from subject.side.info.not_checked
+    yield from (gap.text for gap in subject.side.info.not_checked)

@@ -10,8 +10,9 @@ from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.first_layer import FirstLayers, overall_constants
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probed_side import ProbedSide
-from preproc_guard.probes.images import InputImage, Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.reports.model import Preview, View
+from preproc_guard.worker.images import InputImage
 
 _LONGEST_SIDE = 448
 _BINS = 64

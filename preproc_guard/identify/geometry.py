@@ -66,7 +66,7 @@ class RecoveredSize:
 
     @cached_property
     def scene_replay(self) -> Array:
-        return self.recipe.replay(self.visit.holdouts[0].stimulus.pixels())
+        return self.recipe.replay(self.visit.holdouts[0].image.pixels())
 
     def upright(self, output: Array) -> Array:
         return orient(output, inverse(self.orientation)) if self.turned_last else output

@@ -133,7 +133,7 @@ def investigate(runner: ProbeRunner, subject: ProbedSide, photos: Sequence[Photo
         runner.visit(size)
         for side in sides:
             visit = side.results.get(size)
-            if visit and all(holdout.stimulus != decoded for holdout in visit.holdouts):
+            if visit and all(holdout.image != decoded for holdout in visit.holdouts):
                 host = side.host(_run(side, photo))
                 if host.shape == visit.holdouts[0].host.shape:
                     visit.holdouts.append(Holdout(decoded, host))

@@ -128,7 +128,7 @@ class ProbeRunner:
                 and not _has_size(result.shape, size)
             ):
                 for other in self.subjects[1:]:
-                    other.side.info.model_shape = other.model or result.shape
+                    other.side.expect(result.shape)
         return results
 
     def _keeps_size(self, subject: ProbedSide, result: Buffer | Failure) -> bool:

@@ -14,11 +14,11 @@ from preproc_guard.identify.measure.pixel_transform import PixelTransform, find_
 from preproc_guard.identify.measure.sampling import SizeTrial
 from preproc_guard.identify.measure.stability import changed_pixels, stale_bands
 from preproc_guard.identify.measure.traces import Trace, find_trace, runs_across
-from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import HOLDOUT, PER_SIZE, SOLIDS
 from preproc_guard.probes.probe import Probe, SourceSize
 from preproc_guard.sides.base import Failure, Side
 from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.worker.images import InputImage
 
 NO_NPU = NpuStage((0.0,), (1.0,), "none")
 _SPARSE = (slice(None, None, 7), slice(None, None, 5))
@@ -28,7 +28,7 @@ _SPARSE = (slice(None, None, 7), slice(None, None, 5))
 class Holdout:
     """An image that no fit has seen, and the side's output for it."""
 
-    stimulus: InputImage
+    image: InputImage
     host: Array
 
 
@@ -85,8 +85,8 @@ class ProbedSide:
         """Of the picture, which a padded buffer exceeds."""
         return Shape(*self.host(self.sample).shape)
 
-    def run(self, stimuli: Sequence[InputImage]) -> list[Buffer | Failure]:
-        return [read_buffer(output, self.model) for output in self.side.run(stimuli)]
+    def run(self, images: Sequence[InputImage]) -> list[Buffer | Failure]:
+        return [read_buffer(output, self.model) for output in self.side.run(images)]
 
     def run_all(self, probes: Sequence[Probe]) -> dict[str, Buffer]:
         """By pattern. The side must answer every one."""

@@ -3,7 +3,7 @@
 import importlib.util
 import math
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from preproc_guard.api.opening import Arguments, open_sides
@@ -18,6 +18,7 @@ from preproc_guard.probes.images import Photo
 from preproc_guard.probes.photos import find_photos
 from preproc_guard.reports.model import Report
 from preproc_guard.sides.frames import FrameSide
+from preproc_guard.sides.running import FunctionHosts
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
 from preproc_guard.targets.conversion.build import Progress
 from preproc_guard.targets.conversion.calibration import even_spread
@@ -31,9 +32,10 @@ def measure_impact(arguments: Arguments, settings: Settings, progress: Progress)
     if settings.max_drop is not None and not 0 <= settings.max_drop < math.inf:
         raise PreprocGuardError(f"--max-drop takes a number of points, 0 or more, not {settings.max_drop}.")
     model = OnnxModel(settings.onnx)
-    metric = Metric(settings.metric) if settings.metric else None
     calibration = find_photos(settings.calibration)
     with ExitStack() as stack:
+        hosts = stack.enter_context(closing(FunctionHosts()))
+        metric = Metric(settings.metric, hosts) if settings.metric else None
         opened = stack.enter_context(open_sides(arguments))
         request = opened.request
         photos = _spread(request.photos, settings.max_images or len(request.photos))

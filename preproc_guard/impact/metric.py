@@ -1,57 +1,64 @@
 """The user's own measure: a function that scores one photo, or a class that scores them all."""
 
-import inspect
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.impact.intervals import Mean
 from preproc_guard.impact.report import Estimate, Score
-from preproc_guard.sides.tracebacks import USER_ERRORS, describe
-from preproc_guard.sides.workspace import import_file, workspace_for
+from preproc_guard.sides.references import parse_reference
+from preproc_guard.sides.running import FunctionHosts, as_side_errors
+from preproc_guard.worker.errors import NoAnswerError, WorkerError
+from preproc_guard.worker.functions.client import FunctionWorker
 
 Geometry = Literal["train", "deploy"]
 """Whose resize placed the picture in the model's input."""
 
 
 class Metric:
-    def __init__(self, reference: str) -> None:
+    def __init__(self, reference: str, hosts: FunctionHosts) -> None:
         self.label = reference
         file, _, name = reference.rpartition(":")
         if not file.endswith(".py") or not name.isidentifier():
             raise PreprocGuardError(f"--metric takes file.py:name, not '{reference}'.")
-        self._file = Path(file).expanduser().resolve()
-        if not self._file.is_file():
-            raise PreprocGuardError(f"There is no file {file}.")
-        self.target: Any = getattr(self.call("while loading", import_file, self._file), name, None)
-        self.is_class = inspect.isclass(self.target)
-        methods = ("update", "compute") if self.is_class else ("__call__",)
-        if not all(hasattr(self.target, method) for method in methods):
+        with as_side_errors(f"Cannot load --metric {reference}. "):
+            self._worker = FunctionWorker(
+                hosts.host_for(file), *parse_reference(reference), reference, purpose="metric"
+            )
+        self.is_class = self._worker.facts["is_class"]
+        self.rows = itertools.count()
+        if not all(
+            self._worker.facts[each] for each in (("update", "compute") if self.is_class else ("__call__",))
+        ):
             raise PreprocGuardError(
                 f"--metric {reference} must be a function (outputs, path), or a class with "
                 "update(outputs, path) and compute()."
             )
 
-    def call(self, when: str, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    def score(
+        self, row: int, geometry: Geometry, path: Path | None = None, outputs: Sequence[Array] = ()
+    ) -> float:
+        """For one photo or, without one, for the whole row. A class's `update` gives no number."""
+        when, arrays = (
+            f"on {path}" if path else "in compute()",
+            {str(at): each for at, each in enumerate(outputs)},
+        )
         try:
-            with workspace_for(self._file).active(str(self._file)):
-                return function(*arguments, **keywords)
-        except USER_ERRORS as error:
-            raise PreprocGuardError(f"--metric {self.label} raised {describe(error)}, {when}.") from error
-
-    def number(self, value: Any, when: str) -> float:
-        try:
-            number = float(value)
-        except (TypeError, ValueError, RuntimeError):
-            number = math.nan
-        if not math.isfinite(number):
-            raise PreprocGuardError(
-                f"--metric {self.label} gave {value!r:.60} {when}, not one finite number."
+            reply = self._worker.ask(
+                "score", row=row, path=path and str(path.absolute()), geometry=geometry, **arrays
             )
-        return number
+        except (NoAnswerError, WorkerError) as error:
+            raise PreprocGuardError(f"--metric {self.label} {error}, {when}.") from error
+        if not math.isfinite(reply["number"]) and not (self.is_class and path):
+            raise PreprocGuardError(
+                f"--metric {self.label} gave {reply['shown']:.60} {when}, not one finite number."
+            )
+        return float(reply["number"])
 
 
 class MetricTotals:
@@ -59,20 +66,17 @@ class MetricTotals:
 
     def __init__(self, metric: Metric, geometry: Geometry, reference: "MetricTotals | None") -> None:
         self._metric, self._reference = metric, reference
-        self._instance: Any = metric.call("when it was made", metric.target) if metric.is_class else None
-        self._function = self._instance.update if self._instance is not None else metric.target
-        self._keywords = {"geometry": geometry} if _takes(self._function, "geometry") else {}
+        self._score = partial(metric.score, next(metric.rows), geometry)
         self._scores, self._drops = Mean(), Mean()
         self._count = 0
         self._latest = 0.0
         self._whole: Estimate | None = None
 
     def add(self, outputs: Sequence[Array], path: Path) -> None:
-        when, copies = f"on {path}", [each.copy() for each in outputs]
-        result = self._metric.call(when, self._function, copies, str(path.absolute()), **self._keywords)
+        result = self._score(path, outputs)
         self._count += 1
         if not self._metric.is_class:
-            self._latest = self._metric.number(result, when)
+            self._latest = result
             self._scores.add(self._latest)
             if self._reference:
                 self._drops.add(self._reference._latest - self._latest)
@@ -91,11 +95,8 @@ class MetricTotals:
         )
 
     def _value(self) -> Estimate:
-        if self._whole is None and self._instance is not None:
-            when = "in compute()"
-            self._whole = Estimate(
-                value=self._metric.number(self._metric.call(when, self._instance.compute), when)
-            )
+        if self._whole is None and self._metric.is_class:
+            self._whole = Estimate(value=self._score())
         value = self._whole or self._scores.estimate()
         assert value
         return value
@@ -103,10 +104,3 @@ class MetricTotals:
 
 def counts_in_hundredths(reference_score: float) -> bool:
     return 0 <= reference_score <= 1
-
-
-def _takes(function: Callable[..., Any], keyword: str) -> bool:
-    try:
-        return keyword in inspect.signature(function).parameters
-    except (TypeError, ValueError):
-        return False

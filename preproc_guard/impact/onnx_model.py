@@ -8,7 +8,7 @@ import numpy as np
 from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import ModelError
 from preproc_guard.spec.model import Layout
-from preproc_guard.targets.conversion.source_input import WantedInput, shown
+from preproc_guard.targets.conversion.source_input import WantedInput, dims_words
 
 _INPUT_TYPES = {
     "tensor(float)": np.float32,
@@ -50,7 +50,8 @@ class OnnxModel:
         fitting = [layout for layout in layouts if wanted.fits(self._dims, layout)]
         if not fitting:
             raise ModelError(
-                f"{self.path} takes {shown(self.input, self._dims)}, but the training side makes an image "
+                f"{self.path} takes {dims_words(self.input, self._dims)}, but the training side makes "
+                "an image "
                 f"{shape.height} high and {shape.width} wide, with {shape.channels} channel(s). "
                 "Is it the right model?"
             )

@@ -9,6 +9,7 @@ from preproc_guard.findings.finding import Finding
 from preproc_guard.findings.normalization import Constants, HostScaling, NormalizationFault, classify
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.inspection.calibration_range import Feed
+from preproc_guard.sides.base import shape_of
 from preproc_guard.spec.constants import config_line, constants_words
 from preproc_guard.spec.model import Spec
 
@@ -19,7 +20,7 @@ class Expectation:
 
     @property
     def shape(self) -> Shape:
-        return Shape(self.spec.size.height, self.spec.size.width, self.spec.channels)
+        return shape_of(self.spec)
 
     @property
     def feed(self) -> Feed:

@@ -8,10 +8,10 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.pixels.yuv import decode_frame, encode_frame
-from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import PER_SIZE, SOLIDS, TINT, TINTS, draw
 from preproc_guard.probes.probe import Probe, SourceSize
 from preproc_guard.spec.camera import Camera
+from preproc_guard.worker.images import InputImage
 
 FRAME_PATTERNS = (*SOLIDS, *TINTS, TINT, *PER_SIZE)
 
@@ -46,6 +46,10 @@ class CameraBuffer(InputImage):
     def name(self) -> str:
         # A folder of dumps must not answer for a frame that its program never saw.
         return self.probe.name if self.probe.camera == self.declared else f"{self.probe.name}-rewritten"
+
+    @property
+    def is_frame(self) -> bool:
+        return True
 
     def buffer(self) -> Array:
         rows, pitch = self.declared.buffer_shape

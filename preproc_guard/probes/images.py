@@ -1,26 +1,11 @@
-"""An image to feed a side, in whichever form the side wants it."""
+"""One of the user's photos, as an image to feed a side."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
 from preproc_guard.arrays import Array
 from preproc_guard.pixels.images import read_image
-
-
-class InputImage(ABC):
-    @property
-    @abstractmethod
-    def name(self) -> str:
-        """The stem of its file."""
-
-    @abstractmethod
-    def path(self) -> Path:
-        """A file that holds it."""
-
-    @abstractmethod
-    def pixels(self) -> Array:
-        """uint8 RGB, height x width x 3. Shared, so copy before lending."""
+from preproc_guard.worker.images import InputImage
 
 
 @dataclass(frozen=True)
@@ -32,6 +17,10 @@ class Photo(InputImage):
     @property
     def name(self) -> str:
         return self.file.stem
+
+    @property
+    def has_tags(self) -> bool:
+        return True
 
     def path(self) -> Path:
         return self.file

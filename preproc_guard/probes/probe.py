@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from preproc_guard.arrays import Array
-from preproc_guard.probes.encoding import stored_png, turned_jpeg
-from preproc_guard.probes.images import InputImage
+from preproc_guard.probes.encoding import turned_jpeg
 from preproc_guard.probes.patterns import EXIF, draw
+from preproc_guard.worker.images import InputImage, encode_png
 
 
 class SourceSize(NamedTuple):
@@ -46,8 +46,12 @@ class Probe(InputImage):
     def name(self) -> str:
         return f"{self.pattern}-{self.size}"
 
+    @property
+    def has_tags(self) -> bool:
+        return self.pattern == EXIF
+
     def path(self) -> Path:
-        suffix, encode = (".jpg", turned_jpeg) if self.pattern == EXIF else (".png", stored_png)
+        suffix, encode = (".jpg", turned_jpeg) if self.pattern == EXIF else (".png", encode_png)
         file = self.folder / (self.name + suffix)
         if not file.exists():
             file.write_bytes(encode(self.pixels()))

@@ -8,11 +8,12 @@ import cv2
 from preproc_guard.errors import ImageError, PreprocGuardError
 from preproc_guard.files import write_file
 from preproc_guard.pixels.images import exif_orientation, read_image
-from preproc_guard.probes.encoding import PLAIN_FORMATS, compact_png, turned_jpeg
+from preproc_guard.probes.encoding import turned_jpeg
 from preproc_guard.probes.frames import FRAME_PATTERNS, FrameProbe, size_of
 from preproc_guard.probes.patterns import EXIF, PER_SIZE, SOLIDS
 from preproc_guard.probes.probe import BASE_SIZE, STANDARD_SIZES, Probe, SourceSize
 from preproc_guard.spec.camera import Camera
+from preproc_guard.worker.images import PLAIN_FORMATS, encode_png
 
 _JPEG_ERROR = 3
 INDISPENSABLE = (*SOLIDS, *PER_SIZE)
@@ -74,7 +75,9 @@ def _files(
 def _encoded(probe: Probe, suffix: str) -> bytes:
     if isinstance(probe, FrameProbe):
         return probe.frame.tobytes()
-    return {"png": compact_png, "jpg": turned_jpeg, **PLAIN_FORMATS}[suffix[1:]](probe.pixels())
+    if suffix == ".png":
+        return encode_png(probe.pixels(), level=9)
+    return {"jpg": turned_jpeg, **PLAIN_FORMATS}[suffix[1:]](probe.pixels())
 
 
 def _is_current(file: Path, probe: Probe) -> bool:

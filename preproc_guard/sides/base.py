@@ -2,17 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import SideError
+from preproc_guard.findings.coverage import NotChecked, Topic
 from preproc_guard.findings.finding import Finding
-from preproc_guard.probes.images import InputImage
-from preproc_guard.spec.model import Layout
+from preproc_guard.spec.model import Layout, Spec
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.model_file import RknnModel
 from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.worker.images import InputImage
 
 Role = Literal["train", "deploy"]
 Takes = Literal["path", "pil", "bgr", "rgb", "frame"]
@@ -37,6 +38,7 @@ class Failure:
     """The side gave nothing for one image. Other images may still work."""
 
     reason: str
+    has_raised: bool = False
 
 
 class BlockingFaultError(SideError):
@@ -50,9 +52,9 @@ class BlockingFaultError(SideError):
         self.finding = finding
 
 
-@dataclass
+@dataclass(frozen=True)
 class SideInfo:
-    """What is known of a side apart from its outputs. It may be completed by the first run."""
+    """What is known of a side apart from its outputs."""
 
     label: str
     """As the user wrote it."""
@@ -60,7 +62,7 @@ class SideInfo:
     """Which form it was taken as, in words for the report."""
     npu: NpuStage | None = None
     """The constants that the side itself configured or loaded."""
-    model_shape: tuple[int, int, int] | None = None
+    model_shape: Shape | None = None
     """The height, width and channels of the model's input, from the side itself or from the reference."""
     model_file: RknnModel | None = None
     """The .rknn file that the side loaded."""
@@ -80,20 +82,73 @@ class SideInfo:
     """It decodes image files itself, so its handling of EXIF can be measured."""
     location: str | None = None
     """The file and line of the code, where known."""
-    not_checked: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    not_checked: tuple[NotChecked, ...] = ()
+    findings: tuple[Finding, ...] = ()
     """Faults that only the side can know of, and that its outputs no longer show."""
 
 
 class Side(ABC):
-    info: SideInfo
+    _info: SideInfo
+
+    @property
+    def info(self) -> SideInfo:
+        """As far as it is known now. A side learns about itself as it runs."""
+        return self._info
 
     @abstractmethod
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        """One result per image, in order. Raises SideError if the side cannot run at all."""
+    def answer(self, image: InputImage) -> Output | Failure:
+        """Raises SideError if the side cannot run at all."""
+
+    def run(self, images: Sequence[InputImage]) -> list[Output | Failure]:
+        return [self.answer(image) for image in images]
+
+    def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
+        """Tell it the shape of the model's input. Unless that is certain, what it knows already stands."""
+        if is_certain or self._info.model_shape is None:
+            self.learn(model_shape=shape)
 
     def assume_array_order(self, order: Literal["rgb", "bgr"]) -> None:  # noqa: B027
         """Settle what a side with an undecided colour is fed from now on. It starts with RGB."""
 
     def close(self) -> None:  # noqa: B027
         """Release processes and files."""
+
+    def learn(self, **facts: Any) -> None:
+        """For the side and its own parts."""
+        self._info = replace(self._info, **facts)
+
+    def skip(self, topic: Topic, text: str) -> None:
+        self.learn(not_checked=tuple(dict.fromkeys([*self._info.not_checked, NotChecked(topic, text)])))
+
+
+class SideWrapper(Side):
+    """It changes what goes into another side, or what comes out."""
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+
+    @property
+    def info(self) -> SideInfo:
+        return self._side.info
+
+    def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
+        self._side.expect(shape, is_certain=is_certain)
+
+    def assume_array_order(self, order: Literal["rgb", "bgr"]) -> None:
+        self._side.assume_array_order(order)
+
+
+class DeclaredSide(SideWrapper):
+    """A side whose arrays the user says are declared to RKNN in one layout."""
+
+    def __init__(self, side: Side, data_format: Layout) -> None:
+        super().__init__(side)
+        self._data_format = data_format
+
+    def answer(self, image: InputImage) -> Output | Failure:
+        result = self._side.answer(image)
+        return replace(result, data_format=self._data_format) if isinstance(result, Output) else result
+
+
+def shape_of(spec: Spec) -> Shape:
+    return Shape(spec.size.height, spec.size.width, spec.channels)

@@ -1,16 +1,14 @@
 """A spec as a side."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ImageError, SpecError
-from preproc_guard.probes.images import InputImage
 from preproc_guard.runtime.preprocessor import Preprocessor
-from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo
-from preproc_guard.sides.feeding import file_matters
+from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo, shape_of
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.worker.images import InputImage
 
 
 class CompiledSide(Side):
@@ -20,20 +18,15 @@ class CompiledSide(Side):
         self.spec = spec
         self._role = role
         self._preprocessor = Preprocessor(spec)
-        self.info = SideInfo(
-            label, form, can_fork=True, model_shape=(spec.size.height, spec.size.width, spec.channels)
-        )
+        self._info = SideInfo(label, form, can_fork=True, model_shape=shape_of(spec))
         if role == "deploy":
             config = self._preprocessor.rknn_config()
             (mean,), (std,) = config["mean_values"], config["std_values"]
-            self.info.npu = NpuStage(tuple(mean), tuple(std), label)
+            self.learn(npu=NpuStage(tuple(mean), tuple(std), label))
 
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        return [self._answer(stimulus) for stimulus in stimuli]
-
-    def _answer(self, stimulus: InputImage) -> Output | Failure:
+    def answer(self, image: InputImage) -> Output | Failure:
         try:
-            return self._output(stimulus.path() if file_matters(stimulus) else stimulus.pixels())
+            return self._output(image.path() if image.has_tags else image.pixels())
         except (ImageError, SpecError) as error:
             return Failure(str(error))
 

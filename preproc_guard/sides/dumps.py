@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from preproc_guard.errors import SideError
-from preproc_guard.probes.images import InputImage, Photo
+from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.probe import BASE_SIZE
 from preproc_guard.probes.standard import INDISPENSABLE
 from preproc_guard.sides.base import Failure, Role, SideInfo
@@ -16,6 +17,7 @@ from preproc_guard.sides.captures.choosing import Wanted, name_captures
 from preproc_guard.sides.captures.format import SUFFIX
 from preproc_guard.sides.pairing import pair_names, pair_probes
 from preproc_guard.spec.hints import some
+from preproc_guard.worker.images import InputImage
 
 _WITNESSES = 6
 
@@ -24,7 +26,7 @@ class DumpSide(BufferSide):
     def __init__(
         self, folder: Path, label: str, role: Role, stated: Stated, photos: Sequence[Photo], wanted: Wanted
     ) -> None:
-        files, form, gaps = _files(folder, photos), "folder of dumps", list[str]()
+        files, form, gaps = _files(folder, photos), "folder of dumps", list[NotChecked]()
         self._captures: dict[Path, Path] = {}
         """By the name that a dump of the same image would have."""
         if captures := [file for file in files if file.suffix == SUFFIX]:
@@ -41,41 +43,48 @@ class DumpSide(BufferSide):
             self._photos = pair_names(files, set(self._keys.values()))
         if not answers_probes and not self._photos:
             raise SideError(self._why_unusable(files, photos))
-        super().__init__(SideInfo(label, form, answers_probes=answers_probes, not_checked=gaps), role, stated)
-        self.info.picks_model = bool(captures)
-        self._note(f"Whether {self._noun} gives the same buffer twice: a dump shows one run.")
+        super().__init__(
+            SideInfo(
+                label,
+                form,
+                answers_probes=answers_probes,
+                not_checked=tuple(gaps),
+                picks_model=bool(captures),
+            ),
+            role,
+            stated,
+        )
+        self.skip(Topic.SEQUENCE, f"Whether {self._noun} gives the same buffer twice: a dump shows one run.")
 
-    def _file(self, stimulus: InputImage) -> Path | None:
-        if isinstance(stimulus, Photo):
-            file = self._photos.get(self._keys.get(stimulus.file, ""))
+    def _file(self, image: InputImage) -> Path | None:
+        if isinstance(image, Photo):
+            file = self._photos.get(self._keys.get(image.file, ""))
         else:
-            file = self._probes.get(stimulus.name)
+            file = self._probes.get(image.name)
         return self._captures.get(file, file) if file else None
 
-    def _name_dump(self, stimulus: InputImage) -> str:
-        return str(self._file(stimulus))
+    def _name_dump(self, image: InputImage) -> str:
+        return str(self._file(image))
 
-    def _fetch(self, stimulus: InputImage) -> Dump | Failure:
-        if file := self._file(stimulus):
+    def _fetch(self, image: InputImage) -> Dump | Failure:
+        if file := self._file(image):
             return load_dump(file)
-        if not isinstance(stimulus, Photo):
-            size = stimulus.name.rpartition("-")[2]
+        if not isinstance(image, Photo):
+            size = image.name.rpartition("-")[2]
             return Failure(
-                f"there is no dump of {stimulus.name}. `preproc-guard probes DIR --source-size {size}` "
+                f"there is no dump of {image.name}. `preproc-guard probes DIR --source-size {size}` "
                 "writes that probe."
             )
-        if stimulus.file not in self._keys:
-            return Failure(
-                f"several images are named {stimulus.file.name}, so no dump can be paired with it."
-            )
-        return Failure(f"there is no dump named after {stimulus.name}.")
+        if image.file not in self._keys:
+            return Failure(f"several images are named {image.file.name}, so no dump can be paired with it.")
+        return Failure(f"there is no dump named after {image.name}.")
 
-    def _witnesses(self, stimulus: InputImage) -> Sequence[InputImage]:
+    def _witnesses(self, image: InputImage) -> Sequence[InputImage]:
         """One photo may be too flat to show a format. Once that is known, each speaks for itself."""
-        if not isinstance(stimulus, Photo) or self._has_answered:
-            return super()._witnesses(stimulus)
+        if not isinstance(image, Photo) or self._has_answered:
+            return super()._witnesses(image)
         others = [Photo(file) for file, key in self._keys.items() if key in self._photos]
-        return [stimulus, *(each for each in others if each.file != stimulus.file)][:_WITNESSES]
+        return [image, *(each for each in others if each.file != image.file)][:_WITNESSES]
 
     def _missing(self, size: object) -> list[str]:
         return [name for pattern in INDISPENSABLE if (name := f"{pattern}-{size}") not in self._probes]

@@ -1,95 +1,96 @@
-"""A Python function or callable object as a side. It runs in this process."""
+"""A Python function or callable object as a side."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable
+from typing import Any, Literal, Protocol
 
 from preproc_guard.errors import ImageError, SideError
-from preproc_guard.probes.frames import CameraBuffer
-from preproc_guard.probes.images import InputImage, Photo
+from preproc_guard.findings.coverage import Topic
 from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo, Takes
-from preproc_guard.sides.feeding import Order
-from preproc_guard.sides.results import NoImageError, extract
-from preproc_guard.sides.targets import Target
-from preproc_guard.sides.tracebacks import USER_ERRORS, describe
-from preproc_guard.sides.trial import Convention, call, find_convention, find_frame_convention
+from preproc_guard.sides.references import parse_reference
+from preproc_guard.sides.running import FunctionHosts, as_side_errors
+from preproc_guard.worker.functions.client import FunctionHost, FunctionWorker, LiveHost
+from preproc_guard.worker.functions.trial import Convention
+from preproc_guard.worker.images import InputImage
+from preproc_guard.worker.recording import Recording
 
-AFTER_THE_FUNCTION = "Any code that runs after the function."
+
+class RecordedFunction(Protocol):
+    """A running function, or what a board recorded of one."""
+
+    order: str
+    convention: Convention | None
+    location: str | None
+
+    @property
+    def has_inferred(self) -> bool: ...
+    def record(self, image: InputImage) -> Recording: ...
 
 
 class FunctionSide(Side):
-    def __init__(self, target: Target, label: str, role: Role, takes: Takes | None) -> None:
-        self._target = target
-        self._role = role
-        self._takes = takes
-        self._order: Order = "bgr" if takes == "bgr" else "rgb"
-        self._convention: Convention | None = None
-        self._conventions: dict[bool, Convention] = {}
-        """For camera frames, and for images."""
-        self._refused_sizes: dict[tuple[int, int], Failure] = {}
-        self.info = SideInfo(label, "function", can_fork=True, location=target.location)
+    def __init__(self, worker: RecordedFunction, label: str, role: Role) -> None:
+        self.worker, self._role = worker, role
+        self._info = SideInfo(label, "function", can_fork=True, location=worker.location)
         if role == "deploy":
-            self.info.not_checked.append(AFTER_THE_FUNCTION)
+            self.skip(Topic.OTHER_CODE, "Any code that runs after the function.")
 
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        # The user's code may change the current folder.
-        anchored = [Photo(each.file.absolute()) if type(each) is Photo else each for each in stimuli]
+    def answer(self, image: InputImage) -> Output | Failure:
         try:
-            with self._target.surroundings():
-                return [self._answer(stimulus) for stimulus in anchored]
-        except SideError as error:
-            raise SideError(f"Cannot use {self.info.label} as the {self._role} side. {error}") from error
-
-    def assume_array_order(self, order: Order) -> None:
-        if self._takes is None and not (self._convention and self._convention.order_is_known):
-            self._order = order
-            self._describe()
-
-    def _answer(self, stimulus: InputImage) -> Output | Failure:
-        try:
-            convention = self._conventions.get(isinstance(stimulus, CameraBuffer)) or self._settle(stimulus)
-            if isinstance(convention, Failure):
-                return convention
-            if convention is not self._convention:
-                self._adopt(convention)
-            argument = convention.way.argument(stimulus, self._order)
+            with as_side_errors(f"Cannot use {self.info.label} as the {self._role} side. "):
+                recording = self.worker.record(image)
         except ImageError as error:
             return Failure(str(error))
-        try:
-            return extract(call(self._target, convention.way, argument), convention.route)
-        except NoImageError as error:
-            return Failure(f"it {error}")
-        except USER_ERRORS as error:
-            return Failure(f"it raised {describe(error)}")
-
-    def _settle(self, stimulus: InputImage) -> Convention | Failure:
-        """Code for one camera refuses other sizes, so each new size is tried until one works."""
-        height, width = stimulus.pixels().shape[:2]
-        size = height, width
-        if isinstance(stimulus, CameraBuffer) and self._takes in (None, "frame", "path"):
-            found = find_frame_convention(self._target, stimulus)
-        elif isinstance(stimulus, CameraBuffer):
-            return Failure(f"--{self._role}-takes says that it takes no frames")
-        else:
-            found = self._refused_sizes.get(size) or find_convention(self._target, self._takes, height, width)
-            if isinstance(found, Failure):
-                self._refused_sizes[size] = found
-        if isinstance(found, Convention):
-            self._conventions[isinstance(stimulus, CameraBuffer)] = found
-        return found
-
-    def _adopt(self, found: Convention) -> None:
-        self._convention = found
-        if found.order_is_known and self._takes is None:
-            self._order = "rgb"
-        self.info.color_undecided = not found.order_is_known
-        self.info.reads_files = not found.way.has_channel_order
-        if found.treats_arrays_differently:
-            self.info.not_checked.append(
-                f"{self.info.label} given an array, which it treats differently from a PIL image "
-                f"(pass --{self._role}-takes bgr or rgb)."
-            )
         self._describe()
+        call = recording.call
+        return Output(call.inputs[0], call.data_format) if call else Failure(recording.failure)
+
+    def assume_array_order(self, order: Literal["rgb", "bgr"]) -> None:
+        if self.info.color_undecided:
+            self.worker.order = order
+            self._describe()
 
     def _describe(self) -> None:
-        if self._convention:
-            assumed = "" if self._convention.order_is_known else " (assumed)"
-            self.info.form = f"function, called with {self._convention.way.in_words(self._order)}{assumed}"
+        convention, label = self.worker.convention, self.info.label
+        if convention is None:
+            return
+        assumed = "" if convention.order_is_known else " (assumed)"
+        self.learn(
+            form=f"function, called with {convention.kind.in_words(self.worker.order)}{assumed}",
+            color_undecided=not convention.order_is_known,
+            reads_files=not convention.kind.has_channel_order,
+        )
+        if convention.treats_arrays_differently:
+            self.skip(
+                Topic.OTHER_CODE,
+                f"{label} given an array, which it treats differently from a PIL image "
+                f"(pass --{self._role}-takes bgr or rgb).",
+            )
+        if self.worker.has_inferred:
+            self.skip(
+                Topic.OTHER_INPUTS, f"What {label} makes of its own RKNN inference: that gave it zeros."
+            )
+
+
+def open_function(
+    given: str | Callable[..., Any],
+    label: str,
+    hosts: FunctionHosts,
+    *,
+    takes: Takes | None,
+    python: str | None,
+    platform: str | None,
+    crops: bool = False,
+) -> FunctionWorker:
+    source, steps = parse_reference(given, crops=crops) if isinstance(given, str) else (None, [])
+    host: FunctionHost | LiveHost
+    with as_side_errors():
+        if source not in (None, "__main__"):
+            host = hosts.host_for(str(source), python, platform)
+        elif python:
+            raise SideError(
+                "A live object runs in this process. For another Python, name it as file.py:name."
+            )
+        else:
+            # Only this process holds what its main module defines.
+            host, source = LiveHost(sys.modules[source] if source else given), None
+        return FunctionWorker(host, source, steps, label, takes, "crops" if crops else "image")

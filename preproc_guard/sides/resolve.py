@@ -5,7 +5,9 @@ import os
 import shlex
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,14 +20,17 @@ from preproc_guard.sides.captures.application import ApplicationSide
 from preproc_guard.sides.captures.choosing import Wanted
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.sides.dumps import DumpSide
-from preproc_guard.sides.function import FunctionSide
-from preproc_guard.sides.program import ProgramSide, placeholders
+from preproc_guard.sides.function import FunctionSide, open_function
+from preproc_guard.sides.program import ProgramSide, open_program, split_command
+from preproc_guard.sides.references import is_reference
+from preproc_guard.sides.running import FunctionHosts, find_python
 from preproc_guard.sides.script.command import is_script
 from preproc_guard.sides.script.side import ScriptSide
-from preproc_guard.sides.targets import is_reference, live_target, load_target, name_of
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Spec
 from preproc_guard.spec.presets import preset_names
+from preproc_guard.worker.functions.callee import name_of
+from preproc_guard.worker.programs import placeholders
 
 SideLike = str | os.PathLike[str] | Spec | Preprocessor | Callable[..., Any]
 
@@ -34,6 +39,10 @@ _FORMS = (
     "captures, "
     'a function written as file.py:name or module:name, a script such as "python infer.py", '
     'or a program such as "./app {image} {output}".'
+)
+_CROP_FORMS = (
+    "With --roi, a side is a spec with a `roi` section, or a function of (image, boxes) written as "
+    "file.py:name or module:name. Scripts, programs and dumps cannot be given boxes."
 )
 _SPEC_SUFFIXES = (".yaml", ".yml", ".json")
 _DUMP_SUFFIXES = (".npy", ".bin", ".raw")
@@ -48,6 +57,10 @@ class Hints:
     platform: str | None = None
     dumps: Stated = Stated()  # noqa: RUF009  It is frozen.
     photos: Sequence[Photo] = ()
+    python: str | PathLike[str] | None = None
+    hosts: FunctionHosts = field(default_factory=FunctionHosts)
+    """Whoever makes the hints closes these."""
+    crops: bool = False
 
 
 def open_side(given: SideLike, role: Role, *, takes: Takes | None = None, hints: Hints | None = None) -> Side:
@@ -55,10 +68,18 @@ def open_side(given: SideLike, role: Role, *, takes: Takes | None = None, hints:
     try:
         if takes is not None and takes not in get_args(Takes):
             raise SideError(f"--{role}-takes is one of {', '.join(get_args(Takes))}, not {takes!r}.")
-        side = _open(given, label, role, takes, hints or Hints())
-        if takes and not isinstance(side, FunctionSide):
-            side.close()
-            raise SideError(f"--{role}-takes is for functions, and this is a {side.info.form}.")
+        hints = hints or Hints()
+        python = None if hints.python is None else find_python(hints.python, f"--{role}-python")
+        side = _open(given, label, role, takes, python, hints)
+        with ExitStack() as refused:
+            refused.callback(side.close)
+            if takes and not isinstance(side, FunctionSide):
+                raise SideError(f"--{role}-takes is for functions, and this is a {side.info.form}.")
+            if python and not isinstance(side, FunctionSide | ScriptSide):
+                raise SideError(
+                    f"--{role}-python is for functions and scripts, and this is a {side.info.form}."
+                )
+            refused.pop_all()
     except SideError as error:
         raise SideError(f"Cannot use {label or 'an empty string'} as the {role} side. {error}") from error
     return side
@@ -70,21 +91,32 @@ def _label(given: object) -> str:
     return "the spec" if isinstance(given, Spec | Preprocessor) else name_of(given)
 
 
-def _open(given: SideLike, label: str, role: Role, takes: Takes | None, hints: Hints) -> Side:
+def _open(
+    given: SideLike, label: str, role: Role, takes: Takes | None, python: str | None, hints: Hints
+) -> Side:
+    def function(named: str | Callable[..., Any]) -> Side:
+        worker = open_function(
+            named, label, hints.hosts, takes=takes, python=python, platform=hints.platform, crops=hints.crops
+        )
+        return FunctionSide(worker, label, role)
+
     if isinstance(given, Spec | Preprocessor):
         return CompiledSide(given if isinstance(given, Spec) else given.spec, role)
     if not isinstance(given, str | os.PathLike):
         if not callable(given):
             raise SideError(f"It is not a name, a path, a spec or a callable. {_FORMS}")
-        return FunctionSide(live_target(given), label, role, takes)
+        return function(given)
     if isinstance(given, str) and given in preset_names():
         return CompiledSide(load_spec(given), role, label, "preset")
+    is_spec = label.lower().endswith(_SPEC_SUFFIXES) or os.path.isfile(label)  # noqa: PTH113
+    if hints.crops and not is_spec and not is_reference(label):
+        raise SideError(_CROP_FORMS)
     if os.path.exists(label):  # noqa: PTH110  Path.exists raises on text too long to be a name.
         return _open_path(Path(label), label, role, hints)
     if is_reference(label) and not _only_mentions_a_reference(label):
-        return FunctionSide(load_target(label), label, role, takes)
+        return function(label)
     if len(label.split()) > 1:
-        return _open_command(label, role, hints)
+        return _open_command(label, role, python, hints)
     if label.lower().endswith((*_SPEC_SUFFIXES, ".py")):
         raise SideError("There is no such file.")
     if "/" in label:
@@ -119,16 +151,19 @@ def _open_path(path: Path, label: str, role: Role, hints: Hints) -> Side:
     return CompiledSide(load_spec(path), role, label)
 
 
-def _open_command(command: str, role: Role, hints: Hints) -> Side:
-    try:
-        argv = shlex.split(command)
-    except ValueError as error:
-        raise SideError(f"It cannot be split into words as a command: {str(error).lower()}.") from None
+def _open_command(command: str, role: Role, python: str | None, hints: Hints) -> Side:
+    argv = split_command(command)
     if "output" in placeholders(argv):
-        return ProgramSide(argv, command, role, hints.dumps)
+        return ProgramSide(open_program(argv, command), argv, command, role, hints.dumps)
     if is_script(argv):
         return ScriptSide(
-            argv, command, role, model=hints.model, input_name=hints.input_name, platform=hints.platform
+            argv,
+            command,
+            role,
+            model=hints.model,
+            input_name=hints.input_name,
+            platform=hints.platform,
+            python=python,
         )
     if placeholders(argv):
         return ApplicationSide(argv, command, role, hints.dumps, Wanted(hints.model, hints.input_name))

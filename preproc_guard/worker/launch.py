@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import subprocess
 import sys
 from contextlib import suppress
 from typing import Any, Mapping, Sequence
 
 from .inside.job import EVENTS, REQUESTS, VARIABLE
+from .processes import KEPT_BYTES, LARGEST_LOG, last_lines
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _SETTINGS = {
@@ -26,9 +26,6 @@ _SETTINGS = {
     # For a pip that the recorders do not reach.
     "PIP_DRY_RUN": "1",
 }
-_LARGEST_LOG = 1 << 24
-_TAIL_BYTES, _TAIL_LINES, _LONGEST_LINE = 8192, 12, 300
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Launch:
@@ -36,7 +33,7 @@ class Launch:
         self, argv: Sequence[str], environment: Mapping[str, str], folder: str, job: Mapping[str, Any]
     ) -> None:
         self._folder = folder
-        os.makedirs(os.path.join(folder, "tmp"))
+        os.makedirs(folder)
         os.mkfifo(os.path.join(folder, REQUESTS))
         self._requests = os.open(os.path.join(folder, REQUESTS), os.O_RDWR)
         self._events = os.open(os.path.join(folder, EVENTS), os.O_RDONLY | os.O_CREAT)
@@ -50,7 +47,7 @@ class Launch:
             bufsize=0,
             start_new_session=True,
         )
-        self._tell(json.dumps({"argv": list(argv), "env": self._environment(environment, job)}))
+        self._tell(json.dumps({"argv": list(argv), "env": with_stand_ins(environment, folder, job)}))
 
     def fork(self, job: Mapping[str, Any]) -> None:
         """Give another job to a script that waits at its checkpoint."""
@@ -58,7 +55,7 @@ class Launch:
         os.write(self._requests, json.dumps({**job, "launch": self._folder}).encode() + b"\n")
 
     def new_events(self) -> list[dict[str, Any]]:
-        if os.fstat(self._log).st_size > _LARGEST_LOG:
+        if os.fstat(self._log).st_size > LARGEST_LOG:
             tail = self._tail()
             os.ftruncate(self._log, 0)
             os.write(self._log, tail)
@@ -70,10 +67,7 @@ class Launch:
         return self._supervisor.poll() is not None
 
     def last_output(self) -> list[str]:
-        lines = (
-            _CONTROL.sub("", line).rstrip() for line in self._tail().decode(errors="replace").splitlines()
-        )
-        return [line[:_LONGEST_LINE] for line in lines if line][-_TAIL_LINES:]
+        return last_lines(self._tail())
 
     def end(self) -> int:
         """End every process, and give the script's exit status. Events and output stay readable."""
@@ -95,15 +89,18 @@ class Launch:
             self._supervisor.stdin.write(line.encode() + b"\n")
 
     def _tail(self) -> bytes:
-        return os.pread(self._log, _TAIL_BYTES, max(os.fstat(self._log).st_size - _TAIL_BYTES, 0))
+        return os.pread(self._log, KEPT_BYTES, max(os.fstat(self._log).st_size - KEPT_BYTES, 0))
 
-    def _environment(self, given: Mapping[str, str], job: Mapping[str, Any]) -> dict[str, str]:
-        search_path = filter(None, (os.path.join(_HERE, "startup"), given.get("PYTHONPATH")))
-        return {
-            **{name: value for name, value in given.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY")},
-            **_SETTINGS,
-            "PYTHONPATH": os.pathsep.join(search_path),
-            # A stopped script cannot clear its temporary files away.
-            "TMPDIR": os.path.join(self._folder, "tmp"),
-            VARIABLE: json.dumps({**job, "launch": self._folder}),
-        }
+
+def with_stand_ins(given: Mapping[str, str], folder: str, job: Mapping[str, Any]) -> dict[str, str]:
+    """The environment in which Python loads the stand-ins before the user's code."""
+    search_path = filter(None, (os.path.join(_HERE, "startup"), given.get("PYTHONPATH")))
+    os.mkdir(os.path.join(folder, "tmp"))
+    return {
+        **{name: value for name, value in given.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY")},
+        **_SETTINGS,
+        "PYTHONPATH": os.pathsep.join(search_path),
+        # A stopped process cannot clear its temporary files away.
+        "TMPDIR": os.path.join(folder, "tmp"),
+        VARIABLE: json.dumps({**job, "launch": folder}),
+    }

@@ -1,4 +1,4 @@
-"""Which model a name given by the user means."""
+"""Which model a name given by the user means, and how paths are shown."""
 
 from __future__ import annotations
 
@@ -20,3 +20,9 @@ def _closeness(wanted: str, name: str) -> int:
     wanted = os.path.basename(wanted).lower()
     stems = (wanted, wanted.rpartition(".")[0] if wanted.endswith(_SUFFIXES) else wanted)
     return 2 if stem in stems else int(stems[1] in stem)
+
+
+def shown(path: str, folder: str | None = None) -> str:
+    """Relative to the folder, by default the current one, where it lies inside."""
+    start = os.path.join(folder or os.getcwd(), "")
+    return path[len(start) :] if path.startswith(start) else path

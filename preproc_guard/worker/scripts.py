@@ -1,159 +1,109 @@
-"""Running a script once for each image: as a fork of one start-up where that is safe, else afresh."""
+"""An unmodified script, and finding its first inference that depends on the image.
+
+No single run can tell: a warm-up on zeros looks like a black probe. So the script is first run on a picture
+and on its negative. Calls whose inputs do not change are skipped from then on.
+"""
 
 from __future__ import annotations
 
-import itertools
 import os
-import re
-import shutil
-import tempfile
-import time
-from contextlib import suppress
-from typing import Any, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from .launch import Launch
-from .recording import Outcome
+from .images import InputImage, encode_png
+from .naming import shown
+from .recording import Call, Recording, Worker
+from .script_runs import ScriptRunner
 
-_LEAST_PATIENCE_WITH_A_FORK = 20.0
-_WAIT_AFTER_A_WORKER_CRASHES = 5.0
+_MOST_ROUNDS = 12
+_ALWAYS = 1 << 30
+_LEAST_SHARE_CHANGED = 0.002
 
 
-class Runner:
-    """`settings` go into every job: `inside.job` lists them. Close it after use."""
+@dataclass(frozen=True)
+class Discovery:
+    call: Call
+    inputs: list[int]
+    """The positions of the call's inputs that depend on the image."""
+    source: str
+    """Of the last image before the call: "file", "camera" or "pipeline"."""
+    rules: dict[str, Any] = field(default_factory=dict)
+    """Under these, the script stops at this call for any image."""
 
-    def __init__(
-        self, argv: Sequence[str], environment: Mapping[str, str], timeout: float, **settings: Any
-    ) -> None:
-        self._argv, self._environment, self._timeout = argv, environment, timeout
-        self.settings = settings
-        self._scratch = tempfile.TemporaryDirectory(prefix="preproc-guard-")
-        self.folder = self._scratch.name
-        self.models: dict[str, None] = {}
-        """The names of all that the script was seen to load, in order."""
-        self._numbers = itertools.count()
-        self._launch: Launch | None = None
-        self._is_waiting = False
-        self._may_fork = True
-        self._has_worked = False
-        self._start_up_seconds = 0.0
-        self._true_failures: set[str] = set()
-        self._fatal_errors: set[str] = set()
 
-    def run(self, image: str | None, **settings: Any) -> Outcome:
-        """With None for `image`, the script reads its own files."""
-        job = {**self.settings, **settings, "image": image and os.path.abspath(image)}
-        outcome, was_forked = self._attempt(job, may_fork=self._may_fork and image is not None)
-        failure = re.sub(r"\d+", "", outcome.ending)
-        is_doubtful = (
-            outcome.crashed
-            or outcome.timed_out_after is not None
-            or (self._has_worked and not job.get("discovering"))
-        )
-        self._has_worked |= bool(outcome.call)
-        if outcome.call or not was_forked or not is_doubtful or failure in self._true_failures:
-            return outcome
-        if outcome.timed_out_after == self._timeout:
-            return outcome
-        # The fork itself may be at fault, so a failure counts only once a fresh start repeats it.
-        outcome, _ = self._attempt(job, may_fork=False)
-        if outcome.call:
-            self._may_fork = False
-        else:
-            self._true_failures.add(failure)
-        return outcome
+class ScriptWorker(Worker):
+    def __init__(self, runner: ScriptRunner) -> None:
+        self.runner = runner
+        self.found: Discovery | None = None
+
+    def discover(self, width: int, height: int) -> Recording:
+        """Sets `found` and gives the first run, or gives the run that reached no inference."""
+        picture = _tiles(width, height)
+        files = [self._file(f"tiles{index}", pixels) for index, pixels in enumerate((picture, 255 - picture))]
+        skip: dict[str, int] = {}
+        for _ in range(_MOST_ROUNDS):
+            first = self.runner.run(files[0], skip=skip, discovering=True)
+            if first.call is None:
+                return first
+            site = first.call.site
+            unrelated = {call.site: _ALWAYS for call in first.skipped("unrelated")}
+            rules: dict[str, Any] = {"skip": {**skip, **unrelated, site: first.call.ordinal}, "accept": site}
+            rules["placeholders"] = [call.mark for call in first.skipped("early") if call.site == site][-8:]
+            second = self.runner.run(files[1], **rules)
+            if second.call is None:
+                return second
+            inputs = [
+                at for at, array in first.call.inputs.items() if _differ(array, second.call.inputs.get(at))
+            ]
+            if inputs:
+                self.found = Discovery(first.call, inputs, first.of_kind("read")[-1]["source"], rules)
+                return first
+            skip[site] = _ALWAYS
+        return replace(first, call=None)
+
+    def record(self, image: InputImage) -> Recording:
+        if self.found is None:
+            recording = self.discover(*image.pixels().shape[1::-1])
+            if self.found is None:
+                return recording
+        # A camera gives pixels, whatever a file's tags say.
+        is_plain = self.found.source == "file" or not image.has_tags
+        file = str(image.path()) if is_plain else self._file("frame", image.pixels())
+        recording = self.runner.run(file, **self.found.rules)
+        used, expected = ((recording.call or self.found.call).model.names[0], self.found.call.model.names[0])
+        if os.path.basename(used) != os.path.basename(expected) and not used.startswith(self.runner.folder):
+            return replace(
+                recording, call=None, failure=f"it gave this image to another model, {shown(used)}"
+            )
+        return recording
 
     def close(self) -> None:
-        self._end_launch()
-        self._scratch.cleanup()
+        self.runner.close()
 
-    def _attempt(self, settings: Mapping[str, Any], may_fork: bool) -> tuple[Outcome, bool]:
-        number = next(self._numbers)
-        folder = os.path.join(self.folder, f"job{number}")
-        os.mkdir(folder)
-        job = {**settings, "folder": folder, "may_fork": may_fork}
-        outcome = Outcome()
-        try:
-            if self._launch and may_fork:
-                self._launch.fork(job)
-            else:
-                self._end_launch()
-                self._launch = Launch(
-                    self._argv, self._environment, os.path.join(self.folder, str(number)), job
-                )
-            self._follow(self._launch, outcome)
-            was_forked = self._is_waiting
-            _take_call(outcome)
-        finally:
-            if not outcome.of_kind("ended"):
-                self._end_launch(outcome)
-            _tidy_up(outcome)
-            shutil.rmtree(folder, ignore_errors=True)
-        self.models.update((event["name"], None) for event in outcome.of_kind("model"))
-        return outcome, was_forked
-
-    def _follow(self, launch: Launch, outcome: Outcome) -> None:
-        """Gather events until the job ends, or is given up."""
-        started = last_news = time.monotonic()
-        while True:
-            has_ended, news, now = launch.has_ended(), launch.new_events(), time.monotonic()
-            outcome.events += news
-            last_news = now if news else last_news
-            if not self._is_waiting and outcome.of_kind("forking"):
-                self._is_waiting, self._start_up_seconds = True, now - started
-            for event in outcome.of_kind("ended"):
-                outcome.status, outcome.output = event["status"], launch.last_output()
-                return
-            # The rest of the script may be waiting for the dead worker, for ever.
-            errors = {event["error"] for event in outcome.of_kind("crashed")}
-            has_waited = now - last_news > _WAIT_AFTER_A_WORKER_CRASHES or errors == self._fatal_errors
-            if errors and outcome.of_kind("read") and has_waited:
-                self._fatal_errors = errors
-                break
-            if has_ended:
-                break
-            if now - started > self._patience():
-                outcome.timed_out_after = self._patience()
-                break
-            time.sleep(min(0.0005 + (now - started) / 100, 0.01))
-        outcome.status, outcome.output = launch.end(), launch.last_output()
-
-    def _patience(self) -> float:
-        if not self._is_waiting:
-            return self._timeout
-        return min(self._timeout, _LEAST_PATIENCE_WITH_A_FORK + 3 * self._start_up_seconds)
-
-    def _end_launch(self, outcome: Outcome | None = None) -> None:
-        launch, self._launch, self._is_waiting = self._launch, None, False
-        if launch:
-            launch.end()
-            if outcome:
-                outcome.events += launch.new_events()
-            launch.close()
+    def _file(self, name: str, pixels: Any) -> str:
+        file = Path(self.runner.folder, f"{name}.png")
+        file.write_bytes(encode_png(pixels))
+        return str(file)
 
 
-def _take_call(outcome: Outcome) -> None:
-    """The call that the script stopped at. Failing that, the last one that it was allowed past."""
-    calls = outcome.of_kind("call")
-    firm = [call for call in calls if not call["doubt"]]
-    if outcome.timed_out_after is not None:
-        calls = []
-    elif outcome.crashed:
-        calls = [call for call in calls if call["doubt"] != "not-rknn"]
-    for call in firm[:1] or calls[-1:]:
-        outcome.call = call
-        outcome.arrays = {int(at): np.load(file, allow_pickle=False) for at, file in call["files"].items()}
+def _differ(one: Any, other: Any) -> bool:
+    if other is None:
+        return False
+    if one.shape != other.shape:
+        return True
+    changed = (one != other) & ~(np.isnan(one) & np.isnan(other))
+    return bool(changed.mean() > _LEAST_SHARE_CHANGED)
 
 
-def _tidy_up(outcome: Outcome) -> None:
-    """Take probes back out of the user's files, and free what a stopped script had no chance to."""
-    for event in reversed(outcome.of_kind("writing")):
-        with suppress(OSError):
-            if event["backup"]:
-                shutil.copy2(event["backup"], event["path"])
-            else:
-                os.remove(event["path"])
-    for event in outcome.of_kind("shared"):
-        with suppress(OSError):
-            os.remove(event["path"])
+def _tiles(width: int, height: int) -> Any:
+    """Flat tiles, black and white among them, so that no cast leaves the picture blank or like noise."""
+    colours = np.random.RandomState(0).randint(0, 256, (5, 5, 3)).astype(np.uint8)
+    colours[::2, ::2], colours[1::2, 1::2] = 255, 0
+    picture = colours[np.arange(height) * 5 // height][:, np.arange(width) * 5 // width]
+    # A small crop may see no other tile than the middle one.
+    middle = picture[height * 2 // 5 : height * 3 // 5, width * 2 // 5 : width * 3 // 5]
+    middle[:] = np.linspace(0, 255, len(middle))[:, None, None]
+    return picture

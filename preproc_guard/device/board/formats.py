@@ -12,14 +12,6 @@ RECORD = "results.json"
 CHECKSUMS = "checksums.json"
 
 
-class RunError(Exception):
-    """The run cannot go on. The message is for the user."""
-
-
-class NoAnswerError(Exception):
-    """The side gave nothing for one image. Others may still work."""
-
-
 def checksum(file: Path) -> str:
     digest = hashlib.sha256()
     with file.open("rb") as stream:

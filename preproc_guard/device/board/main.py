@@ -7,24 +7,17 @@ import json
 import os
 import signal
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
+from ...worker.errors import WorkerError
 from . import machine, npu, tapping
-from .driver import Driver
-from .formats import MANIFEST, RESULTS, VERSION, NoAnswerError, RunError, checksum, damaged_files
-from .function import Function
-from .pictures import Picture
-from .program import Program
-from .script import Script
+from .formats import MANIFEST, RESULTS, VERSION, checksum, damaged_files
+from .pictures import BundledImage
+from .recorder import Recorder
 from .store import Store
 
-_DRIVERS: dict[str, Callable[[dict[str, Any], Store], Driver]] = {
-    "function": Function,
-    "script": Script,
-    "program": Program,
-}
 _NPU_SECONDS = 600
 
 
@@ -41,13 +34,13 @@ def main(bundle: Path) -> int:
         if output == bundle / RESULTS:
             output.unlink(missing_ok=True)  # After a failure, an earlier run's must not pass for this one's.
         elif output.exists():
-            raise RunError(f"{output} already exists. Remove it, or choose another name.")
+            raise WorkerError(f"{output} already exists. Remove it, or choose another name.")
         os.chdir(Path(arguments.workdir).expanduser())
         with closing(Store(output)) as store:
             store.finish(_run(bundle, store))
     except KeyboardInterrupt:
         return 130
-    except (RunError, OSError) as error:
+    except (WorkerError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     print(f"Wrote {output}. Take it to the PC, and run `preproc-guard device report` there.")
@@ -73,11 +66,10 @@ def _run(bundle: Path, store: Store) -> dict[str, Any]:
                 bundle / manifest[name]["file"], feeds, store, _NPU_SECONDS
             )
     side = manifest["side"]
-    with closing(_DRIVERS[side["form"]](side, store)) as driver:
-        record["answers"], record["side"] = _answers(bundle, manifest, driver), driver.facts
-    # An OpenCV that was built on the board is no installed package.
-    if version := getattr(sys.modules.get("cv2"), "__version__", None):
-        record["machine"]["libraries"]["cv2"] = str(version)
+    with ExitStack() as stack:
+        recorder = Recorder(side, store, stack)
+        record["answers"], record["side"] = _answers(bundle, manifest, recorder), recorder.facts()
+        record["machine"]["libraries"].update(recorder.libraries())
     if tap := manifest["tap"]:
         chosen = {each["image"]: each for each in record["answers"] if each["image"] in tap["images"]}
         feeds = [
@@ -97,7 +89,7 @@ def _manifest(bundle: Path) -> dict[str, Any]:
     except (OSError, ValueError, KeyError):
         damaged = [MANIFEST]
     if damaged:
-        raise RunError(f"The bundle is not whole: {damaged[0]} is missing or changed. Copy it again.")
+        raise WorkerError(f"The bundle is not whole: {damaged[0]} is missing or changed. Copy it again.")
     return manifest
 
 
@@ -112,14 +104,13 @@ def _reference(file: Path, store: Store) -> dict[str, Any]:
     }
 
 
-def _answers(bundle: Path, manifest: dict[str, Any], driver: Driver) -> list[dict[str, Any]]:
+def _answers(bundle: Path, manifest: dict[str, Any], recorder: Recorder) -> list[dict[str, Any]]:
     def ask(name: str) -> dict[str, Any]:
         image = manifest["images"][name]
-        picture = Picture(bundle / image["file"], bundle / image["plain"], image["pitch"])
-        try:
-            return {"image": name, **driver.answer(picture)}
-        except NoAnswerError as error:
-            return {"image": name, "failure": str(error)}
+        return {
+            "image": name,
+            **recorder.answer(BundledImage(bundle / image["file"], bundle / image["plain"], image["pitch"])),
+        }
 
     # Code for one camera refuses other sizes. Code that refuses all of these is not worth a hundred runs.
     failures = []
@@ -127,4 +118,4 @@ def _answers(bundle: Path, manifest: dict[str, Any], driver: Driver) -> list[dic
         failures.append(ask(name).get("failure"))
         if failures[-1] is None:
             return [ask(name) for name in manifest["sequence"]]
-    raise RunError(f"The deploy side, {driver.side['label']}, failed on a probe image: {failures[0]}")
+    raise WorkerError(f"The deploy side, {manifest['side']['label']}, failed on a probe image: {failures[0]}")

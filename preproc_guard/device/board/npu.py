@@ -13,8 +13,9 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from . import machine, processes
-from .formats import RunError
+from ...worker.errors import WorkerError
+from ...worker.processes import run_to_end
+from . import machine
 from .store import Store
 
 _ROOT = Path(__file__).parents[3]
@@ -32,19 +33,21 @@ def infer(
             (folder / f"{index}.npy").write_bytes(store.read(feed["input"]))
         (folder / "job.json").write_text(json.dumps({"model": str(model), "feeds": feeds}))
         argv = [sys.executable, "-c", _CHILD, str(_ROOT), temporary]
-        status, last_words = processes.run(argv, seconds, "RKNNLite")
-        if status != 0 or not (folder / "reply.json").exists():
-            raise RunError(f"RKNNLite {processes.ending(status)} on {model.name}.{last_words}")
+        ending = run_to_end(argv, seconds)
+        last_words = ending.last_words
+        if ending.code != 0 or not (folder / "reply.json").exists():
+            what = f"gave no answer in {seconds:g} s" if ending.code is None else ending.in_words
+            raise WorkerError(f"RKNNLite {what} on {model.name}.{last_words}")
         reply = json.loads((folder / "reply.json").read_text())
         if "error" in reply:
-            raise RunError(reply["error"] + last_words * reply["show_output"])
+            raise WorkerError(reply["error"] + last_words * reply["show_output"])
         runs = [
             {**feed, "outputs": names and [store.add((folder / name).read_bytes(), ".npy") for name in names]}
             for feed, names in zip(feeds, reply["outputs"])
         ]
     refused = [run["name"] for run in runs if run["is_reference"] and not run["outputs"]]
     if refused:
-        raise RunError(f"RKNNLite's inference with {model.name} failed on {refused[0]}.{last_words}")
+        raise WorkerError(f"RKNNLite's inference with {model.name} failed on {refused[0]}.{last_words}")
     return runs, reply["npu"]
 
 

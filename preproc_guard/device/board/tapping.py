@@ -7,6 +7,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from ...worker.recording import for_input
 from .store import Store
 
 _TAKEN = ("uint8", "int8", "int16", "float16", "float32")
@@ -18,7 +19,7 @@ def feeds(
     """A buffer that does not fit the model is left out: the diagnosis of the host names its fault."""
     found = []
     for key, member in answer.get("buffers", {}).items():
-        declared = {name: _for_input(value, key) for name, value in answer.get("declared", {}).items()}
+        declared = {name: for_input(value, int(key)) for name, value in answer.get("declared", {}).items()}
         array = _as_array(store.read(member), shape, layout)
         if array is None or array.dtype.name not in _TAKEN or declared.get("pass_through"):
             continue
@@ -45,12 +46,6 @@ def _shapes(shape: Sequence[int]) -> dict[str, tuple[int, ...]]:
 
 def _long_sides(shape: Sequence[int]) -> list[int]:
     return [side for side in shape if side > 1]
-
-
-def _for_input(value: Any, key: str) -> Any:
-    if not isinstance(value, list):
-        return value
-    return value[int(key)] if int(key) < len(value) else None
 
 
 def _as_array(content: bytes, shape: Sequence[int], layout: str | None) -> Any:

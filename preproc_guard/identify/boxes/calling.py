@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
-from preproc_guard.identify.boxes.forms import BoxForm, ImageForm, all_forms, crops_in
 from preproc_guard.identify.boxes.recipe import BoxFormat
-from preproc_guard.identify.boxes.targets import BoxTarget
 from preproc_guard.probes import boxes as probes
 from preproc_guard.sides.base import Failure, Takes
-from preproc_guard.sides.results import NoImageError
-from preproc_guard.sides.tracebacks import USER_ERRORS, describe
+from preproc_guard.sides.running import as_side_errors
+from preproc_guard.worker.errors import NoAnswerError, RaisedError
+from preproc_guard.worker.functions.client import FunctionWorker
+from preproc_guard.worker.functions.crops import BoxForm, ImageForm, all_forms
 
 # Sound boxes in every order, as shares of the image.
 _TRIAL_BOXES = np.array([[0.25, 0.25, 0.375, 0.375], [0.3125, 0.3125, 0.5, 0.5]])
@@ -25,10 +24,9 @@ _MOST_REASONS = 6
 
 @dataclass
 class Caller:
-    target: BoxTarget
+    worker: FunctionWorker
     image_form: ImageForm
     box_form: BoxForm
-    folder: Path
     feeds_bgr: bool = False
     white: float = 255.0
     """What a white pixel is fed as."""
@@ -46,14 +44,11 @@ class Caller:
 
     def attempt(self, image: Array, boxes: Array) -> list[Array] | Failure:
         pixels = image[:, :, ::-1] if self.feeds_bgr else image
-        groups = boxes[:, None] if self.box_form.one_per_call else [boxes]
         try:
-            with self.target.surroundings(), np.errstate(all="ignore"):
-                return [crop for group in groups for crop in self._three_channels(pixels, group)]
-        except NoImageError as error:
-            return Failure(str(error))
-        except USER_ERRORS as error:
-            return Failure(f"raised {describe(error)}")
+            with as_side_errors():
+                return self._three_channels(pixels, boxes)
+        except NoAnswerError as error:
+            return Failure(str(error), isinstance(error, RaisedError))
 
     def _three_channels(self, pixels: Array, boxes: Array) -> list[Array]:
         """A feature map of any depth is made to stand for an RGB image."""
@@ -64,11 +59,7 @@ class Caller:
         return [_folded(crop) if crop.shape[2] > 3 else crop for crop in self._call(pixels, boxes)]
 
     def _call(self, pixels: Array, boxes: Array) -> list[Array]:
-        result = self.target.call(
-            self.image_form.argument(pixels, self.folder, self.white),
-            self.box_form.argument(boxes, self.image_form.kind == "tensor"),
-        )
-        crops = crops_in(result, len(boxes), self.image_form.channels)
+        crops = self.worker.crop((self.image_form, self.box_form), self.white, pixels, boxes)
         return [crop.transpose(1, 2, 0) for crop in crops] if self.swaps_layout else crops
 
 
@@ -95,7 +86,7 @@ class Trial:
 
 
 def working_calls(
-    target: BoxTarget, takes: Takes | None, folder: Path, size: probes.Size, expects_normalized: bool
+    worker: FunctionWorker, takes: Takes | None, size: probes.Size, expects_normalized: bool
 ) -> Iterator[Trial]:
     """Each way of calling under which the crops come from the image. Raises SideError if there is none."""
     image = probes.scene(size)
@@ -110,16 +101,16 @@ def working_calls(
     ]
     if not expects_normalized:
         ladder.insert(0, (BoxFormat("xyxy"), _TINY))
-    reasons: dict[str, str] = {}
+    reasons: dict[Failure, str] = {}
     has_worked = takes_batches = False
-    for image_form, box_form in all_forms(takes):
+    for image_form, box_form in all_forms(takes, worker.facts["has_torch"]):
         # A function that takes a batch is judged on batches, even if it gets single boxes right.
         if takes_batches and box_form.one_per_call:
             continue
         for units, reach in ladder:
             if box_form.whole and reach == 1:
                 continue
-            caller = Caller(target, image_form, box_form, folder, feeds_bgr=takes == "bgr")
+            caller = Caller(worker, image_form, box_form, feeds_bgr=takes == "bgr")
             found = _try(caller, units, image, changed, _TRIAL_BOXES * reach)
             if isinstance(found, Trial):
                 has_worked = True
@@ -127,13 +118,15 @@ def working_calls(
                 yield replace(found, is_tiny=reach == _TINY)
                 if reach != _TINY:
                     break
-            elif reach == side and (box_form.shape in ("(N, 4)", "tuple") or "returned" in found.reason):
-                reasons.setdefault(found.reason, f"given {image_form} and {box_form}")
+            elif reach == side and (box_form.shape in ("(N, 4)", "tuple") or not found.has_raised):
+                reasons.setdefault(found, f"given {image_form} and {box_form}")
     if not has_worked:
         # Having returned at all says more than an exception from a form that it never wanted.
-        telling = sorted(reasons, key=lambda reason: reason.startswith("raised"))[:_MOST_REASONS]
+        telling = sorted(reasons, key=lambda each: each.has_raised)[:_MOST_REASONS]
         raise SideError(
-            "\n".join(["No way of calling it works:", *(f"{reasons[each]}, it {each}" for each in telling)])
+            "\n".join(
+                ["No way of calling it works:", *(f"{reasons[each]}, it {each.reason}" for each in telling)]
+            )
         )
 
 

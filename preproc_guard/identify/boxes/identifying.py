@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -13,43 +12,38 @@ from preproc_guard.identify.boxes.measuring import measure_reading, measure_tran
 from preproc_guard.identify.boxes.profile import CroppingSide
 from preproc_guard.identify.boxes.recipe import recipe_of
 from preproc_guard.identify.boxes.search import find_recipe, with_edges
-from preproc_guard.identify.boxes.targets import BoxTarget, label_of, open_target
 from preproc_guard.identify.measure.pixel_transform import MIXES, PixelTransform
 from preproc_guard.probes import boxes as probes
 from preproc_guard.probes.boxes import Size
 from preproc_guard.runtime.cropping import crop_boxes
 from preproc_guard.runtime.normalizing import Normalizer
-from preproc_guard.sides.base import Failure, Takes
+from preproc_guard.sides.base import Failure, Side, Takes
+from preproc_guard.sides.compiled import CompiledSide
+from preproc_guard.sides.function import FunctionSide
 from preproc_guard.spec.model import Orientation, Spec
 from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.worker.functions.client import FunctionWorker
 
 _MOST_TRIALS = 6
 _SMALLEST_TO_MEASURE = 128
-_TAKES = (None, "path", "pil", "bgr", "rgb")
 
 
 def identify(
-    given: object,
-    name: str,
-    takes: Takes | None,
-    folder: Path,
-    reference: CroppingSide | None,
-    source: Size | None,
+    side: Side, name: str, takes: Takes | None, reference: CroppingSide | None, source: Size | None
 ) -> CroppingSide:
-    label = label_of(given)
+    label = side.info.label
     try:
-        if takes not in _TAKES:
+        if takes == "frame":
             raise SideError(f"With --roi, --{name}-takes is one of path, pil, bgr, rgb, not {takes!r}.")
-        target = open_target(given)
-        if isinstance(target, BoxTarget):
-            return _of_function(target, name, label, takes, folder, reference, source)
-        if takes:
-            raise SideError(f"--{name}-takes is for functions, and this is a spec.")
-        if target.roi is None:
+        if isinstance(side, FunctionSide):
+            assert isinstance(side.worker, FunctionWorker)
+            return _of_function(side.worker, name, label, takes, reference, source)
+        assert isinstance(side, CompiledSide)
+        if side.spec.roi is None:
             raise SideError("It has no `roi` section, so it does not say how boxes become crops.")
     except SideError as error:
         raise SideError(f"Cannot use {label} as the {name} side. {error}") from error
-    return of_spec(target, name, label)
+    return of_spec(side.spec, name, label)
 
 
 def of_spec(spec: Spec, name: str, label: str = "the spec") -> CroppingSide:
@@ -71,22 +65,21 @@ def of_spec(spec: Spec, name: str, label: str = "the spec") -> CroppingSide:
 
 
 def _of_function(
-    target: BoxTarget,
+    worker: FunctionWorker,
     name: str,
     label: str,
     takes: Takes | None,
-    folder: Path,
     reference: CroppingSide | None,
     source: Size | None,
 ) -> CroppingSide:
     fixed = source if source and min(source) >= _SMALLEST_TO_MEASURE else None
     expects_normalized = reference is not None and reference.units.units != "pixels"
-    trials = working_calls(target, takes, folder, fixed or probes.TRIAL_SIZE, expects_normalized)
+    trials = working_calls(worker, takes, fixed or probes.TRIAL_SIZE, expects_normalized)
     tried: list[tuple[bool, CroppingSide]] = []
     # Not raising is weak evidence: a column of indices, for one, may be taken for x1.
     for trial in islice(trials, _MOST_TRIALS):
         size = fixed or probes.exact_size(trial.size)
-        side = CroppingSide(name, label, "function", trial.caller, trial.size, trial.units, target.location)
+        side = CroppingSide(name, label, "function", trial.caller, trial.size, trial.units, worker.location)
         side.is_random, side.whole_only = trial.is_random, trial.caller.box_form.whole
         if not side.is_random:
             _measure_colors(side, trial, takes, fixed or probes.TRIAL_SIZE)

@@ -17,11 +17,12 @@ from preproc_guard.identify.photos_only.resampling import Choice, choose_resampl
 from preproc_guard.identify.replay import Recipe
 from preproc_guard.pixels.images import exif_orientation
 from preproc_guard.pixels.orientation import compose, orient
-from preproc_guard.probes.images import InputImage, Photo
+from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import EXIF
 from preproc_guard.probes.probe import Probe, SourceSize
-from preproc_guard.sides.base import Failure, Output, Side
+from preproc_guard.sides.base import Failure, Output, Side, SideWrapper
 from preproc_guard.spec.model import Orientation
+from preproc_guard.worker.images import InputImage
 
 
 @dataclass(eq=False)
@@ -34,16 +35,15 @@ class PhotoFit:
     recipe: Recipe | None = None
 
 
-class FittedSide(Side):
+class FittedSide(SideWrapper):
     """`reference` is the other side, fitted alike. It decides only what the photos leave open."""
 
     colors: Colors
 
     def __init__(self, side: Side, photos: Sequence[Photo], reference: "FittedSide | None") -> None:
-        self.info = side.info
-        self._side = side
+        super().__init__(side)
         answers = zip(photos, side.run(photos), strict=True)
-        model = Shape(*side.info.model_shape) if side.info.model_shape else None
+        model = side.info.model_shape
         results = {photo: read_buffer(output, model) for photo, output in answers}
         buffers = {photo: result for photo, result in results.items() if isinstance(result, Buffer)}
         if not buffers:
@@ -65,10 +65,8 @@ class FittedSide(Side):
         height, width, _ = Photo(fit.photo.file, turned=bool(self.applies_exif)).pixels().shape
         return SourceSize(width, height)
 
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        return [
-            self._answer(each) if isinstance(each, Probe) else self._side.run([each])[0] for each in stimuli
-        ]
+    def answer(self, image: InputImage) -> Output | Failure:
+        return self._answer(image) if isinstance(image, Probe) else self._side.answer(image)
 
     def _answer(self, probe: Probe) -> Output | Failure:
         fit = self.by_size.get(probe.size)

@@ -119,7 +119,7 @@ def _share_model_shape(reference: Side, photo: Photo, others: Sequence[Side]) ->
     result = read_buffer(reference.run([photo])[0])
     if isinstance(result, Buffer):
         for side in others:
-            side.info.model_shape = side.info.model_shape or result.shape
+            side.expect(result.shape)
 
 
 def _varied(recorded: Sequence[Side], photos: Sequence[Photo]) -> list[Photo]:

@@ -1,21 +1,22 @@
 """The host's side of a spec, made to feed an AIPP config: uint8, in that config's input format."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from preproc_guard.findings.coverage import NotChecked, Topic
 from preproc_guard.findings.finding import Finding
-from preproc_guard.probes.frames import CameraBuffer
-from preproc_guard.probes.images import InputImage
 from preproc_guard.sides.base import Failure, Output, Side, SideInfo
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.aipp.config import Op
 from preproc_guard.targets.aipp.decoding import Encoding, decoding_faults, decoding_of, output_color
 from preproc_guard.targets.aipp.fields import GRAY, RGB, XRGB, YUV, FieldValue
+from preproc_guard.worker.images import InputImage
 
-_ASSUMED = "Your own host code: the spec's steps stood in for it. Pass --deploy."
+_ASSUMED = NotChecked(
+    Topic.OTHER_CODE, "Your own host code: the spec's steps stood in for it. Pass --deploy."
+)
 _JPEG = Encoding("nv12", "bt601", "full")
 
 
@@ -25,7 +26,7 @@ class OwnHost:
     op: Op
     """What is left for AIPP to do."""
     findings: list[Finding] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=lambda: [_ASSUMED])
+    gaps: list[NotChecked] = field(default_factory=lambda: [_ASSUMED])
 
 
 def own_host(given: CompiledSide, op: Op) -> OwnHost:
@@ -42,9 +43,11 @@ def own_host(given: CompiledSide, op: Op) -> OwnHost:
     known = decoding_of(op, spec.color == "gray", _JPEG)
     encoding = Encoding.of(camera) if camera else known[0] if known else _JPEG
     origin = "The spec's `source` says so." if camera else "The spec has no `source`, so JPEG's is assumed."
-    gaps = [_ASSUMED, "What the host's resizing in YUV 4:2:0 does to fine colour."]
+    gaps = [_ASSUMED, NotChecked(Topic.COLOR, "What the host's resizing in YUV 4:2:0 does to fine colour.")]
     if not camera:
-        gaps.append(f"Whether the frames are {encoding}: state that in the spec's `source`.")
+        gaps.append(
+            NotChecked(Topic.COLOR, f"Whether the frames are {encoding}: state that in the spec's `source`.")
+        )
     rest: dict[str, FieldValue] = {
         "input_format": GRAY if spec.color == "gray" else RGB,
         "csc_switch": False,
@@ -60,10 +63,11 @@ class SpecPixels(Side):
     def __init__(self, spec: Spec, info: SideInfo | None = None, filler_at: int | None = None) -> None:
         on_npu = spec.model_copy(update={"rknn": spec.rknn.model_copy(update={"normalize_on": "npu"})})
         self._side, self._filler_at = CompiledSide(on_npu, "deploy"), filler_at
-        self.info = info or self._side.info
+        self._info = info or self._side.info
 
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        return [self._bytes(each) if isinstance(each, Output) else each for each in self._side.run(stimuli)]
+    def answer(self, image: InputImage) -> Output | Failure:
+        result = self._side.answer(image)
+        return self._bytes(result) if isinstance(result, Output) else result
 
     def _bytes(self, output: Output) -> Output:
         array = output.array
@@ -76,10 +80,7 @@ class _Frames(Side):
     """The camera's buffer goes straight to AIPP."""
 
     def __init__(self, info: SideInfo) -> None:
-        self.info = info
+        self._info = info
 
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        return [
-            Output(each.buffer()) if isinstance(each, CameraBuffer) else Failure("it takes camera frames")
-            for each in stimuli
-        ]
+    def answer(self, image: InputImage) -> Output | Failure:
+        return Output(image.buffer()) if image.is_frame else Failure("it takes camera frames")

@@ -1,18 +1,17 @@
 """The host's arrays, taken through an AIPP config up to its mean and factor, which stay the NPU's stage."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
+from preproc_guard.arrays import Shape
 from preproc_guard.errors import ModelError
 from preproc_guard.findings.finding import Finding
 from preproc_guard.probes.frames import CameraBuffer
-from preproc_guard.probes.images import InputImage
 from preproc_guard.sides.aipp.own_host import own_host
 from preproc_guard.sides.aipp.yuv_host import YuvHost
-from preproc_guard.sides.base import Failure, Output, Side
+from preproc_guard.sides.base import Failure, Output, Side, SideInfo, shape_of
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.aipp.config import Extent, Op, choose_op, read_ops
@@ -22,6 +21,7 @@ from preproc_guard.targets.aipp.lint import UNTRIED, lint, obstacle
 from preproc_guard.targets.aipp.stage import pixels_for_model, stage_of
 from preproc_guard.targets.aipp.syntax import MAX_BYTES
 from preproc_guard.text import read_text
+from preproc_guard.worker.images import InputImage
 
 
 def behind_aipp(
@@ -39,7 +39,7 @@ def behind_aipp(
 class _AippSide(Side):
     def __init__(self, host: Side, op: Op, spec: Spec | None) -> None:
         self._spec, self._written, self._op = spec, op, op
-        self._findings, self._gaps = lint(op), [UNTRIED.text]
+        self._findings, self._gaps = lint(op), [UNTRIED]
         if isinstance(host, CompiledSide):
             own = own_host(host, op)
             host, self._op = own.side, own.op
@@ -49,19 +49,34 @@ class _AippSide(Side):
         # A side is tried with both images and frames. What it does with the wrong kind is no fault.
         self._faults: dict[bool, dict[str, Finding]] = {False: {}, True: {}}
         self._yuv_hosts: dict[bool, YuvHost] = {}
-        shape = (spec.size.height, spec.size.width, spec.channels) if spec else None
-        self.info = replace(host.info, model_shape=shape, model_file=None, conversion=None)
-        self.info.npu = stage_of(op, spec.channels if spec else 3)
-        self._describe(takes_frames=False)
+        self._takes_frames = False
+        self._info = replace(
+            host.info,
+            model_shape=shape_of(spec) if spec else None,
+            npu=stage_of(op, spec.channels if spec else 3),
+        )
 
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        self._host.info.model_shape = buffer_shape(self._op, self._model)
-        results = [
-            self._answer(stimulus, result) if isinstance(result, Output) else result
-            for stimulus, result in zip(stimuli, self._host.run(stimuli), strict=True)
-        ]
-        self._describe(any(isinstance(stimulus, CameraBuffer) for stimulus in stimuli))
-        return results
+    @property
+    def info(self) -> SideInfo:
+        host, yuv = self._host.info, self._yuv_hosts.get(self._takes_frames)
+        faults = self._faults[self._takes_frames].values()
+        return replace(
+            host,
+            form=f"{host.form}, then AIPP",
+            npu=self._info.npu,
+            model_shape=self._info.model_shape,
+            model_file=None,
+            conversion=None,
+            reads_files=host.reads_files and not self._takes_frames,
+            not_checked=(*host.not_checked, *self._gaps, *(yuv.gaps if yuv else ())),
+            findings=(*host.findings, *self._findings, *faults, *(yuv.findings if yuv else ())),
+        )
+
+    def answer(self, image: InputImage) -> Output | Failure:
+        shape = buffer_shape(self._op, self._model)
+        self._host.expect(shape and Shape(*shape), is_certain=True)
+        self._takes_frames, result = image.is_frame, self._host.answer(image)
+        return self._answer(image, result) if isinstance(result, Output) else result
 
     def assume_array_order(self, order: Literal["rgb", "bgr"]) -> None:
         self._host.assume_array_order(order)
@@ -72,42 +87,32 @@ class _AippSide(Side):
 
     @property
     def _model(self) -> Extent | None:
-        shape = self.info.model_shape
+        shape = self._info.model_shape
         return Extent(shape[1], shape[0]) if shape else None
 
-    def _answer(self, stimulus: InputImage, output: Output) -> Output | Failure:
-        fed, is_frame = feed(self._op, output.array, self._model), isinstance(stimulus, CameraBuffer)
+    def _answer(self, source: InputImage, output: Output) -> Output | Failure:
+        fed, is_frame = feed(self._op, output.array, self._model), isinstance(source, CameraBuffer)
         if fed is None:
             return Failure(f"it gave {output.array.dtype} of shape {output.array.shape}, which is no image")
         wanted = self._op.source_size(self._model)
-        if wanted and fed.size != wanted and not is_frame and self._leaves_size(stimulus, fed):
+        if wanted and fed.size != wanted and not is_frame and self._leaves_size(source, fed):
             return Failure(f"it does not resize, and AIPP takes only {wanted}. Pass --source-size {wanted}")
         for fault in fed.faults:
             self._faults[is_frame].setdefault(fault.code, fault)
         image, op, advised = fed.image, fed.op, self._written if fed.op.format == self._op.format else fed.op
-        channels = self.info.model_shape[2] if self.info.model_shape else None
+        channels = self._info.model_shape[2] if self._info.model_shape else None
         if op.format == YUV:
             if is_frame not in self._yuv_hosts:
-                self._yuv_hosts[is_frame] = YuvHost(self._host, self._op, stimulus, self._spec, channels)
+                self._yuv_hosts[is_frame] = YuvHost(self._host, self._op, source, self._spec, channels)
             yuv = self._yuv_hosts[is_frame]
-            image, op = yuv.unpack(stimulus, image), op.changed(yuv.mended)
+            image, op = yuv.unpack(source, image), op.changed(yuv.mended)
             advised = advised.changed(yuv.mended)
         pixels = pixels_for_model(op, image, self._model, channels)
-        self.info.npu = stage_of(advised, pixels.shape[2])
+        self.learn(npu=stage_of(advised, pixels.shape[2]))
         return Output(pixels[None].copy(), "nhwc")
 
-    def _leaves_size(self, stimulus: InputImage, fed: Fed) -> bool:
+    def _leaves_size(self, source: InputImage, fed: Fed) -> bool:
         """The model's own size shows nothing, since a host that resizes gives it too."""
-        is_kept = stimulus.pixels().shape[1::-1] == fed.size
+        is_kept = source.pixels().shape[1::-1] == fed.size
         self._never_resizes |= is_kept and fed.size != self._model
         return is_kept and self._never_resizes
-
-    def _describe(self, takes_frames: bool) -> None:
-        """A host learns about itself as it runs."""
-        ours, host, yuv = self.info, self._host.info, self._yuv_hosts.get(takes_frames)
-        ours.form, ours.location = f"{host.form}, then AIPP", host.location
-        ours.color_undecided, ours.can_fork = host.color_undecided, host.can_fork
-        ours.reads_files = host.reads_files and not takes_frames
-        ours.not_checked = [*host.not_checked, *self._gaps, *(yuv.gaps if yuv else ())]
-        faults = self._faults[takes_frames].values()
-        ours.findings = [*host.findings, *self._findings, *faults, *(yuv.findings if yuv else ())]

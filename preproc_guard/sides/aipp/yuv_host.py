@@ -10,11 +10,10 @@ import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.findings.coverage import NotChecked, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.pixels.yuv import encode_frame
-from preproc_guard.probes.encoding import stored_png
 from preproc_guard.probes.frames import CameraBuffer, FrameProbe
-from preproc_guard.probes.images import InputImage
 from preproc_guard.probes.patterns import HOLDOUT, PRIMARIES, SOLIDS
 from preproc_guard.probes.probe import Probe
 from preproc_guard.sides.aipp.own_host import SpecPixels
@@ -31,15 +30,22 @@ from preproc_guard.targets.aipp.decoding import (
 from preproc_guard.targets.aipp.feeding import feed
 from preproc_guard.targets.aipp.fields import YUV, FieldValue
 from preproc_guard.targets.aipp.stage import gives_gray, unpack_yuv
+from preproc_guard.worker.images import InputImage, encode_png
 
 _SWATCHES = ("grey40", "grey215", *PRIMARIES)
 _COLORED = (HOLDOUT, *PRIMARIES)
 _REACH = np.ones((7, 7), np.uint8)
 """The pixels that a chroma sample may have been made from."""
 _ROUNDING = 2.0
-_UNKNOWN = "AIPP's matrix on its own: how the host encodes its frames could not be measured."
-_RESTORED = "What YUV 4:2:0 does to fine colour: that loss is left out of the findings and the figures."
-_KEPT = "Whether a difference in fine colour is only the loss that YUV 4:2:0 always brings."
+_UNKNOWN = NotChecked(
+    Topic.COLOR, "AIPP's matrix on its own: how the host encodes its frames could not be measured."
+)
+_RESTORED = NotChecked(
+    Topic.COLOR, "What YUV 4:2:0 does to fine colour: that loss is left out of the findings and the figures."
+)
+_KEPT = NotChecked(
+    Topic.COLOR, "Whether a difference in fine colour is only the loss that YUV 4:2:0 always brings."
+)
 
 
 class YuvHost:
@@ -51,7 +57,7 @@ class YuvHost:
         self._is_gray = gives_gray(self._op, channels)
         self._packing = self._measure(example)
         self.findings: list[Finding] = []
-        self.gaps: list[str] = []
+        self.gaps: list[NotChecked] = []
         self.mended: dict[str, FieldValue] = {}
         """The fields that undo the findings."""
         if self._packing is None:
@@ -69,13 +75,13 @@ class YuvHost:
                 self.findings += faults
                 self.mended = encoding.fields(output_color(op, encoding, wanted))
 
-    def unpack(self, stimulus: InputImage, frame: Array) -> Array:
+    def unpack(self, source: InputImage, frame: Array) -> Array:
         """HxWx3. Colour is at full resolution where the host can be asked for it."""
         image = unpack_yuv(frame, is_planar=bool(self._packing and self._packing.is_planar))
-        probe = stimulus.probe if isinstance(stimulus, CameraBuffer) else stimulus
+        probe = source.probe if isinstance(source, CameraBuffer) else source
         if self._is_gray or (isinstance(probe, Probe) and probe.pattern not in _COLORED):
             return image
-        restored = self._restore(stimulus, image)
+        restored = self._restore(source, image)
         if (gap := _KEPT if restored is None else _RESTORED) not in self.gaps:
             self.gaps.append(gap)
         return image if restored is None else restored
@@ -103,18 +109,18 @@ class YuvHost:
         colors = np.array([SOLIDS[name] for name in _SWATCHES], float)
         return measure_packing(colors, frames) if frames else None
 
-    def _frames(self, stimuli: Sequence[InputImage]) -> list[Array] | None:
-        results = self._host.run(stimuli)
+    def _frames(self, images: Sequence[InputImage]) -> list[Array] | None:
+        results = self._host.run(images)
         fed = [feed(self._op, each.array, None) if isinstance(each, Output) else None for each in results]
         frames = [each.image for each in fed if each and each.op.format == YUV]
-        return frames if len(frames) == len(stimuli) and len({each.shape for each in frames}) == 1 else None
+        return frames if len(frames) == len(images) and len({each.shape for each in frames}) == 1 else None
 
-    def _restore(self, stimulus: InputImage, image: Array) -> Array | None:
+    def _restore(self, source: InputImage, image: Array) -> Array | None:
         if self._packing is None:
             return None
         encoding = self._packing.encoding
-        rgb = self._channel_by_channel(stimulus, encoding)
-        rgb = self._by_the_spec(stimulus) if rgb is None else rgb
+        rgb = self._channel_by_channel(source, encoding)
+        rgb = self._by_the_spec(source) if rgb is None else rgb
         if rgb is None or rgb.shape != image.shape:
             return None
         full = encoding.encode(rgb[..., ::-1] if self._packing.swaps_red_and_blue else rgb).astype(np.float32)
@@ -126,33 +132,31 @@ class YuvHost:
         low, high = cv2.erode(full, _REACH), cv2.dilate(full, _REACH)
         low[..., 0] = high[..., 0] = full[..., 0]
         excess = image - np.clip(image, low, high)
-        allowed = _ROUNDING + _chroma_grain(stimulus) * (high - low > _ROUNDING)
+        allowed = _ROUNDING + _chroma_grain(source) * (high - low > _ROUNDING)
         return np.asarray(full + np.where(np.abs(excess) > allowed, excess, 0))
 
-    def _channel_by_channel(self, stimulus: InputImage, encoding: Encoding) -> Array | None:
+    def _channel_by_channel(self, source: InputImage, encoding: Encoding) -> Array | None:
         """Luma keeps every pixel, so R, G and B each pass through the host as a grey image."""
         with TemporaryDirectory(prefix="preproc-guard-") as folder:
-            frames = self._frames([_plane_of(stimulus, channel, Path(folder)) for channel in range(3)])
+            frames = self._frames([_plane_of(source, channel, Path(folder)) for channel in range(3)])
         return encoding.levels(np.dstack(frames)[: len(frames[0]) * 2 // 3]) if frames else None
 
-    def _by_the_spec(self, stimulus: InputImage) -> Array | None:
+    def _by_the_spec(self, source: InputImage) -> Array | None:
         """For dumps, which cannot be asked again. It counts only if it has the host's own luma."""
         if self._spec is None:
             return None
-        (result,) = SpecPixels(self._spec).run(
-            [stimulus.probe if isinstance(stimulus, CameraBuffer) else stimulus]
-        )
+        (result,) = SpecPixels(self._spec).run([source.probe if isinstance(source, CameraBuffer) else source])
         if not isinstance(result, Output):
             return None
         return result.array[0, :, :, :: -1 if self._spec.color == "bgr" else 1]
 
 
-def _chroma_grain(stimulus: InputImage) -> float:
+def _chroma_grain(source: InputImage) -> float:
     """A host that shrinks a frame's planes apart samples its chroma elsewhere than its luma."""
-    if not isinstance(stimulus, CameraBuffer):
+    if not isinstance(source, CameraBuffer):
         return 0.0
-    camera = stimulus.probe.camera
-    plane = stimulus.probe.frame[camera.padded.height :][: camera.size.height // 2, : camera.size.width]
+    camera = source.probe.camera
+    plane = source.probe.frame[camera.padded.height :][: camera.size.height // 2, : camera.size.width]
     steps = np.abs(plane[:, 2:].astype(np.int16) - plane[:, :-2])
     return float(np.quantile(steps, 0.95)) if steps.size else 0.0
 
@@ -171,11 +175,11 @@ class _Plane(InputImage):
 
     def path(self) -> Path:
         file = self.folder / f"{self.name}.png"
-        file.write_bytes(stored_png(self.pixels()))
+        file.write_bytes(encode_png(self.pixels()))
         return file
 
     def pixels(self) -> Array:
-        return self.whole.pixels()[:, :, [self.channel] * 3].copy()
+        return np.array(self.whole.pixels()[:, :, [self.channel] * 3], order="C")
 
 
 @dataclass(frozen=True)
@@ -191,14 +195,12 @@ class _FramePlane(FrameProbe):
         return encode_frame(self.plane.pixels(), self.camera)
 
 
-def _plane_of(stimulus: InputImage, channel: int, folder: Path) -> InputImage:
-    plane = _Plane(stimulus, channel, folder)
-    if not isinstance(stimulus, CameraBuffer):
+def _plane_of(source: InputImage, channel: int, folder: Path) -> InputImage:
+    plane = _Plane(source, channel, folder)
+    if not isinstance(source, CameraBuffer):
         return plane
-    probe = stimulus.probe
-    return CameraBuffer(
-        _FramePlane(probe.pattern, probe.size, folder, probe.camera, plane), stimulus.declared
-    )
+    probe = source.probe
+    return CameraBuffer(_FramePlane(probe.pattern, probe.size, folder, probe.camera, plane), source.declared)
 
 
 def _planar_fault(op: Op) -> Finding:

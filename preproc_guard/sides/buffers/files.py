@@ -14,9 +14,8 @@ from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
 from preproc_guard.sides.captures.format import MAGIC, Capture, load_capture
 from preproc_guard.text import decode_text
+from preproc_guard.worker.programs import MAX_DUMP_BYTES, TOO_LARGE
 
-MAX_DUMP_BYTES = 256 * 2**20
-TOO_LARGE = f"is larger than the limit of {MAX_DUMP_BYTES // 2**20} MiB"
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".log")
 _PRINTABLE = bytes(range(32, 127)) + b"\t\r\n"
 _SEPARATORS = str.maketrans(dict.fromkeys(",;[]{}()", " "))
@@ -40,9 +39,14 @@ class UnreadableError(SideError):
 
 
 def load_dump(path: Path) -> Dump:
-    content = _read(path)
+    return read_dump(_read(path), path)
+
+
+def read_dump(content: bytes, path: Path = Path("output")) -> Dump:
+    if not content:
+        raise UnreadableError("is empty")
     if content.startswith(MAGIC):
-        capture = load_capture(path)
+        capture = load_capture(path, content)
         return Dump("bytes", capture.data, capture)
     if content.startswith(b"\x93NUMPY"):
         array = _npy(content)
@@ -65,12 +69,9 @@ def _read(path: Path) -> bytes:
             raise UnreadableError("is not a file")
         if path.stat().st_size > MAX_DUMP_BYTES:
             raise UnreadableError(TOO_LARGE)
-        content = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise UnreadableError(f"cannot be read: {error.strerror or error}") from error
-    if not content:
-        raise UnreadableError("is empty")
-    return content
 
 
 def _npy(content: bytes) -> Array:

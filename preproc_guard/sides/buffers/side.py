@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.probes.images import InputImage
+from preproc_guard.findings.coverage import Topic
 from preproc_guard.probes.patterns import EXIF, HOLDOUT
 from preproc_guard.probes.probe import Probe
 from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo
@@ -17,6 +17,7 @@ from preproc_guard.sides.buffers.framing import Framing, find_framing, shape_wor
 from preproc_guard.sides.buffers.stated import DTYPES, Stated
 from preproc_guard.sides.buffers.value_types import find_dtype
 from preproc_guard.sides.captures.reader import CaptureReader
+from preproc_guard.worker.images import InputImage
 
 _TELLING_PATTERNS = (HOLDOUT, "noise", "ramp-x", "red")
 
@@ -25,56 +26,51 @@ class BufferSide(Side):
     """A file with no shape is read in the way that its first textured pictures show."""
 
     def __init__(self, info: SideInfo, role: Role, stated: Stated) -> None:
-        self.info = info
+        self._info = info
         self._role, self._stated = role, stated
         self._noun = "deployment" if role == "deploy" else "training"
         self._dtype = stated.dtype
         self._has_answered = False
-        self._capture_reader = CaptureReader(info, role, stated)
+        self._capture_reader = CaptureReader(self, role, stated)
         self._framings: dict[int, Framing] = {}
         """The last one for each length of dump."""
         self._by_source: dict[tuple[int, object], Framing] = {}
 
     @abstractmethod
-    def _fetch(self, stimulus: InputImage) -> Dump | Failure:
+    def _fetch(self, image: InputImage) -> Dump | Failure:
         """May raise UnreadableError."""
 
     @abstractmethod
-    def _name_dump(self, stimulus: InputImage) -> str:
+    def _name_dump(self, image: InputImage) -> str:
         """The subject of a sentence about it."""
 
-    def _witnesses(self, stimulus: InputImage) -> Sequence[InputImage]:
+    def _witnesses(self, image: InputImage) -> Sequence[InputImage]:
         """Images whose dumps have the same format as this one's, and show it well."""
-        if isinstance(stimulus, Probe):
-            return [replace(stimulus, pattern=pattern) for pattern in _TELLING_PATTERNS]
-        return [stimulus]
+        if isinstance(image, Probe):
+            return [replace(image, pattern=pattern) for pattern in _TELLING_PATTERNS]
+        return [image]
 
-    def run(self, stimuli: Sequence[InputImage]) -> list[Output | Failure]:
-        results = [self._answer(stimulus) for stimulus in stimuli]
-        for stimulus, result in zip(stimuli, results, strict=True):
-            if isinstance(stimulus, Probe) and stimulus.pattern == EXIF and isinstance(result, Failure):
-                self._note(f"The EXIF handling of {self._noun}: it gave no buffer for the JPEG probe.")
-        return results
-
-    def _answer(self, stimulus: InputImage) -> Output | Failure:
+    def answer(self, image: InputImage) -> Output | Failure:
         try:
-            dump = self._fetch(stimulus)
-            result = dump if isinstance(dump, Failure) else self._output(dump, stimulus)
+            dump = self._fetch(image)
+            result = dump if isinstance(dump, Failure) else self._output(dump, image)
         except UnreadableError as error:
-            return Failure(f"{self._name_dump(stimulus)} {error}.")
+            result = Failure(f"{self._name_dump(image)} {error}.")
         self._has_answered |= isinstance(result, Output)
+        if isinstance(image, Probe) and image.pattern == EXIF and isinstance(result, Failure):
+            self.skip(Topic.EXIF, f"The EXIF handling of {self._noun}: it gave no buffer for the JPEG probe.")
         return result
 
-    def _output(self, dump: Dump, stimulus: InputImage) -> Output:
+    def _output(self, dump: Dump, image: InputImage) -> Output:
         if dump.capture:
             return self._capture_reader.output(
-                dump.capture, lambda: [each.data for each in self._samples(dump, stimulus)]
+                dump.capture, lambda: [each.data for each in self._samples(dump, image)]
             )
         if dump.kind == "array":
             return Output(self._without_declared_padding(dump.data), is_final=True)
         if dump.kind == "image":
             return Output(self._without_declared_padding(self._in_buffer_order(dump.data)[None]), "nhwc")
-        framing = self._framing(dump, stimulus)
+        framing = self._framing(dump, image)
         return Output(framing.frame(self._values(dump)), framing.layout, is_final=True)
 
     def _without_declared_padding(self, array: Array) -> Array:
@@ -90,32 +86,33 @@ class BufferSide(Side):
         if pixels.shape[2] == 1:
             return pixels
         if self._stated.image_order is None:
-            self._note(
+            self.skip(
+                Topic.COLOR,
                 f"How {self._noun} saves its image dumps: their red was taken as the buffer's first channel. "
-                "cv::imwrite stores the first channel as blue: for that, pass --dump-image-order bgr."
+                "cv::imwrite stores the first channel as blue: for that, pass --dump-image-order bgr.",
             )
         return pixels[:, :, (2, 1, 0, 3)[: pixels.shape[2]]] if self._stated.image_order == "bgr" else pixels
 
-    def _framing(self, dump: Dump, stimulus: InputImage) -> Framing:
+    def _framing(self, dump: Dump, image: InputImage) -> Framing:
         length = len(dump.data)
-        key = length, stimulus.size if isinstance(stimulus, Probe) else stimulus
+        key = length, image.size if isinstance(image, Probe) else image
         if key not in self._by_source:
             known = self._framings.get(length)
             # One length can hold two shapes, where the output turns with the source.
             if known is None or (known.texture and not known.texture.fits(self._values(dump))):
                 try:
-                    self._framings[length] = self._measure(self._samples(dump, stimulus))
+                    self._framings[length] = self._measure(self._samples(dump, image))
                 except UnreadableError:
                     if known is None:
                         raise
             self._by_source[key] = self._framings[length]
         return self._by_source[key]
 
-    def _samples(self, dump: Dump, stimulus: InputImage) -> list[Dump]:
+    def _samples(self, dump: Dump, image: InputImage) -> list[Dump]:
         samples = []
-        for witness in self._witnesses(stimulus):
+        for witness in self._witnesses(image):
             try:
-                other = dump if witness == stimulus else self._fetch(witness)
+                other = dump if witness == image else self._fetch(witness)
             except UnreadableError:
                 continue
             if isinstance(other, Dump) and (other.kind, len(other.data)) == (dump.kind, len(dump.data)):
@@ -170,14 +167,11 @@ class BufferSide(Side):
 
     def _note_reading(self, framing: Framing, dtype: str, dump: Dump) -> None:
         if self._role == "deploy":
-            self._note(
+            self.skip(
+                Topic.LAYOUT,
                 "The type, fmt, w_stride and pass_through that deployment declares to RKNN. "
-                f"Its {'raw bytes' if dump.kind == 'bytes' else 'values'} were read as {dtype}, {framing}."
+                f"Its {'raw bytes' if dump.kind == 'bytes' else 'values'} were read as {dtype}, {framing}.",
             )
-
-    def _note(self, gap: str) -> None:
-        if gap not in self.info.not_checked:
-            self.info.not_checked.append(gap)
 
 
 def _holds(dtype: str, values: Array) -> bool:

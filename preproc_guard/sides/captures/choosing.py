@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from preproc_guard.errors import SideError
+from preproc_guard.findings.coverage import NotChecked, Topic
 from preproc_guard.sides.captures.format import Header, load_capture
 from preproc_guard.text import decode_text
 
@@ -79,14 +80,14 @@ def choose_frames(entries: Sequence[CaptureEntry], wanted: Wanted) -> list[Captu
 
 def name_captures(
     files: Sequence[Path], photos: Sequence[str], wanted: Wanted
-) -> tuple[dict[str, Path], list[str]]:
+) -> tuple[dict[str, Path], list[NotChecked]]:
     """The capture of each image by its file's name, and what that leaves unchecked."""
     entries = read_entries(files)
     order = files[0].with_name(ORDER_FILE)
     if all(each.header.name for each in entries) and not order.exists():
         _refuse_repeats(entries)
         chosen = choose_frames(entries, wanted)
-        return {each.header.name: each.file for each in chosen}, list(left_out(entries, chosen))
+        return {each.header.name: each.file for each in chosen}, left_out(entries, chosen)
     names, source = (_listed(order), ORDER_FILE) if order.exists() else (list(photos), "--images")
     if not names:
         raise SideError(
@@ -96,10 +97,14 @@ def name_captures(
     chosen = _in_order(_candidates(entries, wanted), names, source)
     gap = f"That the application read the images in the order of {source}: its frames were paired so."
     paired = {name: each.file for name, each in zip(names, chosen, strict=True)}
-    return paired, [gap, *left_out(entries, chosen)]
+    return paired, [NotChecked(Topic.SOURCES, gap), *left_out(entries, chosen)]
 
 
-def left_out(entries: Sequence[CaptureEntry], chosen: Sequence[CaptureEntry]) -> Iterator[str]:
+def left_out(entries: Sequence[CaptureEntry], chosen: Sequence[CaptureEntry]) -> list[NotChecked]:
+    return [NotChecked(Topic.OTHER_INPUTS, text) for text in _others(entries, chosen)]
+
+
+def _others(entries: Sequence[CaptureEntry], chosen: Sequence[CaptureEntry]) -> Iterator[str]:
     model, index = chosen[0].stream
     if models := {each.header.model_name: None for each in entries if each.header.model != model}:
         yield f"The application's other models: {', '.join(models)}. Pick one with --model."

@@ -1,5 +1,6 @@
 """The capture file: a version line, a line of JSON, the buffer, and a CRC-32 of all three."""
 
+import io
 import re
 import struct
 import zlib
@@ -110,9 +111,9 @@ class Capture:
     """uint8."""
 
 
-def load_capture(file: Path) -> Capture:
+def load_capture(file: Path, content: bytes | None = None) -> Capture:
     try:
-        with file.open("rb") as stream:
+        with file.open("rb") if content is None else io.BytesIO(content) as stream:
             return parse_capture(stream.read(_LONGEST_HEADER + _MOST_BYTES + _CRC_BYTES + 1), file)
     except OSError as error:
         raise SideError(f"The capture {file} cannot be read: {error.strerror or error}.") from error

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import ModelError, SideError
+from preproc_guard.findings.coverage import Topic
 from preproc_guard.findings.finding import Finding
-from preproc_guard.sides.base import Output, Role, SideInfo
+from preproc_guard.sides.base import Output, Role, Side
 from preproc_guard.sides.buffers.framing import shape_words
 from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.captures import faults
@@ -18,8 +19,8 @@ from preproc_guard.targets.rknn.stage import NpuStage
 
 
 class CaptureReader:
-    def __init__(self, info: SideInfo, role: Role, stated: Stated) -> None:
-        self._info, self._role, self._stated = info, role, stated
+    def __init__(self, side: Side, role: Role, stated: Stated) -> None:
+        self._side, self._role, self._stated = side, role, stated
         self._readings: dict[object, CaptureReading] = {}
 
     def output(self, capture: Capture, samples: Callable[[], Sequence[Array]]) -> Output:
@@ -42,27 +43,30 @@ class CaptureReader:
         stated = self._stated
         flags = {"--dump-size": stated.size, "--dump-stride": stated.stride, "--data-format": stated.layout}
         if flag := next((flag for flag, value in flags.items() if value), None):
-            raise SideError(f"Leave out {flag}: the captures of {self._info.label} record what it states.")
+            raise SideError(
+                f"Leave out {flag}: the captures of {self._side.info.label} record what it states."
+            )
 
     def _as_own(self, finding: Finding) -> Finding:
         return finding.model_copy(update={"side": self._role})
 
     def _add(self, findings: Sequence[Finding]) -> None:
-        known = {each.code for each in self._info.findings}
-        self._info.findings += [self._as_own(each) for each in findings if each.code not in known]
+        known = self._side.info.findings
+        new = [self._as_own(each) for each in findings if all(each.code != other.code for other in known)]
+        self._side.learn(findings=(*known, *new))
 
     def _describe(self, capture: Capture, reading: CaptureReading) -> None:
-        info, header = self._info, capture.header
-        info.form += f", recorded at {header.call}"
-        info.feeds_npu = True
+        side, header = self._side, capture.header
+        side.learn(form=f"{side.info.form}, recorded at {header.call}", feeds_npu=True)
         self._read_model(capture)
         taken, picture = header.input.image_shape, reading.framing.shape
         assert taken
         # A picture that is not the expected one is the diagnosis's to name, and so is a model that it has.
-        if picture != taken and info.model_shape in (None, picture) and info.npu is None:
+        if picture != taken and side.info.model_shape in (None, picture) and side.info.npu is None:
             self._add([faults.other_picture(header, shape_words(picture), shape_words(taken))])
-        info.model_shape = taken
-        info.not_checked += _gaps(header, reading)
+        side.expect(Shape(*taken), is_certain=True)
+        for gap in _gaps(header, reading):
+            side.skip(*gap)
 
     def _read_model(self, capture: Capture) -> None:
         header = capture.header
@@ -72,25 +76,37 @@ class CaptureReader:
         try:
             model = replace(read_rknn_file(copy), path=Path(header.model_name))
         except ModelError as error:
-            self._info.not_checked.append(f"The mean and std in {header.model_name}: {error}")
+            self._side.skip(Topic.NORMALIZATION, f"The mean and std in {header.model_name}: {error}")
             return
-        self._info.model_file = model
+        self._side.learn(model_file=model)
         if header.input.index < len(model.inputs):
             stored = model.inputs[header.input.index]
-            self._info.npu = NpuStage(stored.mean, stored.std, header.model_name)
+            self._side.learn(npu=NpuStage(stored.mean, stored.std, header.model_name))
 
 
-def _gaps(header: Header, reading: CaptureReading) -> Iterator[str]:
+def _gaps(header: Header, reading: CaptureReading) -> Iterator[tuple[Topic, str]]:
     declared, (height, width, _) = header.declared, reading.framing.shape
     if header.input.dims[0] > 1:
-        yield f"All but the first of the {header.input.dims[0]} images in each batch."
+        yield Topic.OTHER_INPUTS, f"All but the first of the {header.input.dims[0]} images in each batch."
     if header.is_zero_copy:
-        yield "Cache flushes and fences: the capture is what the CPU saw when rknn_run was called."
+        yield (
+            Topic.HARDWARE,
+            "Cache flushes and fences: the capture is what the CPU saw when rknn_run was called.",
+        )
         if declared.w_stride not in (0, header.input.w_stride, header.input.native_w_stride):
-            yield f"The application's own w_stride of {declared.w_stride}: the field is read-only."
+            yield (
+                Topic.LAYOUT,
+                f"The application's own w_stride of {declared.w_stride}: the field is read-only.",
+            )
         if declared.h_stride not in (0, height):
-            yield f"The h_stride of {declared.h_stride}: the first {height} rows were read."
+            yield Topic.LAYOUT, f"The h_stride of {declared.h_stride}: the first {height} rows were read."
     elif declared.pass_through and max(header.input.w_stride, header.input.native_w_stride) > width:
-        yield "Whether pass-through needs rows w_stride apart: the buffer's size was taken to say."
+        yield (
+            Topic.LAYOUT,
+            "Whether pass-through needs rows w_stride apart: the buffer's size was taken to say.",
+        )
     if reading.pass_through and not declared.pass_through:
-        yield "That the runtime leaves zero-copy int8 as it is: it was read as normalised and quantised."
+        yield (
+            Topic.NORMALIZATION,
+            "That the runtime leaves zero-copy int8 as it is: it was read as normalised and quantised.",
+        )

@@ -1,6 +1,5 @@
 """Recognising a command that runs a Python script, and making sure that the recorders get into it."""
 
-import math
 import os
 import re
 import shlex
@@ -12,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from preproc_guard.errors import SideError
-from preproc_guard.worker.scripts import Runner
+from preproc_guard.sides.running import START_SECONDS, time_limit
+from preproc_guard.worker.script_runs import ScriptRunner
 
-TIMEOUT_VARIABLE = "PREPROC_GUARD_TIMEOUT"
-_DEFAULT_TIMEOUT = 300.0
 _PYTHON = re.compile(r"(python|pypy)(\d+(\.\d+)?[a-z]?)?(\.exe)?")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _ENVIRONMENT_MANAGERS = {"conda", "mamba", "micromamba", "uv", "poetry", "pdm", "pipenv", "pixi"}
@@ -35,7 +33,9 @@ def is_script(argv: Sequence[str]) -> bool:
     return _parse(argv) is not None
 
 
-def open_runner(argv: Sequence[str], timeout: float | None, **settings: Any) -> Runner:
+def open_runner(
+    argv: Sequence[str], timeout: float | None, python: str | None = None, **settings: Any
+) -> ScriptRunner:
     """Nothing runs yet."""
     command = _parse(argv)
     if command is None:
@@ -47,12 +47,18 @@ def open_runner(argv: Sequence[str], timeout: float | None, **settings: Any) -> 
     if "sudo" in (Path(word).name for word in command.launcher):
         raise SideError("Leave out sudo: it would drop the recorders, and a check touches no device.")
     words, environment = command.python, command.environment
-    if not _is_python(words[0]) and not command.launcher:
+    if python:
+        if _is_python(words[0]) and words[0] not in ("python", "python3"):
+            raise SideError(f"It names its interpreter, {words[0]}, and a flag names another. Keep one.")
+        words = [python, *words[_is_python(words[0]) :]]
+    elif not _is_python(words[0]) and not command.launcher:
         words = [*_interpreter_of(words[0], environment), *words]
     elif not command.launcher:
         words = [_find_python(words[0], environment), *words[1:]]
     words, environment = _without_isolation(words, environment)
-    return Runner([*command.launcher, *words], environment, _timeout(timeout), **settings)
+    return ScriptRunner(
+        [*command.launcher, *words], environment, timeout or time_limit(START_SECONDS), **settings
+    )
 
 
 def _parse(argv: Sequence[str]) -> _Command | None:
@@ -122,14 +128,3 @@ def _without_isolation(words: list[str], environment: dict[str, str]) -> tuple[l
             break
         at += 2 if rest in ("W", "X") else 1
     return words, environment
-
-
-def _timeout(given: float | None) -> float:
-    text = os.environ.get(TIMEOUT_VARIABLE) or _DEFAULT_TIMEOUT if given is None else given
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not seconds > 0:
-        raise SideError(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text!r}.")
-    return seconds

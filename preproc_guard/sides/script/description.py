@@ -1,20 +1,25 @@
 """What the recorded inference says about a script: its traits, and how it declares its array."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import ModelError, SideError
+from preproc_guard.findings.coverage import NotChecked, Topic
 from preproc_guard.sides.base import Output, Role, SideInfo
 from preproc_guard.sides.script import records
-from preproc_guard.sides.script.failures import listing, shown
-from preproc_guard.sides.script.records import CHANNEL_COUNTS, Notes
+from preproc_guard.sides.script.failures import listing
+from preproc_guard.sides.script.records import CHANNEL_COUNTS
 from preproc_guard.spec.model import Layout
 from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
 from preproc_guard.targets.rknn.stage import NpuStage
-from preproc_guard.worker.discovery import Discovery
+from preproc_guard.worker.naming import shown
+from preproc_guard.worker.recording import Call, for_input
+from preproc_guard.worker.scripts import Discovery
 
+_PIPELINE = "Any scaling or colour conversion in the script's GStreamer pipeline: probes came after it."
 _DOUBTS = {
     "warm-up": "Any inference but the warm-up at {place}: the script reached no other.",
     "not-rknn": "RKNN: the script imports it, but gave the image only to {runtime}.",
@@ -23,110 +28,119 @@ _DOUBTS = {
 
 
 class ScriptInference:
-    def __init__(self, target: Discovery, input_name: str | None) -> None:
-        self._target, self._call = target, target.call
-        self.model: Notes = target.call["model"]
-        self._name = shown(self.model["names"][-1])
-        self._feeds_npu = self.model["runtime"].startswith("RKNN")
-        self._file, self._file_problem = _read_model(self.model.get("file"))
+    def __init__(self, found: Discovery, input_name: str | None, copy: Path | None = None) -> None:
+        """`copy` is of the model's file, where that lies on another machine."""
+        self._found, self._call, self.model = found, found.call, found.call.model
+        self._name = shown(self.model.names[-1])
+        self._feeds_npu = self.model.runtime.startswith("RKNN")
+        self._file, self._file_problem = _read_model(self.model.file, copy)
         inputs = self._file.inputs if self._file else ()
-        self._input_names: list[str] = [each.name for each in inputs] or self.model.get("input_names") or []
+        self._input_names: list[str] = [each.name for each in inputs] or self.model.input_names or []
         self.position = self._choose_input(input_name)
         self._file_input = inputs[self.position] if self.position < len(inputs) else None
 
-    def output(self, call: Notes, array: Array) -> Output:
+    def output(self, call: Call) -> Output:
+        array = call.inputs[self.position]
         if not self._feeds_npu:
             return Output(array, data_format=_own_layout(array), is_final=True)
-        declared = str(records.for_input(call["data_format"], self.position) or "nhwc").lower()
+        declared = str(call.declared("data_format", self.position) or "nhwc").lower()
         if declared not in ("nhwc", "nchw"):
             raise SideError(f"data_format at {self._place} is {declared!r}, but RKNN takes 'nhwc' or 'nchw'.")
         return Output(
             array,
             data_format="nchw" if declared == "nchw" else "nhwc",
-            pass_through=bool(records.for_input(call["pass_through"], self.position)),
-            needs_batch_axis=self.model["runtime"] == "RKNNLite",
+            pass_through=bool(call.declared("pass_through", self.position)),
+            needs_batch_axis=self.model.runtime == "RKNNLite",
             is_final=True,
         )
 
-    def fill(self, info: SideInfo, role: Role, models: Iterable[str]) -> None:
-        runtime = self.model["runtime"]
-        info.form = f"script, recorded at its {runtime} call"
-        info.location = self._call["location"] and self._place
-        info.feeds_npu = self._feeds_npu
-        info.reads_files = self._source == "file"
-        info.model_file = self._file
-        info.model_shape = self._model_shape() or info.model_shape
+    def complete(self, info: SideInfo, role: Role, models: Iterable[str]) -> SideInfo:
+        runtime, npu, conversion = self.model.runtime, None, None
         if self._file_input:
-            info.npu = NpuStage(self._file_input.mean, self._file_input.std, self._name)
-        elif self._feeds_npu and not self.model.get("file"):
-            info.conversion = records.conversion_of(self.model, self.position)
-            info.npu = info.conversion.npu
+            npu = NpuStage(self._file_input.mean, self._file_input.std, self._name)
+        elif self._feeds_npu and not self.model.file:
+            conversion = records.conversion_of(self.model, self.position)
+            npu = conversion.npu
         elif not self._feeds_npu and role == "deploy":
-            info.npu = NpuStage((0.0,), (1.0,), f"none, as {runtime} takes the array as it is")
-        info.not_checked += self._gaps(info, models)
+            npu = NpuStage((0.0,), (1.0,), f"none, as {runtime} takes the array as it is")
+        return replace(
+            info,
+            form=f"script, recorded at its {runtime} call",
+            location=self._call.location and self._place,
+            feeds_npu=self._feeds_npu,
+            reads_files=self._found.source == "file",
+            model_file=self._file,
+            model_shape=self._model_shape() or info.model_shape,
+            npu=npu,
+            conversion=conversion,
+            not_checked=(*info.not_checked, *(NotChecked(*gap) for gap in self._gaps(npu, models))),
+        )
 
     @property
     def _place(self) -> str:
-        return shown(self._call["location"] or "its inference")
-
-    @property
-    def _source(self) -> str:
-        """Of the last image before the call, since a logo or a warm-up file may come before a camera."""
-        return str([event["source"] for event in self._target.outcome.of_kind("read")][-1])
+        return shown(self._call.location or "its inference")
 
     def _choose_input(self, wanted: str | None) -> int:
         if wanted is None:
-            arrays = self._target.outcome.arrays
-            return max(self._target.inputs, key=lambda at: min(arrays[at].ndim, 3))
-        position = records.input_position(wanted, self._input_names, self._call["input_count"], self._name)
-        if position not in self._target.inputs:
-            others = ", ".join(map(self._input_label, self._target.inputs))
+            arrays = self._call.inputs
+            return max(self._found.inputs, key=lambda at: min(arrays[at].ndim, 3))
+        position = records.input_position(wanted, self._input_names, self._call.input_count, self._name)
+        if position not in self._found.inputs:
+            others = ", ".join(map(self._input_label, self._found.inputs))
             raise SideError(
                 f"The input {wanted} of {self._name} does not depend on the image, unlike {others}."
             )
         return position
 
     def _input_label(self, position: int) -> str:
-        return str(records.for_input(self._input_names, position) or position)
+        return str(for_input(self._input_names, position) or position)
 
-    def _model_shape(self) -> tuple[int, int, int] | None:
+    def _model_shape(self) -> Shape | None:
         """Of a dynamic model's shapes, the one in use."""
         given: list[Any] = records.input_shapes(self.model, self.position)
         if self._file_input:
             given = [self._file_input.shape, *self._file_input.dynamic_shapes]
         shapes = [shape for each in given if (shape := records.image_shape(each))]
-        array = self._target.outcome.arrays[self.position]
+        array = self._call.inputs[self.position]
         in_use = records.image_shape((1, *array.shape[-3:]))
         return in_use if in_use in shapes else next(iter(shapes), None)
 
-    def _gaps(self, info: SideInfo, models: Iterable[str]) -> Iterator[str]:
-        if self._feeds_npu and info.npu is None:
+    def _gaps(self, npu: NpuStage | None, models: Iterable[str]) -> Iterator[tuple[Topic, str]]:
+        if self._feeds_npu and npu is None:
             unstated = "the file does not show them" if self._file else "the script never called rknn.config"
-            yield f"The mean and std in {self._name}: {self._file_problem or unstated}."
-        if others := [name for name in models if name not in self.model["names"]]:
-            yield f"The script's other models: {listing(others)}. Pick one with --model."
-        if rest := [self._input_label(at) for at in range(self._call["input_count"]) if at != self.position]:
-            hint = " Pick one with --input." if len(self._target.inputs) > 1 else ""
-            yield f"The other inputs of {self._name}: {', '.join(rest)}.{hint}"
-        if doubt := _DOUBTS.get(self._call["doubt"]):
-            yield doubt.format(place=self._place, runtime=self.model["runtime"])
-        if self._source == "pipeline":
-            yield "Any scaling or colour conversion in the script's GStreamer pipeline: probes came after it."
-        declared = records.for_input(self._call.get("data_type"), self.position)
-        actual = self._target.outcome.arrays[self.position].dtype
+            yield Topic.NORMALIZATION, f"The mean and std in {self._name}: {self._file_problem or unstated}."
+        if others := [name for name in models if name not in self.model.names]:
+            yield Topic.OTHER_INPUTS, f"The script's other models: {listing(others)}. Pick one with --model."
+        if rest := [self._input_label(at) for at in range(self._call.input_count) if at != self.position]:
+            hint = " Pick one with --input." if len(self._found.inputs) > 1 else ""
+            yield Topic.OTHER_INPUTS, f"The other inputs of {self._name}: {', '.join(rest)}.{hint}"
+        if doubt := _DOUBTS.get(self._call.doubt or ""):
+            yield Topic.OTHER_INPUTS, doubt.format(place=self._place, runtime=self.model.runtime)
+        if self._found.source == "pipeline":
+            yield Topic.OTHER_CODE, _PIPELINE
+        declared, actual = (
+            self._call.declared("data_type", self.position),
+            self._call.inputs[self.position].dtype,
+        )
         if declared and declared != actual.name:
-            yield f"What RKNNLite makes of a {actual} array with data_type={declared!r}, at {self._place}."
-        yield f"What follows the inference at {self._place}, and what one frame leaves for the next."
+            yield (
+                Topic.LAYOUT,
+                f"What RKNNLite makes of a {actual} array with data_type={declared!r}, at {self._place}.",
+            )
+        yield (
+            Topic.SEQUENCE,
+            f"What follows the inference at {self._place}, and what one frame leaves for the next.",
+        )
 
 
-def _read_model(path: str | None) -> tuple[RknnModel | None, str | None]:
+def _read_model(path: str | None, copy: Path | None) -> tuple[RknnModel | None, str | None]:
     """A model that is not here may well be on the board, so the rest is still checked."""
     if path is None:
         return None, None
     try:
-        return read_rknn_file(Path(shown(path))), None
+        return replace(read_rknn_file(copy or Path(shown(path))), path=Path(shown(path))), None
     except ModelError as error:
-        return None, f"it cannot be read. {str(error).rstrip('.')}"
+        return None, f"it cannot be read. {str(error).replace(str(copy), path).rstrip('.')}"
 
 
 def _own_layout(array: Array) -> Layout | None:

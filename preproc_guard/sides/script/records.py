@@ -1,24 +1,18 @@
 """From the recorders' notes on a model to the package's own types."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from preproc_guard.arrays import Shape
 from preproc_guard.errors import SideError
-from preproc_guard.sides.script.failures import shown
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.worker.naming import shown
+from preproc_guard.worker.recording import RecordedModel, for_input
 
-Notes = dict[str, Any]
 CHANNEL_COUNTS = (1, 3, 4)
-
-
-def for_input(value: Any, position: int) -> Any:
-    """An argument that is given once for all inputs, or as a list with an entry for each."""
-    if not isinstance(value, list):
-        return value
-    return value[position] if position < len(value) else None
 
 
 def input_position(wanted: str, names: Sequence[str], count: int, model: str) -> int:
@@ -32,7 +26,7 @@ def input_position(wanted: str, names: Sequence[str], count: int, model: str) ->
     raise SideError(f"{shown(model)} has no input called {wanted}. {choices}; a position from 0 also works.")
 
 
-def image_shape(shape: Any) -> tuple[int, int, int] | None:
+def image_shape(shape: Any) -> Shape | None:
     """Height, width and channels, if `shape` is a batch of images with no free axis among those."""
     if not isinstance(shape, list | tuple) or len(shape) != 4:
         return None
@@ -40,12 +34,12 @@ def image_shape(shape: Any) -> tuple[int, int, int] | None:
     if not all(isinstance(side, int) and side > 0 for side in shape[1:]):
         return None
     if first in CHANNEL_COUNTS:
-        return second, third, first
-    return (first, second, third) if third in CHANNEL_COUNTS else None
+        return Shape(second, third, first)
+    return Shape(first, second, third) if third in CHANNEL_COUNTS else None
 
 
-def input_shapes(model: Notes, position: int) -> list[Any]:
-    dynamic = (model.get("config") or {}).get("dynamic_input") or [model.get("input_shapes")]
+def input_shapes(model: RecordedModel, position: int) -> list[Any]:
+    dynamic = (model.config or {}).get("dynamic_input") or [model.input_shapes]
     return [for_input(shapes, position) for shapes in dynamic]
 
 
@@ -55,8 +49,8 @@ def per_input(values: Any) -> list[Any]:
     return values if is_nested else [values]
 
 
-def conversion_of(model: Notes, position: int) -> Conversion:
-    config, build = model.get("config") or {}, model.get("build") or {}
+def conversion_of(model: RecordedModel, position: int) -> Conversion:
+    config, build = model.config or {}, model.build or {}
     samples = build.get("samples")
     rows = [row for row in samples["rows"] if position < len(row)] if samples else []
     platform = for_input(config.get("target_platform"), 0)
@@ -68,13 +62,13 @@ def conversion_of(model: Notes, position: int) -> Conversion:
         calibrates_in_bgr=bool(for_input(config.get("quant_img_RGB2BGR"), position)),
         platform=str(platform).lower() if platform else None,
         custom_string=config.get("custom_string"),
-        source_model=Path(model["source"]) if model.get("source") else None,
+        source_model=Path(model.source) if model.source else None,
         config_location=shown(config["location"]) if config.get("location") else None,
         build_location=shown(build["location"]) if build.get("location") else None,
     )
 
 
-def npu_stage(config: Notes, position: int) -> NpuStage:
+def npu_stage(config: Mapping[str, Any], position: int) -> NpuStage:
     source = f"rknn.config at {shown(config['location'])}" if config["location"] else "rknn.config"
     if "reorder_channel" in config["unknown"] or "channel_mean_value" in config["unknown"]:
         raise SideError(
@@ -90,7 +84,9 @@ def npu_stage(config: Notes, position: int) -> NpuStage:
     return NpuStage(mean, std, source)
 
 
-def _numbers(config: Notes, name: str, position: int, default: float, source: str) -> tuple[float, ...]:
+def _numbers(
+    config: Mapping[str, Any], name: str, position: int, default: float, source: str
+) -> tuple[float, ...]:
     given = for_input(per_input(config[name]), position)
     if given is None or given == []:
         return (default,)

@@ -11,7 +11,7 @@ from preproc_guard.targets.conversion.source_input import (
     StagedModel,
     UnfitModelError,
     WantedInput,
-    shown,
+    dims_words,
 )
 
 _STAGED = "model.onnx"
@@ -26,7 +26,7 @@ def stage_onnx(path: Path, wanted: WantedInput) -> StagedModel:
     dims, notes = _dims(image), []
     wanted.refuse_other(image.name, dims)
     if None in dims:
-        notes.append(f"The dynamic input {shown(image.name, dims)} was fixed to {wanted.shape()}.")
+        notes.append(f"The dynamic input {dims_words(image.name, dims)} was fixed to {wanted.shape()}.")
     if wanted.layout == "nhwc":
         _take_channels_first(graph, image)
         notes.append("The toolkit misreads an NHWC input, so the graph got an NCHW input and a Transpose.")
@@ -64,7 +64,7 @@ def _image_input(inputs: list[Any], wanted: WantedInput) -> Any:
         )
         problem = "several inputs that could take the image" if found else "no input"
     if len(found) != 1:
-        listing = ", ".join(shown(each.name, _dims(each)) for each in inputs)
+        listing = ", ".join(dims_words(each.name, _dims(each)) for each in inputs)
         raise UnfitModelError(f"has {problem}" + f". Pick one with --input: {listing}" * bool(inputs))
     return found[0]
 
@@ -88,7 +88,7 @@ def _fixed_shape(value: Any) -> list[int]:
     dims = _dims(value)
     if None in dims[1:]:
         raise UnfitModelError(
-            f"has a further input of dynamic size, {shown(value.name, dims)}. Export it with a fixed one"
+            f"has a further input of dynamic size, {dims_words(value.name, dims)}. Export it with a fixed one"
         )
     shape = [dim or 1 for dim in dims]
     _set_shape(value, shape)

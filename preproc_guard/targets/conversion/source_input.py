@@ -45,7 +45,8 @@ class WantedInput:
         else:
             advice = "Correct `size`, `color` or `layout` in the spec, or export the model again"
         raise UnfitModelError(
-            f"takes {shown(name, dims)}, but the spec makes {self.shape()} ({self.layout.upper()}). {advice}"
+            f"takes {dims_words(name, dims)}, but the spec makes {self.shape()} "
+            f"({self.layout.upper()}). {advice}"
         )
 
 
@@ -62,5 +63,5 @@ class StagedModel:
     """Likely causes, should the toolkit fail."""
 
 
-def shown(name: str, dims: Dims) -> str:
+def dims_words(name: str, dims: Dims) -> str:
     return f"{name} [{', '.join('?' if dim is None else str(dim) for dim in dims)}]"

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from preproc_guard.worker.child import LOG
+
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _BAR = re.compile(r"I ([A-Za-z][\w ]*?) *: +(\d+%)\|")
 # Its other warnings are routine, or tell of a first attempt that a second one mended.
@@ -16,7 +18,7 @@ _TAIL_BYTES = 4096
 
 class ToolkitLog:
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "toolkit.log"
+        self._path = folder / LOG
 
     @contextmanager
     def following(self, report: Callable[[str], None]) -> Iterator[None]:

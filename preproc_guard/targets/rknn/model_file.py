@@ -11,12 +11,12 @@ import math
 import mmap
 import os
 import struct
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from preproc_guard.errors import ModelError
+from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
 from preproc_guard.targets.rknn.stage import NpuStage
 
 _HEADER = struct.Struct("<8sQQ")
@@ -196,8 +196,7 @@ class _SpellNonFinite(ast.NodeTransformer):
 
 def _literal(text: bytes) -> Any:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with EXPECTED_WARNINGS_OFF:
             return ast.literal_eval(_SpellNonFinite().visit(ast.parse(text.decode(), mode="eval")))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError):
         return None

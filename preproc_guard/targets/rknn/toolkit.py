@@ -2,27 +2,20 @@
 
 import importlib.util
 import os
-import re
-import signal
-import subprocess
 import sys
-import tempfile
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from preproc_guard.errors import ModelError
 from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT
-from preproc_guard.worker import wire
+from preproc_guard.worker.child import Child, ChildEndedError
+from preproc_guard.worker.processes import Ending
 
 _BOOTSTRAP = (
     "import sys; sys.path.append(sys.argv.pop()); "
-    "from preproc_guard.targets.rknn.toolkit_jobs import serve; serve()"
+    "from preproc_guard.targets.rknn.toolkit_jobs import main; main()"
 )
-_LOG_LINES_SHOWN = 5
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class ToolkitProcess:
@@ -35,70 +28,29 @@ class ToolkitProcess:
     def __init__(self) -> None:
         if importlib.util.find_spec("rknn") is None:
             raise ModelError(f"This needs rknn-toolkit2. {INSTALL_HINT}")
-        self._scratch = tempfile.TemporaryDirectory(prefix="preproc-guard-")
-        self.folder = Path(self._scratch.name)
-        self._log = self.folder / "toolkit.log"
-        with self._log.open("wb") as log:
-            self._child = subprocess.Popen(
-                [sys.executable, "-c", _BOOTSTRAP, str(Path(__file__).parents[3])],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                cwd=self.folder,
-                env={**os.environ, "TMPDIR": str(self.folder)},
-                start_new_session=True,
-            )
+        argv = [sys.executable, "-u", "-c", _BOOTSTRAP, str(Path(__file__).parents[3])]
+        self._child = Child(argv, lambda folder: {**os.environ, "TMPDIR": folder}, is_in_scratch=True)
+        self.folder = self._child.folder
 
     def run(
         self, job: Callable[..., dict[str, Any]], *, timeout: float | None = None, **arguments: Any
     ) -> dict[str, Any]:
-        assert self._child.stdin and self._child.stdout
-        timed_out = threading.Event()
-
-        def give_up() -> None:
-            timed_out.set()
-            self._kill()
-
-        watchdog = threading.Timer(timeout or threading.TIMEOUT_MAX, give_up)
-        watchdog.start()
         try:
-            wire.send(self._child.stdin, {"_job": [job.__module__, job.__name__], **arguments})
-            reply = wire.receive(self._child.stdout)
-        except (EOFError, BrokenPipeError):
-            status = self._child.wait()
-            what = f"gave no answer in {timeout:g} s" if timed_out.is_set() else _how_it_ended(status)
-            raise ModelError(f"rknn-toolkit2 {what}.{self._end_of_log()}") from None
-        finally:
-            watchdog.cancel()
+            reply = self._child.ask({"_job": [job.__module__, job.__name__], **arguments}, timeout)
+        except ChildEndedError as error:
+            ending = error.ending
+            what = f"gave no answer in {timeout:g} s" if ending.code is None else ending.in_words
+            raise ModelError(f"rknn-toolkit2 {what}.{ending.last_words}") from None
         if "_error" in reply:
-            raise ModelError(reply["_error"] + (self._end_of_log() if reply.get("_show_log") else ""))
+            log = Ending(0, self._child.output()).last_words if reply.get("_show_log") else ""
+            raise ModelError(reply["_error"] + log)
         return reply
 
     def close(self) -> None:
-        self._kill()
-        self._child.wait()
-        for pipe in (self._child.stdin, self._child.stdout):
-            assert pipe is not None
-            with suppress(OSError):
-                pipe.close()
-        self._scratch.cleanup()
+        self._child.close()
 
     def __enter__(self) -> "ToolkitProcess":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _kill(self) -> None:
-        if self._child.returncode is None:  # Once it has been waited for, its id may be another's.
-            with suppress(ProcessLookupError):
-                os.killpg(self._child.pid, signal.SIGKILL)
-
-    def _end_of_log(self) -> str:
-        text = _COLOUR_CODE.sub("", self._log.read_text(errors="replace"))
-        lines = [line.strip() for line in text.splitlines() if line.strip()][-_LOG_LINES_SHOWN:]
-        return "\n".join([" Its last words:", *lines]) if lines else ""
-
-
-def _how_it_ended(status: int) -> str:
-    return f"crashed ({signal.strsignal(-status)})" if status < 0 else f"stopped with exit code {status}"

@@ -1,29 +1,16 @@
 """The loop of the toolkit's child process. `toolkit.py` is the other end."""
 
 import importlib
-import os
-import sys
 from typing import Any
 
 from preproc_guard.errors import ModelError
-from preproc_guard.worker import wire
+from preproc_guard.worker.child import serve
 
 INSTALL_HINT = "Install it with: pip install 'preproc-guard[rknn]' (it needs Linux, and Python 3.10 to 3.12)."
 
 
-def serve() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # The toolkit prints freely, so it gets the log as standard output, and nothing to read.
-    os.dup2(2, 1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    while True:
-        try:
-            request = wire.receive(requests)
-        except EOFError:
-            return
-        reply = _perform(request)
-        sys.stdout.flush()
-        wire.send(replies, reply)
+def main() -> None:
+    serve(_perform)
 
 
 def _perform(request: dict[str, Any]) -> dict[str, Any]:

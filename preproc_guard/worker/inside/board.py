@@ -12,7 +12,6 @@ from . import callers, job
 from .patching import Importer, replace_function
 
 _TREES = ("/proc/device-tree", "/sys/firmware/devicetree/base")
-_32_BIT_BOARDS = ("rv1103", "rv1103b", "rv1106", "rv1106b")
 _stand_ins: dict[str, str] = {}
 
 
@@ -44,7 +43,7 @@ def _redirect(real: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _machine() -> str:
-    return "armv7l" if job.settings["board"] in _32_BIT_BOARDS else "aarch64"
+    return str(job.settings["machine"])
 
 
 def _caller_wants_the_board() -> bool:

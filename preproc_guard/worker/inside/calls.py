@@ -36,15 +36,18 @@ def is_chosen(names: Sequence[str]) -> bool:
 def offer(model: dict[str, Any], inputs: Sequence[Any], has_weights: bool = True, **declared: Any) -> None:
     """Returns only if the script is to go on. `model` holds at least its "runtime" and its "names"."""
     global _passed_over
-    if job.settings.get("converting"):
+    if job.settings.get("converting") or job.settings.get("hosts_functions"):
+        job.count("inferences")
         return
     arrays = {at: array for at, array in enumerate(inputs) if _could_be_an_image(array)}
     if not job.has_counted("read"):
         mark = _mark(callers.site(model["names"][0]), arrays)
         _early_marks.add(mark)
-        job.report_once("early", mark=mark)
+        _skip(model, "early", mark=mark)
     elif arrays and is_chosen(model["names"]):
         _consider(model, arrays, has_weights, {"input_count": len(inputs), **declared})
+    elif has_weights:
+        _skip(model, "other")
     _passed_over += has_weights
     if _passed_over > _MOST_CALLS:
         job.stop(f"after {_MOST_CALLS} inferences")
@@ -61,7 +64,7 @@ def _consider(
     if ordinal < skipped or (
         job.settings.get("discovering") and all(map(_is_blank_or_noise, arrays.values()))
     ):
-        job.report_once("unrelated", site=site)
+        _skip(model, "unrelated")
         return
     doubt = _doubt(site, model["runtime"], arrays, has_weights)
     doubted = job.count(f"{site} doubts") if doubt else 0
@@ -80,6 +83,12 @@ def _consider(
         job.stop("at its inference")
     if doubt == "placeholder":
         time.sleep(0.03)
+
+
+def _skip(model: dict[str, Any], reason: str, mark: str = "") -> None:
+    named = {key: model[key] for key in ("names", "runtime")}
+    place = {"location": callers.location(), "site": callers.site(model["names"][0])}
+    job.report_once("call", model=named, files={}, skipped=reason, mark=mark, **place)
 
 
 def _doubt(site: str, runtime: str, arrays: dict[int, Any], has_weights: bool) -> str | None:

@@ -15,9 +15,15 @@ def install() -> None:
     importer = Importer()
     sys.meta_path.insert(0, importer)
     model_files.install()
-    if job.settings.get("board"):
-        board.install(importer, job.settings["board"])
-    for part in (guards, checkpoint, readers, rknn_api, frameworks):
+    soc, hosts_functions = job.settings.get("board"), job.settings.get("hosts_functions")
+    if soc and hosts_functions:
+        # A file that is not written for the board must take the same branches as it does on this machine.
+        importer.after_import("rknnlite.api", lambda _: board.install(importer, soc))
+    elif soc:
+        board.install(importer, soc)
+    for part in (
+        (guards, rknn_api) if hosts_functions else (guards, checkpoint, readers, rknn_api, frameworks)
+    ):
         part.install(importer)
     importer.after_import("cv2", camera.patch_opencv)
     job.report("started")

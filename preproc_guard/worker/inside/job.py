@@ -3,7 +3,8 @@
 A job travels in the environment, so that the script's child processes share it. Its settings are:
 
 - image: the file that stands in for every image read, or None.
-- board: the SoC to pose as, or None.
+- board, machine: the SoC to pose as and its `uname -m`, or None.
+- hosts_functions: nothing is recorded, and images are read as they are.
 - model: the user's name for the model to check, or None.
 - prefer_rknn: pass over other runtimes in a script that imports RKNN.
 - converting: only the conversion is wanted.
@@ -30,7 +31,7 @@ _reported: set[str] = set()
 
 def adopt(given: dict[str, Any]) -> None:
     settings.clear()
-    settings.update({"root": os.getpid(), "group": os.getpgid(0), **given})
+    settings.update({"root": os.getpid(), "group": os.getpgid(0) if os.name == "posix" else 0, **given})
     os.environ[VARIABLE] = json.dumps(settings)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.util
 import os
 import sys
 from importlib.machinery import ModuleSpec
@@ -93,23 +94,44 @@ class Importer:
         self._patches.setdefault(name, []).append(patch)
 
     def stand_in(self, name: str, fill: Patch) -> None:
-        """Serve an empty module, filled by `fill`. Its top-level package is the real one, if that exists."""
+        """Serve a module that is filled by `fill`. The rest of an installed package stays within reach."""
         self._stand_ins[name] = fill
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name in self._stand_ins:
-            return _empty_package(name, [self._stand_ins[name]])
         is_parent = any(each.startswith(name + ".") for each in self._stand_ins)
-        if name not in self._patches and not is_parent:
+        if name not in self._patches and name not in self._stand_ins and not is_parent:
             return None
         finders: list[Any] = [each for each in sys.meta_path if hasattr(each, "find_spec")]
         specs = (finder.find_spec(name, path, target) for finder in finders[finders.index(self) + 1 :])
         spec: Any = next(filter(None, specs), None)
-        if spec and spec.loader and name in self._patches:
-            spec.loader = _Loader(spec.loader, self._patches[name])
+        patches = self._patches.get(name, [])
+        if name in self._stand_ins:
+            return _empty_package(name, [functools.partial(_defer_to, spec), self._stand_ins[name], *patches])
+        if spec and spec.loader and patches:
+            spec.loader = _Loader(spec.loader, patches)
         return spec or (_empty_package(name, []) if is_parent else None)
 
 
 def _empty_package(name: str, patches: list[Patch]) -> ModuleSpec:
     loader: Any = _Loader(None, patches)
     return ModuleSpec(name, loader, is_package=True)
+
+
+def _defer_to(spec: Any, module: Any) -> None:
+    """Submodules are the installed ones, and so is any name that the stand-in lacks."""
+    if spec is None or spec.origin is None:
+        return
+    module.__file__, module.__path__ = spec.origin, list(spec.submodule_search_locations or ())
+
+    @functools.lru_cache(maxsize=None)
+    def installed() -> Any:
+        real = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(real)
+        return real
+
+    def look_up(name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(installed(), name)
+
+    module.__getattr__ = look_up

@@ -177,7 +177,7 @@ class RKNN(_Recorder):
         rknn_batch_size: Any = None,
         auto_hybrid: Any = False,
     ) -> int:
-        listed = as_path(dataset) if do_quantization else None
+        listed = as_path(dataset) if do_quantization and not job.settings.get("hosts_functions") else None
         self._model["build"] = {
             "quantized": bool(do_quantization),
             "samples": samples.read_list(listed) if listed else None,
@@ -197,6 +197,12 @@ class RKNN(_Recorder):
         self._model["names"] = [self._model["names"][0], path]
         model_files.note_export(path, job.as_json(self._model))
         job.report("exported", model=self._model)
+        return 0
+
+    def export_encrypted_rknn_model(
+        self, input_model: Any, output_model: Any = None, crypt_level: Any = 1
+    ) -> int:
+        """Toolkits up to 2.3 have it."""
         return 0
 
     def inference(

@@ -1,4 +1,4 @@
-"""Found through PYTHONPATH, so every Python process of a script loads the recorders before its own code.
+"""Found through PYTHONPATH, so every Python process of a side loads the stand-ins before its own code.
 
 Its syntax suits any Python, so that one which is too old can say so.
 """
@@ -7,7 +7,7 @@ import os
 import sys
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
-_PACKAGE = "_preproc_guard_harness"
+_PACKAGE = "_preproc_guard_worker"
 _OLDEST_PYTHON = (3, 8)
 
 
@@ -34,7 +34,9 @@ def _load_the_hidden_sitecustomize():  # type: () -> None
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _HERE]
 # Python carries on after an error here, and the script must never run without its guards.
 if sys.version_info < _OLDEST_PYTHON:
-    sys.stderr.write("A script needs Python 3.8 or later, not " + sys.version.split()[0] + ".\n")
+    sys.stderr.write(
+        "preproc-guard runs your code in Python 3.8 or later, not " + sys.version.split()[0] + ".\n"
+    )
     os._exit(1)
 try:
     _load_recorders()

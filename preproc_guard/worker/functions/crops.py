@@ -1,18 +1,19 @@
 """The ways to hand an image and boxes to a function, and to find the crops in its answer."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import cv2
 import numpy as np
-from PIL import Image
 
-from preproc_guard.arrays import Array
-from preproc_guard.sides.base import Takes
-from preproc_guard.sides.results import NoImageError, extract
+from ..errors import NoAnswerError
+from ..images import encode_png
+from .feeding import as_pil
+from .results import extract
 
 Axes = Literal["HWC", "HW", "NHWC", "NCHW", "CHW"]
 _FEATURE_COUNTS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
@@ -37,15 +38,15 @@ class ImageForm:
         count = "" if self.channels == 3 else f" with C = {self.channels}"
         return f"a {'float32' if self.floats else 'uint8'} {self.axes} {self.kind}{count}"
 
-    def argument(self, pixels: Array, folder: Path, white: float) -> Any:
+    def argument(self, pixels: Any, white: float, folder: str) -> Any:
         """A new object each time. Further channels repeat the first three."""
         if self.kind == "path":
-            Image.fromarray(pixels).save(folder / "probe.png", compress_level=0)
-            return str(folder / "probe.png")
+            Path(folder, "probe.png").write_bytes(encode_png(pixels))
+            return str(Path(folder, "probe.png"))
         if self.kind == "pil":
-            return Image.fromarray(pixels).copy()
+            return as_pil(pixels)
         if self.axes == "HW":
-            return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+            return np.rint(pixels @ np.array([0.299, 0.587, 0.114], np.float32)).astype(np.uint8)
         chosen = np.arange(self.channels) % 3
         array = pixels.transpose(2, 0, 1)[chosen] if self.axes.endswith("W") else pixels[:, :, chosen]
         array = np.array(array, np.float32 if self.floats else np.uint8, order="C")
@@ -65,7 +66,7 @@ class BoxForm:
         numbers = "whole-number " if self.whole else ""
         return f"one {numbers}box per call" if self.one_per_call else f"{numbers}boxes as {self.shape}"
 
-    def argument(self, boxes: Array, as_tensor: bool) -> Any:
+    def argument(self, boxes: Any, as_tensor: bool) -> Any:
         boxes = boxes.astype(np.int32 if self.whole else np.float32)
         if self.shape in ("tuple", "tuples"):
             rows = [tuple(row) for row in boxes.tolist()]
@@ -83,14 +84,14 @@ class BoxForm:
         return [array] if self.shape == "[(N, 4)]" else array
 
 
-def all_forms(takes: Takes | None) -> Iterator[tuple[ImageForm, BoxForm]]:
+def all_forms(takes: str | None, has_torch: bool) -> Iterator[tuple[ImageForm, BoxForm]]:
     """Likeliest first. Fractional boxes come before whole ones, which would hide a function's rounding."""
-    kinds: list[Any] = ["array", "tensor"] if "torch" in sys.modules else ["array"]
+    kinds: list[Any] = ["array", "tensor"] if has_torch else ["array"]
     bare = [ImageForm("array")]
     bare += [ImageForm(kind, axes, floats=True) for kind in kinds for axes in ("NCHW", "CHW", "NHWC")]
     bare += [ImageForm("array", floats=True), *(ImageForm(kind, "CHW") for kind in kinds)]
-    if takes == "path" or takes == "pil":
-        images = [ImageForm(takes)]
+    if takes in ("path", "pil"):
+        images = [ImageForm("path" if takes == "path" else "pil")]
     else:
         others = [ImageForm("path"), bare[0], ImageForm("pil"), *bare[1:], ImageForm("array", "HW")]
         images = bare if takes else others
@@ -104,29 +105,29 @@ def all_forms(takes: Takes | None) -> Iterator[tuple[ImageForm, BoxForm]]:
             yield from ((ImageForm(kind, "NCHW", True, count), boxes) for kind in kinds for boxes in many[:5])
 
 
-def crops_in(result: Any, count: int, channels: int) -> list[Array]:
+def crops_in(result: Any, count: int, channels: int) -> list[Any]:
     """One HxWxC copy per box, from a batch, a list of crops, or a tuple or dict that holds either."""
-    if isinstance(result, list | tuple) and len(result) == count:
+    if isinstance(result, (list, tuple)) and len(result) == count:
         parts = [_crops(item, 1, channels) for item in result]
         if all(parts):
             return [part[0] for part in parts]
     if crops := _crops(result, count, channels):
         return crops
-    if isinstance(result, list | tuple | Mapping):
+    if isinstance(result, (list, tuple, Mapping)):
         for member in result.values() if isinstance(result, Mapping) else result:
             try:
                 return crops_in(member, count, channels)
-            except NoImageError:
+            except NoAnswerError:
                 continue
     shape = getattr(result, "shape", None)
     what = "None" if result is None else type(result).__name__ if shape is None else f"shape {tuple(shape)}"
-    raise NoImageError(f"returned {what}, which is not one crop per box")
+    raise NoAnswerError(f"returned {what}, which is not one crop per box")
 
 
-def _crops(value: Any, count: int, channels: int) -> list[Array]:
+def _crops(value: Any, count: int, channels: int) -> list[Any]:
     try:
-        array = extract(value, ()).array
-    except NoImageError:
+        array = extract(value, ())[0]
+    except NoAnswerError:
         return []
     if count == 1:
         array = array[None]

@@ -1,6 +1,9 @@
 """Running a program to its end, and leaving nothing of it behind."""
 
+from __future__ import annotations
+
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -9,8 +12,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-_KEPT_BYTES = 2000
-_KEPT_LINES = 8
+TIMEOUT_VARIABLE = "PREPROC_GUARD_TIMEOUT"
+KEPT_BYTES, LARGEST_LOG = 8192, 1 << 24
+_KEPT_LINES, _LONGEST_LINE = 12, 300
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _POLL_SECONDS = 0.05
 
 
@@ -30,12 +35,21 @@ class Ending:
 
     @property
     def last_words(self) -> str:
-        """To follow a sentence."""
-        lines = self.output.decode(errors="replace").strip().splitlines()[-_KEPT_LINES:]
-        return "\n".join([" Its output ended with:", *lines]) if lines else " It printed nothing."
+        return last_words(last_lines(self.output))
 
 
-def run_to_end(argv: Sequence[str], seconds: float, must_stop: Callable[[], bool]) -> Ending:
+def last_lines(output: bytes) -> list[str]:
+    """Without what could steer a terminal."""
+    lines = (_CONTROL.sub("", line).rstrip() for line in output.decode(errors="replace").splitlines())
+    return [line[:_LONGEST_LINE] for line in lines if line][-_KEPT_LINES:]
+
+
+def last_words(lines: Sequence[str]) -> str:
+    """To follow a sentence."""
+    return "\n".join([" Its output ended with:", *lines]) if lines else " It printed nothing."
+
+
+def run_to_end(argv: Sequence[str], seconds: float, must_stop: Callable[[], bool] = bool) -> Ending:
     """Raises OSError if it cannot start."""
     deadline, output = time.monotonic() + seconds, b""
     with subprocess.Popen(
@@ -57,7 +71,7 @@ def run_to_end(argv: Sequence[str], seconds: float, must_stop: Callable[[], bool
                             process.wait(_POLL_SECONDS)
                     elif selector.select(0 if has_ended else _POLL_SECONDS):
                         chunk = os.read(process.stdout.fileno(), 1 << 20)
-                        output = (output + chunk)[-_KEPT_BYTES:]
+                        output = (output + chunk)[-KEPT_BYTES:]
                         if not chunk:
                             selector.unregister(process.stdout)
                     if has_ended:

@@ -1,0 +1,70 @@
+"""What the clients of the worker share: its time limits, its errors, and the processes of functions."""
+
+import os
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+
+from preproc_guard.errors import SideError
+from preproc_guard.spec.platforms import DEFAULT_PLATFORM, chip
+from preproc_guard.worker.errors import WorkerError
+from preproc_guard.worker.functions.client import FunctionHost
+from preproc_guard.worker.processes import TIMEOUT_VARIABLE
+
+START_SECONDS = 300.0
+"""For a script, or an import, which may load a large model."""
+CALL_SECONDS = 60.0
+"""For one image. A check sends about seventy."""
+
+
+def time_limit(default: float) -> float:
+    text = os.environ.get(TIMEOUT_VARIABLE) or default
+    with suppress(ValueError):
+        if float(text) > 0:
+            return min(float(text), threading.TIMEOUT_MAX)
+    raise SideError(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text!r}.")
+
+
+def posing_as(platform: str | None) -> dict[str, str]:
+    """Settings under which the user's code believes that it runs on that chip."""
+    soc = (platform or DEFAULT_PLATFORM).lower()
+    return {"board": soc, "machine": chip(soc).machine}
+
+
+@contextmanager
+def as_side_errors(opening: str = "") -> Iterator[None]:
+    try:
+        yield
+    except WorkerError as error:
+        raise SideError(f"{opening}{error}") from error
+
+
+def find_python(given: str | PathLike[str], flag: str) -> str:
+    """An interpreter, or the folder of an environment. A link is not followed, as that would leave a venv."""
+    path = Path(given).expanduser()
+    inside = [str(path / each) for each in ("bin/python", "Scripts/python.exe", "python.exe")]
+    for candidate in (os.path.expanduser(given), *inside):  # noqa: PTH111  Path would drop a leading "./".
+        if found := shutil.which(candidate):
+            return str(Path(found).absolute())
+    raise SideError(f"{flag} takes a Python interpreter or its environment's folder, and {given} is neither.")
+
+
+class FunctionHosts:
+    """Sides from one folder share a process, so a file that holds both runs once. Others never meet."""
+
+    def __init__(self) -> None:
+        self._hosts: dict[tuple[Path, str | None], FunctionHost] = {}
+
+    def host_for(self, source: str, python: str | None = None, platform: str | None = None) -> FunctionHost:
+        key = (Path(source).expanduser().resolve().parent if source.endswith(".py") else Path.cwd(), python)
+        if key not in self._hosts:
+            seconds = time_limit(CALL_SECONDS), time_limit(START_SECONDS)
+            self._hosts[key] = FunctionHost(python, *seconds, posing_as(platform))
+        return self._hosts[key]
+
+    def close(self) -> None:
+        for host in self._hosts.values():
+            host.close()

@@ -1,0 +1,173 @@
+"""The caller's end: a function in a process of its own or, if it is a live object, in this one."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ..child import Child, ChildEndedError
+from ..errors import NoAnswerError, WorkerError
+from ..images import InputImage, encode_png
+from ..launch import with_stand_ins
+from ..processes import TIMEOUT_VARIABLE
+from ..recording import Recording, Worker
+from .crops import BoxForm, ImageForm
+from .host import ERRORS, Host
+from .quiet import silenced
+from .tracebacks import LOGGER
+from .trial import Convention
+
+# The first entry of the path is the current folder, whose files must not hide numpy or the standard library.
+_START = (
+    "import json, sys; sys.path[:] = [each for each in json.loads(sys.argv[1]) or sys.path if each]; "
+    "from _preproc_guard_worker.functions.host import main; main()"
+)
+
+
+class FunctionHost:
+    """One process, for the functions of one folder. Close it after use."""
+
+    def __init__(
+        self,
+        python: str | None,
+        call_seconds: float | None,
+        load_seconds: float | None,
+        board: Mapping[str, str],
+    ) -> None:
+        """Without `python` it is this interpreter, with this import path. `board` is as in `inside.job`."""
+        self._python, self._seconds = python or sys.executable, {"load": load_seconds, "score": None}
+        self._call_seconds = call_seconds
+        job: dict[str, Any] = {"hosts_functions": True, "image": None, "cwd": os.getcwd(), **board}
+        job["log_level"] = logging.getLogger(LOGGER).getEffectiveLevel()
+        argv = [self._python, "-c", _START, json.dumps(None if python else list(map(str, sys.path)))]
+        try:
+            self._child = Child(
+                argv, lambda folder: with_stand_ins(os.environ, folder, {**job, "folder": folder})
+            )
+        except OSError as error:
+            raise WorkerError(f"Cannot start {self._python}: {error.strerror}.") from None
+
+    @property
+    def has_inferred(self) -> bool:
+        """Whether its code has called an inference, which the stand-in answers with zeros."""
+        return (self._child.folder / "inferences").exists()
+
+    def ask(self, request: str, **arguments: Any) -> dict[str, Any]:
+        seconds = self._seconds.get(request, self._call_seconds)
+        try:
+            reply = self._child.ask({"_do": request, **arguments}, seconds)
+        except ChildEndedError as error:
+            ending, doing = error.ending, "loading" if request == "load" else "calling"
+            too_long = f"was stopped after {seconds or 0:g} s ({TIMEOUT_VARIABLE} sets the limit)"
+            what = too_long if ending.code is None else ending.in_words
+            raise WorkerError(f"While {doing} it, {self._python} {what}.{ending.last_words}") from None
+        if logged := reply.pop("_log"):
+            logging.getLogger(LOGGER).debug(logged.rstrip())
+        if "_error" in reply:
+            raise ERRORS[reply["_error"][0]](reply["_error"][1])
+        return reply
+
+    def close(self) -> None:
+        self._child.close()
+
+
+class LiveHost:
+    has_inferred = False
+
+    def __init__(self, value: Any) -> None:
+        self._host = Host(value)
+
+    def ask(self, request: str, **arguments: Any) -> dict[str, Any]:
+        with silenced():
+            reply: dict[str, Any] = getattr(self._host, request)(**arguments)
+        return reply
+
+
+class FunctionWorker(Worker):
+    """It does not own its host, which other functions may share."""
+
+    def __init__(
+        self,
+        host: FunctionHost | LiveHost,
+        source: str | None,
+        steps: Sequence[Any],
+        label: str,
+        takes: str | None = None,
+        purpose: str = "image",
+    ) -> None:
+        self.host, self._takes = host, takes
+        self.facts = host.ask("load", source=source, steps=list(steps), label=label, purpose=purpose)
+        self.location: str | None = self.facts.get("location")
+        self.order = "bgr" if takes == "bgr" else "rgb"
+        """In which a bare array is fed."""
+        self.convention: Convention | None = None
+        """That of the latest call."""
+        self._conventions: dict[bool, Convention] = {}
+        self._refused_sizes: dict[tuple[int, ...], str] = {}
+
+    @property
+    def has_inferred(self) -> bool:
+        return self.host.has_inferred
+
+    def ask(self, request: str, **arguments: Any) -> dict[str, Any]:
+        return self.host.ask(request, function=self.facts["function"], **arguments)
+
+    def record(self, image: InputImage) -> Recording:
+        try:
+            self.convention = convention = self._conventions.get(image.is_frame) or self._settle(image)
+        except NoAnswerError as error:
+            return Recording(failure=str(error))
+        order = "rgb" if convention.order_is_known and not self._takes else self.order
+        try:
+            reply = self.ask(
+                "call", is_frame=image.is_frame, content=convention.kind.content(image), order=order
+            )
+        except NoAnswerError as error:
+            return Recording(failure=f"it {error}")
+        return Recording.of(reply["array"], reply["layout"])
+
+    def crop(self, forms: tuple[ImageForm, BoxForm], white: float, pixels: Any, boxes: Any) -> list[Any]:
+        """One HxWxC array for each box. Raises NoAnswerError."""
+        return list(
+            self.ask(
+                "crop", forms=[asdict(forms[0]), asdict(forms[1])], white=white, pixels=pixels, boxes=boxes
+            ).values()
+        )
+
+    def _settle(self, image: InputImage) -> Convention:
+        """Code for one camera refuses other sizes, so each new size is tried until one works."""
+        shape = image.pixels().shape
+        if image.is_frame and self._takes not in (None, "frame", "path"):
+            raise NoAnswerError(f"it is stated to take {self._takes}, and so no frames")
+        if not image.is_frame and self._takes == "frame":
+            raise NoAnswerError(
+                "it takes camera frames, so the spec needs a `source` section that describes them"
+            )
+        if not image.is_frame and shape in self._refused_sizes:
+            raise NoAnswerError(self._refused_sizes[shape])
+        with TemporaryDirectory(prefix="preproc-guard-") as folder:
+            if image.is_frame:
+                file, pixels, frame = image.path(), image.pixels(), image.buffer()
+            else:
+                file, frame = Path(folder, "noise.png"), None
+                pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+                file.write_bytes(encode_png(pixels))
+            try:
+                reply = self.ask(
+                    "settle", takes=self._takes, file=str(file.absolute()), pixels=pixels, frame=frame
+                )
+            except NoAnswerError as error:
+                if not image.is_frame:
+                    self._refused_sizes[shape] = str(error)
+                raise
+        self._conventions[image.is_frame] = Convention.of(reply["convention"])
+        return self._conventions[image.is_frame]

@@ -1,0 +1,166 @@
+"""Running a script once for each image: as a fork of one start-up where that is safe, else afresh."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import shutil
+import tempfile
+import time
+from contextlib import suppress
+from typing import Any, Mapping, Sequence
+
+import numpy as np
+
+from .launch import Launch
+from .recording import Call, Recording
+
+_LEAST_PATIENCE_WITH_A_FORK = 20.0
+_WAIT_AFTER_A_WORKER_CRASHES = 5.0
+
+
+class ScriptRunner:
+    """`settings` go into every job: `inside.job` lists them. Close it after use."""
+
+    def __init__(
+        self, argv: Sequence[str], environment: Mapping[str, str], timeout: float, **settings: Any
+    ) -> None:
+        self._argv, self._environment, self._timeout = argv, environment, timeout
+        self.settings = settings
+        self._scratch = tempfile.TemporaryDirectory(prefix="preproc-guard-")
+        self.folder = self._scratch.name
+        self.models: dict[str, None] = {}
+        """The names of all that the script was seen to load, in order."""
+        self._numbers = itertools.count()
+        self._launch: Launch | None = None
+        self._is_waiting = False
+        self._may_fork = True
+        self._has_worked = False
+        self._start_up_seconds = 0.0
+        self._true_failures: set[tuple[Any, ...]] = set()
+        self._fatal_errors: set[str] = set()
+
+    def run(self, image: str | None, **settings: Any) -> Recording:
+        """With None for `image`, the script reads its own files."""
+        job = {**self.settings, **settings, "image": image and os.path.abspath(image)}
+        recording, was_forked = self._attempt(job, may_fork=self._may_fork and image is not None)
+        failure = _kind_of_failure(recording)
+        is_doubtful = (
+            recording.crashed
+            or recording.timed_out_after is not None
+            or (self._has_worked and not job.get("discovering"))
+        )
+        self._has_worked |= bool(recording.call)
+        if recording.call or not was_forked or not is_doubtful or failure in self._true_failures:
+            return recording
+        if recording.timed_out_after == self._timeout:
+            return recording
+        # The fork itself may be at fault, so a failure counts only once a fresh start repeats it.
+        recording, _ = self._attempt(job, may_fork=False)
+        if recording.call:
+            self._may_fork = False
+        else:
+            self._true_failures.add(failure)
+        return recording
+
+    def close(self) -> None:
+        self._end_launch()
+        self._scratch.cleanup()
+
+    def _attempt(self, settings: Mapping[str, Any], may_fork: bool) -> tuple[Recording, bool]:
+        number = next(self._numbers)
+        folder = os.path.join(self.folder, f"job{number}")
+        os.mkdir(folder)
+        job = {**settings, "folder": folder, "may_fork": may_fork}
+        recording = Recording()
+        try:
+            if self._launch and may_fork:
+                self._launch.fork(job)
+            else:
+                self._end_launch()
+                self._launch = Launch(
+                    self._argv, self._environment, os.path.join(self.folder, str(number)), job
+                )
+            self._follow(self._launch, recording)
+            was_forked = self._is_waiting
+            _take_calls(recording)
+        finally:
+            if not recording.of_kind("ended"):
+                self._end_launch(recording)
+            _tidy_up(recording)
+            shutil.rmtree(folder, ignore_errors=True)
+        self.models.update((event["name"], None) for event in recording.of_kind("model"))
+        return recording, was_forked
+
+    def _follow(self, launch: Launch, recording: Recording) -> None:
+        """Gather events until the job ends, or is given up."""
+        started = last_news = time.monotonic()
+        while True:
+            has_ended, news, now = launch.has_ended(), launch.new_events(), time.monotonic()
+            recording.events += news
+            last_news = now if news else last_news
+            if not self._is_waiting and recording.of_kind("forking"):
+                self._is_waiting, self._start_up_seconds = True, now - started
+            for event in recording.of_kind("ended"):
+                recording.status, recording.output = event["status"], launch.last_output()
+                return
+            # The rest of the script may be waiting for the dead worker, for ever.
+            errors = {event["error"] for event in recording.of_kind("crashed")}
+            has_waited = now - last_news > _WAIT_AFTER_A_WORKER_CRASHES or errors == self._fatal_errors
+            if errors and recording.of_kind("read") and has_waited:
+                self._fatal_errors = errors
+                break
+            if has_ended:
+                break
+            if now - started > self._patience():
+                recording.timed_out_after = self._patience()
+                break
+            time.sleep(min(0.0005 + (now - started) / 100, 0.01))
+        recording.status, recording.output = launch.end(), launch.last_output()
+
+    def _patience(self) -> float:
+        if not self._is_waiting:
+            return self._timeout
+        return min(self._timeout, _LEAST_PATIENCE_WITH_A_FORK + 3 * self._start_up_seconds)
+
+    def _end_launch(self, recording: Recording | None = None) -> None:
+        launch, self._launch, self._is_waiting = self._launch, None, False
+        if launch:
+            launch.end()
+            if recording:
+                recording.events += launch.new_events()
+            launch.close()
+
+
+def _take_calls(recording: Recording) -> None:
+    """The one to check is where the script stopped. Failing that, the last that it was allowed past."""
+    recording.calls = [
+        Call.of(event, {int(at): np.load(file, allow_pickle=False) for at, file in event["files"].items()})
+        for event in recording.of_kind("call")
+    ]
+    calls = recording.skipped(None) if recording.timed_out_after is None else []
+    firm = [call for call in recording.skipped(None) if not call.doubt]
+    if recording.crashed:
+        calls = [call for call in calls if call.doubt != "not-rknn"]
+    recording.call = next(iter(firm[:1] or calls[-1:]), None)
+
+
+def _kind_of_failure(recording: Recording) -> tuple[Any, ...]:
+    """The same for one fault at every image size."""
+    errors = [re.sub(r"\d+", "", event["error"]) for event in recording.of_kind("crashed")[:1]]
+    how = recording.timed_out_after is None, bool(recording.of_kind("stopped")), recording.status
+    return (*errors, *how)
+
+
+def _tidy_up(recording: Recording) -> None:
+    """Take probes back out of the user's files, and free what a stopped script had no chance to."""
+    for event in reversed(recording.of_kind("writing")):
+        with suppress(OSError):
+            if event["backup"]:
+                shutil.copy2(event["backup"], event["path"])
+            else:
+                os.remove(event["path"])
+    for event in recording.of_kind("shared"):
+        with suppress(OSError):
+            os.remove(event["path"])
