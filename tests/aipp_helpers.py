@@ -2,7 +2,7 @@
 
 from typer.testing import CliRunner
 
-from preproc_guard.api.diagnose import CheckRequest, conclude, diagnose
+from preproc_guard.api.diagnose import CheckRequest, diagnose
 from preproc_guard.cli.main import app
 from preproc_guard.sides.aipp import behind_aipp
 from preproc_guard.sides.resolve import open_side
@@ -65,7 +65,7 @@ def checked(folder, text, host=None, spec=None, takes="bgr", input_name=None, **
     path.write_text(text)
     side = open_side(host, "deploy", takes=takes) if host else open_side(spec, "deploy")
     sides = {"train": open_side(spec, "train"), "deploy": behind_aipp(side, path, spec, input_name)}
-    return conclude(diagnose(CheckRequest(sides, spec.check, spec, **request))[0], [], [], spec.check)
+    return diagnose(CheckRequest(sides, spec.check, spec, **request)).report(spec.check)
 
 
 def errors(report):

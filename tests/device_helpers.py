@@ -92,7 +92,7 @@ class Board:
         return not any(self.scratch.iterdir()) and not any(self.app.glob("__pycache__"))
 
     def hanging_processes(self):
-        """Waits until prepare.py:hangs runs. Gives the runner's id and its parent's."""
+        """Waits until prepare.py:hangs runs. Gives its process's id and the runner's."""
         wait_until((self.app / "started").exists)
         return [int(each) for each in (self.app / "started").read_text().split()]
 

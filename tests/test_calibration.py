@@ -11,6 +11,9 @@ import pytest
 
 import preproc_guard
 from preproc_guard.api.diagnose import CheckRequest, diagnose
+from preproc_guard.findings.collector import Collector
+from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.finding import Finding
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.sides.resolve import open_side
 from preproc_guard.spec.model import CheckSettings
@@ -55,12 +58,12 @@ def codes(findings):
 
 
 @functools.cache
-def comparisons(fit="stretch", order="rgb", host_scales=False, deployed=None):
+def compared(fit="stretch", order="rgb", host_scales=False, deployed=None):
     steps = {"fit": fit, "order": order}
     deploy = side(UNIT if host_scales else None, **{**steps, **dict([deployed] if deployed else [])})
     with closing(open_side(side(UNIT, **steps), "train")) as a, closing(open_side(deploy, "deploy")) as b:
         npu = stage(NONE if host_scales else UNIT)
-        return diagnose(CheckRequest({"train": a, "deploy": b}, CheckSettings(), npu=npu))[1]
+        return diagnose(CheckRequest({"train": a, "deploy": b}, CheckSettings(), facts=ModelFacts(npu))).pair
 
 
 def stage(constants, source="convert.py"):
@@ -76,7 +79,7 @@ def conversion(name, constants=UNIT, **more):
 
 def found(given, file=None, **sides):
     model = read_rknn_file(built() / f"{file}.rknn") if file else None
-    return list(ModelFacts(None, model, given).findings(comparisons(**sides)))
+    return Collector(*ModelFacts(None, model, given).judge(compared(**sides))).of(Finding)
 
 
 def test_floats_fed_to_a_model_calibrated_on_jpeg_files_collapse():
@@ -147,7 +150,7 @@ def test_wrong_constants_and_wrong_samples_are_two_faults():
 
 
 def test_calibration_is_listed_as_not_checked_when_nothing_shows_it():
-    assert any("calibration" in gap for gap in ModelFacts(None, None).gaps(comparisons()))
+    assert [gap.topic for gap in ModelFacts().judge(compared())] == [Topic.CALIBRATION]
 
 
 def test_raw_photos_for_a_letterboxed_model_warn_and_lose_the_pad():
@@ -227,15 +230,15 @@ def test_each_list_that_the_toolkit_refuses_is_reported(name, words):
 
 def test_a_float_conversion_has_no_calibration():
     facts = ModelFacts(None, None, Conversion(stage(UNIT), quantized=False))
-    assert [*facts.findings(comparisons()), *facts.gaps(comparisons())] == []
+    assert list(facts.judge(compared())) == []
 
 
 def test_each_disagreement_between_sources_is_reported_once():
     file, flags = read_rknn_file(built() / "imagenet.rknn"), stage(UNIT, "flags")
-    (finding,) = ModelFacts(flags, file, conversion("full")).findings(comparisons())
+    (finding,) = Collector(*ModelFacts(flags, file, conversion("full")).judge(compared())).of(Finding)
     assert (finding.code, finding.location) == ("normalization.conflict", "convert.py:3")
     assert "flags and convert.py" in finding.summary and "imagenet.rknn" in finding.summary
-    three = ModelFacts(flags, file, conversion("full", NONE)).findings(comparisons())
+    three = Collector(*ModelFacts(flags, file, conversion("full", NONE)).judge(compared())).of(Finding)
     assert codes(three) == [("normalization.conflict", "warning")] * 3
 
 

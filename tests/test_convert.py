@@ -174,7 +174,7 @@ def test_a_crash_is_an_error_and_the_old_file_survives():
     Path("m.rknn").write_text("old")
     assert "--force" in run("convert", "spec.yaml", "m.onnx", code=2)
     said = run("convert", "spec.yaml", "m.onnx", "--force", code=2)
-    assert "crashed" in said and "enlarge is a cubic Resize" in said
+    assert "Segmentation fault" in said and "enlarge is a cubic Resize" in said
     assert Path("m.rknn").read_text() == "old"
 
 

@@ -36,7 +36,8 @@ def test_the_only_device_needs_no_serial(board):
         ("prepare.py:correct", ["--adb", "board2"], "", "device 'board2' not found"),
         ("prepare.py:correct", ["--adb"], "dropped", "connection to the adb device was lost"),
         ("prepare.py:correct", ["--adb"], "short-pull", "not a whole results file"),
-        ("prepare.py:quits", ["--adb"], "", "results.zip"),
+        ("prepare.py:quits", ["--adb"], "", "exited with code 0"),
+        ("prepare.py:kills_the_runner", ["--adb"], "", "left no results"),
         ("prepare.py:correct", ["--adb=-d"], "", "--adb takes a serial"),
         ("prepare.py:correct", [], "", "either --ssh"),
     ],
@@ -50,9 +51,9 @@ def test_a_failure_is_never_a_pass(board, monkeypatch, deploy, flags, fault, wor
 def test_ctrl_c_stops_the_runner_and_cleans_up(board):
     with start_device(*verify(board, "prepare.py:hangs", "--adb")) as command:
         try:
-            runner, _ = board.hanging_processes()
+            processes = board.hanging_processes()
             command.send_signal(signal.SIGINT)
             assert command.wait(60) == 130
         finally:
             command.kill()
-    assert board.is_clean and has_ended(runner)
+    assert board.is_clean and all(map(has_ended, processes))

@@ -130,7 +130,8 @@ def test_kept_results_give_the_same_report(server, tmp_path):
     ("deploy", "flags", "words"),
     [
         ("prepare.py:broken", [], "ValueError: no camera (prepare.py:"),
-        ("prepare.py:quits", [], "left no results"),
+        ("prepare.py:quits", [], "exited with code 0"),
+        ("prepare.py:kills_the_runner", [], "left no results"),
         ("prepare.py:correct", ["--python", "no-such-python"], "--python names"),
         ("prepare.py:correct", ["--workdir", "~/absent"], "absent"),
     ],
@@ -161,7 +162,8 @@ def test_the_board_is_left_clean_after(event, server, tmp_path):
     board = Board(tmp_path)
     with start_device(*server.verify("prepare.py:hangs", *board.flags, "--host-only")) as command:
         try:
-            runner, agent = board.hanging_processes()
+            function, runner = board.hanging_processes()
+            agent = process_status(runner)[1]
             assert not board.is_clean
             if event == "ctrl-c":
                 command.send_signal(signal.SIGINT)
@@ -172,7 +174,7 @@ def test_the_board_is_left_clean_after(event, server, tmp_path):
             command.kill()
     assert (command.returncode, printed) == (130 if event == "ctrl-c" else 2, "")
     assert event == "ctrl-c" or "was lost" in message
-    wait_until(lambda: board.is_clean and has_ended(runner) and has_ended(agent))
+    wait_until(lambda: board.is_clean and all(map(has_ended, (function, runner, agent))))
 
 
 def end_session(agent, sshd):

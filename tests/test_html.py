@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from preproc_guard.api.diagnose import diagnose
 from preproc_guard.api.opening import Arguments, open_sides
 from preproc_guard.cli.main import app
 from preproc_guard.reports.html.rendering import check_page
@@ -46,8 +47,8 @@ def swapped(image):
 
 
 def diagnosed(train, deploy, **options):
-    with open_sides(Arguments(train=train, deploy=deploy, **options)) as sides:
-        return replace(sides, request=replace(sides.request, wants_previews=True)).diagnose()[0]
+    with open_sides(Arguments(train=train, deploy=deploy, **options)) as request:
+        return diagnose(replace(request, wants_previews=True)).report(request.settings)
 
 
 def against_smooth(steps, **options):

@@ -132,7 +132,7 @@ def test_simulate_outlives_a_crash_and_names_its_node(m):
     model = m.model_of(nodes, (1, 40, 7, 9), 16, sizes=[1, 40, 12, 20], twice=TWICE, **constants)
     report = m.audit(model, "--simulate")
     (finding,) = (each for each in report["findings"] if each["code"] == "model.simulator")
-    assert finding["location"] == "fatal" and "crashed" in finding["observed"]
+    assert finding["location"] == "fatal" and "Segmentation fault" in finding["observed"]
     assert "on fine, later, last," in report["checked"][-1]
 
 

@@ -7,10 +7,9 @@ import region_sides as sides
 from PIL import Image
 from region_sides import MEAN, SIZE, SLICE, STD, letterboxing, slicing, spec_text
 
-from preproc_guard.api.regions import check_regions
+import preproc_guard
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.spec.loading import load_spec, parse_spec
-from preproc_guard.spec.model import CheckSettings
 from preproc_guard.targets.rknn.stage import NpuStage
 
 SPEC = parse_spec(spec_text())
@@ -18,17 +17,11 @@ LETTERBOX = parse_spec(spec_text(resize="fit: letterbox, interpolation: opencv-l
 right = slicing()
 
 
-def check(reference, deploy, takes="rgb", train_takes=None, npu=None, source_size=None, **settings):
-    spec, train = (None, reference) if callable(reference) else (reference, None)
-    return check_regions(
-        spec,
-        train,
-        deploy,
-        train_takes=train_takes,
-        deploy_takes=takes,
-        npu=npu,
-        settings=CheckSettings(**settings),
-        source_size=source_size,
+def check(reference, deploy, takes="rgb", npu=None, **options):
+    spec, train = (None, reference) if callable(reference) else (preproc_guard.Preprocessor(reference), None)
+    constants = {"mean_values": npu.mean, "std_values": npu.std} if npu else {}
+    return preproc_guard.check(
+        spec, train=train, deploy=deploy, deploy_takes=takes, roi=True, **constants, **options
     )
 
 
@@ -201,8 +194,13 @@ def test_what_cannot_be_decided_is_inconclusive():
 
 
 def test_with_a_spec_both_sides_are_held_to_it():
-    report = check_regions(
-        SPEC, slicing(end=1), right, train_takes="rgb", deploy_takes="rgb", settings=CheckSettings()
+    report = preproc_guard.check(
+        preproc_guard.Preprocessor(SPEC),
+        train=slicing(end=1),
+        deploy=right,
+        train_takes="rgb",
+        deploy_takes="rgb",
+        roi=True,
     )
     assert [(finding.code, finding.side) for finding in report.findings] == [("geometry.box-end", "train")]
 

@@ -9,10 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import preproc_guard
-from preproc_guard.api.regions import check_regions
 from preproc_guard.cli.main import app
 from preproc_guard.spec.loading import load_spec, parse_spec
-from preproc_guard.spec.model import CheckSettings
 from preproc_guard.spec.roi import Roi
 
 ROOT = Path(__file__).parents[1]
@@ -37,9 +35,7 @@ def run(*arguments):
 
 @pytest.mark.parametrize(("function", "expected"), [("by_hand", FAULTS), ("from_the_spec", [])])
 def test_the_example(function, expected):
-    report = check_regions(
-        load_spec("faces.yaml"), None, f"deploy.py:{function}", deploy_takes="bgr", settings=CheckSettings()
-    )
+    report = preproc_guard.check("faces.yaml", deploy=f"deploy.py:{function}", deploy_takes="bgr", roi=True)
     assert sorted(finding.code for finding in report.findings) == expected
 
 

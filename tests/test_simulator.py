@@ -63,7 +63,7 @@ def test_an_unknown_platform_is_named_and_nothing_is_left(tmp_path, monkeypatch,
 
 @pytest.mark.extras
 def test_a_crash_is_an_error():
-    with ToolkitProcess() as toolkit, pytest.raises(ModelError, match=r"crashed \(Abort"):
+    with ToolkitProcess() as toolkit, pytest.raises(ModelError, match=r"killed by signal 6 \(Abort"):
         toolkit.run(os.abort)
 
 

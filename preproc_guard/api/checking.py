@@ -1,15 +1,17 @@
 """`check`: from what the user gives to a report."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import fields, replace
 from numbers import Integral
 from typing import get_args
 
-from preproc_guard.api.arguments import flag_constants, merged_settings, one_of, parse_source_size
+from preproc_guard.api.arguments import one_of
+from preproc_guard.api.diagnose import diagnose
 from preproc_guard.api.opening import Arguments, FilePath, open_sides, refuse_idle_flags
 from preproc_guard.api.recovery import Recovery, recover
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.findings.coverage import Checked
 from preproc_guard.identify.photo_run import PhotoProgress
 from preproc_guard.reports.model import Report
 from preproc_guard.runtime.preprocessor import Preprocessor
@@ -18,7 +20,6 @@ from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
 from preproc_guard.spec.model import Layout
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
-from preproc_guard.targets.rknn.model_file import read_rknn_file
 from preproc_guard.targets.rknn.simulator import TapSimulator
 
 
@@ -77,40 +78,21 @@ def run_check(
     if simulate and (roi or arguments.aipp is not None):
         raise PreprocGuardError(f"--simulate does not go with --{'roi' if roi else 'aipp'}.")
     if roi:
-        return _check_regions(arguments)
-    with open_sides(arguments) as sides:
-        request = sides.request
+        from preproc_guard.api.regions import check_regions
+
+        return check_regions(arguments)
+    with open_sides(arguments) as request, ExitStack() as stack:
         request = replace(
             request, jobs=jobs or request.jobs, progress=progress, wants_previews=wants_previews
         )
-        if not simulate:
-            return replace(sides, request=request).diagnose()[0]
-        with TapSimulator(request.spec.rknn.platform if request.spec else DEFAULT_PLATFORM) as tap:
-            report, _ = replace(sides, request=replace(request, simulator=tap.first_layer)).diagnose()
-    return report.model_copy(update={"checked": (*report.checked, "the NPU's input stage, in the simulator")})
-
-
-def _check_regions(given: Arguments) -> Report:
-    from preproc_guard.api.regions import check_regions
-
-    dump_flags = ("dump_dtype", "dump_size", "dump_stride", "dump_image_order")
-    given.refuse_beside("--roi", ("aipp", "convert", "model", "data_format", "images", *dump_flags))
-    spec = given.load_spec()
-    npu = flag_constants(given.mean_values, given.std_values)
-    if npu is None and given.rknn is not None:
-        npu = read_rknn_file(given.rknn).npu_stage(given.input)
-    return check_regions(
-        spec,
-        given.train,
-        given.deploy,
-        train_takes=one_of(given.train_takes, get_args(Takes), "--train-takes"),
-        deploy_takes=one_of(given.deploy_takes, get_args(Takes), "--deploy-takes"),
-        train_python=given.train_python,
-        deploy_python=given.deploy_python,
-        npu=npu,
-        settings=merged_settings(spec, given.allow, given.strict, given.tolerance),
-        source_size=None if given.source_size is None else parse_source_size(given.source_size),
-    )
+        if simulate:
+            tap = stack.enter_context(
+                TapSimulator(request.spec.rknn.platform if request.spec else DEFAULT_PLATFORM)
+            )
+            request = replace(request, simulator=tap.first_layer)
+        diagnosis = diagnose(request)
+    diagnosis.found.add(Checked("the NPU's input stage, in the simulator") if simulate else None)
+    return diagnosis.report(request.settings)
 
 
 def recover_spec(

@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import get_args
 
 from preproc_guard.api.arguments import flag_constants, merged_settings, one_of, parse_source_size
-from preproc_guard.api.diagnose import CheckRequest, conclude, diagnose
+from preproc_guard.api.diagnose import CheckRequest
 from preproc_guard.arrays import Shape
-from preproc_guard.compare.comparing import Comparison
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.probes.photos import find_photos
-from preproc_guard.reports.model import Report
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import DeclaredSide, Role, Side, Takes, shape_of
 from preproc_guard.sides.buffers.side import BufferSide
@@ -74,19 +72,8 @@ class Arguments:
         return [self.images] if isinstance(self.images, str | PathLike) else self.images or ()
 
 
-@dataclass(frozen=True)
-class OpenSides:
-    request: CheckRequest
-    facts: ModelFacts
-
-    def diagnose(self) -> tuple[Report, list[Comparison]]:
-        report, comparisons = diagnose(self.request)
-        findings, gaps = list(self.facts.findings(comparisons)), list(self.facts.gaps(comparisons))
-        return conclude(report, findings, gaps, self.request.settings), comparisons
-
-
 @contextmanager
-def open_sides(given: Arguments) -> Iterator[OpenSides]:
+def open_sides(given: Arguments) -> Iterator[CheckRequest]:
     """The sides can run until the block ends."""
     spec, loaded = given.spec, given.load_spec()
     if given.aipp is not None:
@@ -134,10 +121,7 @@ def open_sides(given: Arguments) -> Iterator[OpenSides]:
             from preproc_guard.sides.aipp import behind_aipp
 
             sides["deploy"] = behind_aipp(sides["deploy"], given.aipp, loaded, given.input)
-        request = CheckRequest(
-            sides, settings, loaded, facts.npu, next(iter(facts.shapes), None), photos, size
-        )
-        yield OpenSides(request, facts)
+        yield CheckRequest(sides, settings, loaded, facts, photos, size)
 
 
 def expected_shape(spec: Spec | None, facts: ModelFacts, role: Role) -> Shape | None:

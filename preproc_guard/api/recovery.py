@@ -1,7 +1,7 @@
 """Writing down the spec that a side implements, or saying why none does."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,27 +9,28 @@ from typing import Any
 
 import numpy as np
 
-from preproc_guard.compare.channels import color_words
 from preproc_guard.errors import SideError
+from preproc_guard.explain.words import color_words, outline_words, pad_words
 from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
-from preproc_guard.identify.first_layer import gives_pixels, overall_constants
-from preproc_guard.identify.geometry import Profile, identify
+from preproc_guard.identify import tolerances
+from preproc_guard.identify.geometry import identify
+from preproc_guard.identify.measure.pixel_transform import CHANNEL_NAMES
 from preproc_guard.identify.probe_runner import ProbeRunner
-from preproc_guard.identify.probed_side import NO_NPU, ProbedSide
+from preproc_guard.identify.probed_side import ProbedSide
+from preproc_guard.identify.recovered import Recovered
+from preproc_guard.identify.replay import Recipe
 from preproc_guard.identify.rule_search import settle_rule
 from preproc_guard.identify.rules import model_size
 from preproc_guard.probes.probe import SourceSize
-from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import Side
 from preproc_guard.spec.constants import shortest, well_known
 from preproc_guard.spec.model import Color, Layout, Normalize, Spec
 from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
 from preproc_guard.spec.resize import Resize
+from preproc_guard.targets.rknn.stage import NO_NPU
 
-_COLORS: dict[tuple[str, ...], Color] = {("R", "G", "B"): "rgb", ("B", "G", "R"): "bgr", ("luma",): "gray"}
 # Among the standard sizes, the extreme and the small ones all lie on their sides.
 _UPRIGHT_SIZES = (SourceSize(211, 1151), SourceSize(29, 47))
-_SAME_BYTES = 0.02
 _NO_RESIZE = {"fit": "none"}
 
 
@@ -44,126 +45,132 @@ class _CannotError(Exception):
 
 
 def recover(side: Side) -> Recovery:
-    subject = ProbedSide("train", side)
     try:
         with TemporaryDirectory(prefix="preproc-guard-") as folder:
-            return _recover(ProbeRunner([subject], Path(folder), None), subject)
+            return _recover(ProbeRunner([ProbedSide("train", side)], Path(folder), None))
     except _CannotError as error:
         raise SideError(f"Cannot write a spec for {side.info.label}: {error}") from None
 
 
-def _recover(runner: ProbeRunner, subject: ProbedSide) -> Recovery:
+def _recover(runner: ProbeRunner) -> Recovery:
+    (probed,) = runner.sides
     runner.study_base()
-    subject.npu = subject.side.info.npu or NO_NPU
+    probed.learn(npu=probed.side.info.npu or NO_NPU)
     runner.study_sizes(None)
-    runner.repeat(subject, list(subject.results)[-4:])
-    color = _color(subject)
-    if subject.resizes:
-        for source in _UPRIGHT_SIZES:
-            runner.visit(source)
-    if subject.resizes and any(visit.trace and visit.trace.swapped for visit in subject.results.values()):
-        for source in list(subject.results):
-            runner.visit(source.turned())
-    profile = identify(subject)
-    _refuse_odd_sampling(profile)
-    size = model_size(profile)
+    runner.repeat(probed, list(probed.known.results)[-4:])
+    color = _color(probed.known)
+    for source in _UPRIGHT_SIZES if probed.known.resizes else ():
+        runner.probe_size(source)
+    if probed.known.resizes and any(
+        each.trace and each.trace.swapped for each in probed.known.results.values()
+    ):
+        for source in probed.known.results:
+            runner.probe_size(source.turned())
+    side = identify(probed.known)
+    _refuse_odd_sampling(side)
+    size = model_size(side)
     if size is None:
         raise _CannotError(
             "its output size varies with the source, and an RKNN model has one size. "
             "Make it resize to the size that you convert at."
         )
     geometry: dict[str, Any] = _NO_RESIZE
-    if subject.resizes:
-        rule, profile = settle_rule(runner, profile, size)
-        _refuse_odd_sampling(profile)
+    if side.resizes:
+        rule, side = settle_rule(runner, side, size)
+        _refuse_odd_sampling(side)
         if rule is None:
-            raise _CannotError(f"its geometry ({profile.outline}) follows no rule that a spec can state.")
-        geometry = {**rule.stated(), **_pad(profile)}
+            raise _CannotError(
+                f"its geometry ({outline_words(side.outline)}) follows no rule that a spec can state."
+            )
+        geometry = {**rule.stated(), **_pad(side)}
     fields = {
         "version": 1,
         "size": size,
         "color": color,
-        "layout": _layout(subject),
-        "exif": "apply" if subject.applies_exif else "ignore",
-        "orientation": next(iter(profile.sizes.values())).orientation,
-        "normalize": _normalize(subject),
+        "layout": _layout(side),
+        "exif": "apply" if side.applies_exif else "ignore",
+        "orientation": next(iter(side.sizes.values())).orientation,
+        "normalize": _normalize(side),
     }
-    specs = [Spec.model_validate({**fields, "resize": resize}) for resize in _resizes(profile, geometry)]
-    spec, error = _closest(specs, subject)
-    return Recovery(spec, tuple(_notes(subject, spec, error, len(subject.results))))
+    specs = [Spec.model_validate({**fields, "resize": resize}) for resize in _resizes(side, geometry)]
+    spec, error = _closest(specs, side)
+    return Recovery(spec, tuple(_notes(side, spec, error)))
 
 
-def _color(subject: ProbedSide) -> Color:
-    transform = subject.transform
-    if subject.is_random:
+def _color(side: Recovered) -> Color:
+    transform = side.transform
+    if side.is_random:
         raise _CannotError("it answers the same image differently twice. Give the validation transform.")
-    if subject.stale is not None or subject.steps:
+    if side.stale is not None or side.steps:
         raise _CannotError("its array is scrambled or partly stale. `preproc-guard check` says how.")
     if transform is None or transform.curve is not None:
         raise _CannotError("its values are not one mean and std applied to each pixel.")
     if transform.cast:
         raise _CannotError(f"its values are damaged by their integer type ({transform.cast}).")
-    if subject.side.info.color_undecided:
+    if side.info.color_undecided:
         raise _CannotError(
             "it takes a bare array. Say which order with --train-takes bgr or --train-takes rgb."
         )
-    if transform.names not in _COLORS:
+    colors = {names: color for color, names in CHANNEL_NAMES.items()}
+    if transform.names not in colors:
         raise _CannotError(
             f"its channels hold {color_words(transform)}, and a spec knows RGB, BGR and one of luma."
         )
     if (transform.gain < 0).any():
         raise _CannotError("it inverts the image.")
-    if not subject.resizes and not subject.failures and subject.model is None:
+    if not side.resizes and not side.failures and side.info.model_shape is None:
         raise _CannotError("it never resizes, so it does not show the model's size.")
-    return _COLORS[transform.names]
+    return colors[transform.names]
 
 
-def _refuse_odd_sampling(profile: Profile) -> None:
-    for source, visit in profile.subject.results.items():
-        size = profile.sizes.get(source)
+def _refuse_odd_sampling(side: Recovered) -> None:
+    for source, result in side.results.items():
+        size = side.sizes.get(source)
         # A long line can leave too thin a picture to measure. The finished spec is still tried on it.
-        if size is None and profile.sizes and (not visit.trace or visit.trace.is_thin):
+        if size is None and side.sizes and (not result.trace or result.trace.is_thin):
             continue
         if size is None:
             raise _CannotError(f"its output for a {source} source is no resize, crop or pad of it.")
         if size.border:
-            raise _CannotError(f"it pads with {size.border}, and a spec pads with one value.")
+            raise _CannotError(
+                f"it pads with {pad_words(replace(size, pad=None))}, and a spec pads with one value."
+            )
         if size.sampling.certainty != "exact":
             raise _CannotError(
                 f"no known resampler gives its pixels for a {source} source (the nearest is "
                 f"{size.sampling.resamplers[0]}). It may sharpen or blur, resize twice, or use fx= or a warp."
             )
-    if len({size.orientation for size in profile.sizes.values()}) > 1:
-        raise _CannotError("it turns some images and not others.")
+    if len({size.orientation for size in side.sizes.values()}) > 1:
+        raise _CannotError("it rotates some images and not others.")
 
 
-def _pad(profile: Profile) -> dict[str, Any]:
-    padded = profile.widest_pad
+def _pad(side: Recovered) -> dict[str, Any]:
+    padded = side.widest_pad
     if padded is None or padded.pad is None:
         return {}
-    values = tuple(shortest(value, 2e-4 + _precision(profile.subject) / 2) for value in padded.pad)
+    values = tuple(shortest(value, 2e-4 + _precision(side) / 2) for value in padded.pad)
     if not all(0 <= value <= 255 for value in values):
         raise _CannotError(f"it pads with {values}, which lies outside the pixel range 0 to 255.")
     return {"pad_value": values[:1] if len(set(values)) == 1 else values}
 
 
-def _precision(subject: ProbedSide) -> float:
+def _precision(side: Recovered) -> float:
     """In grey levels."""
-    assert subject.transform
-    return (0.25 if subject.sample.image.dtype == np.float16 else 5e-4) + subject.transform.slack
+    assert side.transform
+    return (0.25 if side.sample.image.dtype == np.float16 else 5e-4) + side.transform.slack
 
 
-def _layout(subject: ProbedSide) -> Layout:
-    sample = subject.sample
+def _layout(side: Recovered) -> Layout:
+    sample = side.sample
     # Pixels for RKNN, or on their way to ToTensor, are channels-last whatever the model takes.
-    if subject.side.info.feeds_npu or sample.image.dtype.kind in "ui":
+    if side.info.feeds_npu or sample.image.dtype.kind in "ui":
         return "nchw"
     return sample.layout or "nchw"
 
 
-def _normalize(subject: ProbedSide) -> Normalize:
-    mean, std = overall_constants(subject)
-    within = _precision(subject)
+def _normalize(side: Recovered) -> Normalize:
+    mean, std = side.constants
+    within = _precision(side)
     if known := well_known(mean, std, max(within, 0.01)):
         return Normalize(units="0-1", mean=tuple(known[1]), std=tuple(known[2]))
 
@@ -177,14 +184,16 @@ def _normalize(subject: ProbedSide) -> Normalize:
     return Normalize(units="0-255", mean=pixel[0], std=pixel[1])
 
 
-def _resizes(profile: Profile, geometry: dict[str, Any]) -> Iterator[Resize]:
+def _resizes(side: Recovered, geometry: dict[str, Any]) -> Iterator[Resize]:
     """The geometry with each resampler of the measured class."""
     if geometry["fit"] == "none" or geometry.get("rescale") is False:
         yield Resize.model_validate(geometry)
         return
-    resizing = [size for size in profile.sizes.values() if size.plan.resizes]
+    resizing = [size for size in side.sizes.values() if size.plan.resizes]
     # Each size's own class, before the other sizes narrowed it: `enlarge_with` may be any member.
-    classes = [(size.plan.shrinks, size.visit.trial(False).on_grid(()) or size.sampling) for size in resizing]
+    classes = [
+        (size.plan.shrinks, size.result.trial(False).on_grid(()) or size.sampling) for size in resizing
+    ]
     shrinking, enlarging = (
         [
             name
@@ -208,26 +217,24 @@ def _resizes(profile: Profile, geometry: dict[str, Any]) -> Iterator[Resize]:
             yield Resize.model_validate({**geometry, **sampling})
 
 
-def _closest(specs: list[Spec], subject: ProbedSide) -> tuple[Spec, float]:
+def _closest(specs: list[Spec], side: Recovered) -> tuple[Spec, float]:
     """The first spec that gives the side's bytes on every unseen scene, else the nearest, with its error."""
-    assert subject.transform
-    sizes = sorted(subject.results, key=lambda size: size.width * size.height)
-    scenes = [subject.results[size].holdouts[0] for size in sizes]
-    outputs = [(scene.image.pixels(), subject.transform.image_levels(scene.host)) for scene in scenes]
+    assert side.transform
+    sizes = sorted(side.results, key=lambda size: size.width * size.height)
+    scenes = [side.results[size].holdouts[0] for size in sizes]
+    outputs = [(scene.image.pixels(), side.transform.image_levels(scene.host)) for scene in scenes]
     best, least = specs[0], DiffStats(1, np.inf)
     for spec in specs:
         total = DiffStats()
-        pixels = Preprocessor(
-            spec.model_copy(update={"normalize": Normalize(units="0-255"), "layout": "nhwc"})
-        )
         for source, levels in outputs:
-            total += DiffStats.of(pixels.tensor(source, color="rgb")[0] - levels, ROUNDING_NOISE)
+            replayed = Recipe.of_spec(spec, SourceSize.of(source)).replay(source)
+            total += DiffStats.of(replayed - levels, ROUNDING_NOISE)
             # A later spec must be clearly better, so that noise does not pick an exotic one.
             if total.sum > 0.9 * least.sum:
                 break
         else:
             best, least = spec, total
-            if total.max <= _SAME_BYTES:
+            if total.max <= tolerances.SAME_BYTES:
                 break
     if least.max > 2 * ROUNDING_NOISE or least.is_error:
         raise _CannotError(
@@ -237,21 +244,21 @@ def _closest(specs: list[Spec], subject: ProbedSide) -> tuple[Spec, float]:
     return best, least.max
 
 
-def _notes(subject: ProbedSide, spec: Spec, error: float, sizes: int) -> Iterator[str]:
-    where = f"at {sizes} source size{'s' * (sizes > 1)}"
-    if error <= _SAME_BYTES:
+def _notes(side: Recovered, spec: Spec, error: float) -> Iterator[str]:
+    where = f"at {len(side.results)} source size{'s' * (len(side.results) > 1)}"
+    if error <= tolerances.SAME_BYTES:
         yield f"The spec gives the side's own values on unseen images, {where}."
     else:
         yield (
             f"No known resampler gives the side's exact bytes. {spec.resize.interpolation or 'This spec'} "
             f"is the nearest: its worst error on unseen images, {where}, is {error:.2g} of 255."
         )
-    if subject.npu is NO_NPU and gives_pixels(subject):
+    if side.npu is NO_NPU and side.gives_pixels:
         yield "The side does not normalise. If later code does, write its mean and std under `normalize`."
-    if spec.layout != subject.sample.layout:
+    if spec.layout != side.sample.layout:
         yield "The side does not show the model's layout, so `layout: nchw` is assumed, as PyTorch has it."
-    if subject.applies_exif is None:
+    if side.applies_exif is None:
         yield "The side does not read files, so `exif: ignore` is assumed."
-    if subject.failures:
-        failed = ", ".join(map(str, subject.failures))
+    if side.failures:
+        failed = ", ".join(map(str, side.failures))
         yield f"The side gave nothing for sources of {failed}, so those were not checked."

@@ -1,161 +1,109 @@
 """`check --roi`: from what the user gives to a report."""
 
-from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
+from typing import Any, get_args
 
-from preproc_guard.api.opening import FilePath
+from preproc_guard.api.arguments import flag_constants, merged_settings, one_of, parse_source_size
+from preproc_guard.api.opening import Arguments
 from preproc_guard.compare.boxes.pair import CropPair
 from preproc_guard.compare.boxes.reading import find_box_faults
-from preproc_guard.compare.boxes.remainder import find_remainder
+from preproc_guard.compare.boxes.remainder import CropLeftover, find_remainder
 from preproc_guard.compare.boxes.sampling import find_sampling_faults
-from preproc_guard.compare.boxes.values import assume_array_order, assume_constants, find_tone_faults
-from preproc_guard.errors import PreprocGuardError, SpecError
-from preproc_guard.explain.crop_figures import probe_figures, summary_of
-from preproc_guard.findings.collector import settle, verdict_of
-from preproc_guard.identify.boxes.identifying import identify, of_spec
-from preproc_guard.identify.boxes.profile import NO_NPU, CroppingSide
+from preproc_guard.compare.channels import find_channel_faults
+from preproc_guard.compare.differences import BoxDifference
+from preproc_guard.compare.dtype import find_casts
+from preproc_guard.compare.normalization import find_normalization_faults
+from preproc_guard.errors import SpecError
+from preproc_guard.explain import crop_figures
+from preproc_guard.explain.coverage import of_side
+from preproc_guard.explain.findings import findings_of
+from preproc_guard.findings.collector import Collector
+from preproc_guard.identify.boxes.cropping_side import CroppingSide
+from preproc_guard.identify.boxes.identifying import assume_array_order, identify_crops
+from preproc_guard.identify.first_layer import attach_constants
+from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.probes import boxes as probes
+from preproc_guard.probes.boxes import Size
+from preproc_guard.probes.frames import size_of
 from preproc_guard.reports.model import Report
 from preproc_guard.sides.base import Role, Takes
-from preproc_guard.sides.resolve import Hints, SideLike, open_side
+from preproc_guard.sides.compiled import CompiledSide
+from preproc_guard.sides.resolve import Hints, open_side
 from preproc_guard.sides.running import FunctionHosts
-from preproc_guard.spec.model import CheckSettings, Spec
-from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.targets.rknn.model_file import read_rknn_file
 
-_NEVER_CHECKED = (
-    "the code that makes the boxes, and code that runs after the crops are made",
-    "boxes less than three pixels wide or high",
-    "how the crops' layout is declared to the runtime",
+_IDLE_FLAGS = (
+    "aipp",
+    "convert",
+    "model",
+    "data_format",
+    "images",
+    "dump_dtype",
+    "dump_size",
+    "dump_stride",
+    "dump_image_order",
 )
-_SMALLEST_SOURCE = 8
 
 
-def check_regions(
-    spec: Spec | None,
-    train: SideLike | None,
-    deploy: SideLike | None,
-    *,
-    train_takes: Takes | None = None,
-    deploy_takes: Takes | None = None,
-    train_python: FilePath | None = None,
-    deploy_python: FilePath | None = None,
-    npu: NpuStage | None = None,
-    settings: CheckSettings,
-    source_size: tuple[int, int] | None = None,
-) -> Report:
+def check_regions(given: Arguments) -> Report:
     """Both sides are taken to get the same boxes, in the spec's convention or else in the training side's."""
-    if spec is None and (train is None or deploy is None):
-        raise PreprocGuardError("Give a spec, or both --train and --deploy.")
+    given.refuse_beside("--roi", _IDLE_FLAGS)
+    spec = given.load_spec()
     if spec and spec.roi is None:
         raise SpecError("The spec has no `roi` section. Add one, or leave the spec out and give both sides.")
-    if source_size and min(source_size) < _SMALLEST_SOURCE:
-        raise PreprocGuardError(
-            f"With --roi, the source must be at least {_SMALLEST_SOURCE} pixels each way."
-        )
-    if source_size is None and spec and spec.source:
-        source_size = spec.source.size.width, spec.source.size.height
+    file = read_rknn_file(given.rknn) if given.rknn else None
+    npu = ModelFacts(flag_constants(given.mean_values, given.std_values), file, input_name=given.input).npu
+    settings = merged_settings(spec, given.allow, given.strict, given.tolerance)
+    source = size_of(spec.source) if spec and spec.source else None
+    source = source if given.source_size is None else parse_source_size(given.source_size)
     with closing(FunctionHosts()) as hosts:
-        sides = {"spec": of_spec(spec, "spec")} if spec and train is not None else {}
-        roles: list[Role] = ["train", "deploy"]
-        for name, given, takes, python in zip(
-            roles, (train, deploy), (train_takes, deploy_takes), (train_python, deploy_python), strict=True
-        ):
-            reference = next(iter(sides.values()), None)
-            hints = Hints(python=python, hosts=hosts, crops=True)
-            side = open_side(given or spec or "", name, takes=takes, hints=hints)
-            sides[name] = identify(side, name, takes, reference, source_size)
-        if npu:
-            _set_npu(sides["deploy"], npu)
-        size = source_size or probes.awkward_size(sides["train"].crop)
-        return _compare(sides, size, settings)
+        sides: list[CroppingSide] = []
+        if spec and given.train is not None:
+            sides.append(identify_crops(open_side(spec, "train"), "spec", None, None, source))
+        for role in get_args(Role):
+            takes = one_of(getattr(given, f"{role}_takes"), get_args(Takes), f"--{role}-takes")
+            hints = Hints(python=getattr(given, f"{role}_python"), hosts=hosts, crops=True)
+            side = open_side(getattr(given, role) or spec or "", role, takes=takes, hints=hints)
+            sides.append(identify_crops(side, role, takes, sides[0].cropping if sides else None, source))
+        attach_constants(sides, npu, spec)
+        found, figures = Collector(), {}
+        if random := [side.known for side in sides if side.known.is_random]:
+            found.add(*(entry for side in random for entry in of_side(side)))
+        else:
+            figures = _compare(
+                sides, source or probes.awkward_size(sides[-2].known.size), settings.tolerance, found
+            )
+    summaries = {side.name: crop_figures.crop_summary(side) for side in sides}
+    return Report(**found.conclusion(settings), **figures, tolerance=settings.tolerance, sides=summaries)
 
 
-def _set_npu(side: CroppingSide, npu: NpuStage) -> None:
-    channels = len(side.transform.gain) if side.transform else len(npu.mean)
-    if {len(npu.mean), len(npu.std)} - {1, channels}:
-        raise PreprocGuardError(
-            f"The NPU's constants are for {max(len(npu.mean), len(npu.std))} channels, "
-            f"but the deployed crops have {channels}."
-        )
-    side.npu = npu
-
-
-def _compare(sides: dict[str, CroppingSide], size: probes.Size, settings: CheckSettings) -> Report:
-    reference, *others = sides.values()
-    if random := [side for side in sides.values() if side.is_random]:
-        return Report(
-            verdict="inconclusive",
-            undecided=tuple(
-                f"{side.label} gives other crops each time. Turn its augmentation off." for side in random
-            ),
-            not_checked=("everything, since a side is random",),
-            tolerance=settings.tolerance,
-            sides={name: summary_of(side) for name, side in sides.items()},
-        )
-    pairs = [CropPair(reference, side, size, settings.tolerance) for side in others]
-    proofs = []
-    for pair in pairs:
-        assume_array_order(reference, pair.subject)
-        assume_constants(reference, pair.subject)
-        find_tone_faults(pair)
-        find_box_faults(pair)
-        find_sampling_faults(pair)
-        proofs.append(find_remainder(pair))
-    findings = settle((finding for pair in pairs for finding in pair.findings), settings)
-    undecided = tuple(
-        f"{side.label} takes a bare array, which does not say whether it is RGB or BGR. "
-        f"Pass --{side.name}-takes bgr or --{side.name}-takes rgb."
-        for side in sides.values()
-        if side.color_undecided
-    ) + tuple(reason for pair in pairs for reason in pair.undecided)
-    gaps = [gap for side in sides.values() for gap in _gaps(side)]
-    gaps += [gap for pair in pairs for gap in pair.not_checked]
-    return Report(
-        verdict=verdict_of(findings, bool(undecided), settings),
-        findings=findings,
-        undecided=undecided,
-        checked=tuple(_checked(pairs[-1])),
-        not_checked=tuple(dict.fromkeys([*gaps, *_NEVER_CHECKED])),
-        next_steps=tuple(_next_steps(reference, pairs)),
-        tolerance=settings.tolerance,
-        sides={name: summary_of(side) for name, side in sides.items()},
-        probes=probe_figures(CropPair(sides["train"], sides["deploy"], size, settings.tolerance)),
-        proof=proofs[-1],
+def _compare(sides: list[CroppingSide], size: Size, tolerance: float, found: Collector) -> dict[str, Any]:
+    """Gives the report's measurements and next steps."""
+    reference, misread = sides[0], []
+    found.add(*(entry for side in sides for entry in crop_figures.crop_side_gaps(side)))
+    for side in sides[1:]:
+        assume_array_order(reference, side)
+        pair, leftover = CropPair(reference.known, side.known, tolerance, size=size), CropLeftover()
+        if pair.expected.is_linear:
+            pair = pair.searched(find_casts)
+        if pair.is_linear:
+            pair = pair.searched(find_channel_faults, find_normalization_faults)
+        remainder = partial(find_remainder, sides=(reference, side), leftover=leftover)
+        pair = pair.searched(find_box_faults, find_sampling_faults, remainder)
+        found.add(*findings_of(pair), *crop_figures.crop_pair_gaps(leftover))
+        misread += [each.code for each in pair.of(BoxDifference)]
+    origin = "the spec states them" if isinstance(reference.side, CompiledSide) else "training reads them"
+    found.add(*crop_figures.crop_coverage(pair, leftover, origin))
+    steps = (
+        f"Both sides are taken to get boxes as {origin}.",
+        f"If your code converts them first, pass --allow {','.join(dict.fromkeys(misread))}",
     )
-
-
-def _gaps(side: CroppingSide) -> Iterator[str]:
-    yield from side.not_checked
-    if side.is_feature_map:
-        yield f"the order and range of the channels that {side.label} is given, which it passes on"
-    elif side.npu.assumed:
-        yield f"the mean and std that follow {side.label} ({side.npu.source})"
-    elif side.name == "deploy" and side.npu is NO_NPU and not side.is_spec:
-        yield "the NPU's mean and std, which nothing states"
-    if side.recipe is None:
-        yield f"the convention of {side.label}, which is no known one: only its crops were compared"
-
-
-def _checked(pair: CropPair) -> Iterator[str]:
-    given, origin = pair.given, "the spec states" if pair.reference.is_spec else "training reads them"
-    if pair.reference.reading:
-        yield f"boxes taken as {given.order} in {given.units_words}, as {origin}"
-    if pair.reference.is_linear and pair.subject.is_linear:
-        yield "channels, gain and offset, on solid colours"
-    if pair.reference.recipe and pair.subject.recipe:
-        yield "box order, units, rounding, grid, kernel and fit"
-    if not any(gap.startswith("how the crops are sampled") for gap in pair.not_checked):
-        yield f"the crops of unseen boxes, on a {pair.size[0]}x{pair.size[1]} image"
-
-
-def _next_steps(reference: CroppingSide, pairs: list[CropPair]) -> Iterator[str]:
-    codes = [
-        finding.code
-        for pair in pairs
-        for finding in pair.findings
-        if finding.code in ("geometry.box-order", "geometry.box-units")
-    ]
-    if codes:
-        origin = "the spec states them" if reference.is_spec else "training reads them"
-        yield f"Both sides are taken to get boxes as {origin}."
-        yield f"If your code converts them first, pass --allow {','.join(dict.fromkeys(codes))}"
+    train, deploy = sides[-2:]
+    return {
+        "next_steps": steps if misread else (),
+        "probes": crop_figures.crop_probes(
+            CropPair(train.known, deploy.known, tolerance, size=size), (train, deploy)
+        ),
+        "proof": crop_figures.crop_proof(pair, leftover),
+    }

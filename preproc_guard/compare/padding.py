@@ -1,87 +1,49 @@
 """`padding`: what fills the part of the input that the picture leaves free."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.compare.differences import Difference, OtherPad, OtherPadMode, worst_size
 from preproc_guard.compare.pair import Pair
+from preproc_guard.findings.normalization import SAME_CONSTANTS
 from preproc_guard.findings.stats import DiffStats
-from preproc_guard.identify.first_layer import overall_constants
-from preproc_guard.identify.geometry import RecoveredSize
-from preproc_guard.spec.constants import numbers, shortest
-
-_REAL_FROM = 0.1
+from preproc_guard.identify.sizes import RecoveredSize
 
 
-def pad_words(size: RecoveredSize) -> str:
-    if size.pad is None:
-        return size.border or "nothing"
-    values = [shortest(value, 0.02) for value in size.pad]
-    return f"pixel {values[0]:g}" if len(set(values)) == 1 else f"pixel {numbers(values)}"
-
-
-def find_padding_faults(pair: Pair) -> None:
-    if not pair.both_resize or not pair.expected.sizes or not pair.observed.sizes:
+def find_padding_faults(pair: Pair) -> Iterator[Difference]:
+    shared = pair.shared_sizes
+    if not pair.both_resize or not shared or pair.expected.outline.fit != pair.observed.outline.fit:
         return
-    if pair.expected.outline.fit != pair.observed.outline.fit:
-        return
-    effects, examples = {}, {}
-    for expected, observed in pair.shared_sizes():
-        if effect := _effect(pair, expected, observed):
-            effects[observed.visit.size], examples[observed.visit.size] = effect, (expected, observed)
-    if not effects:
-        return
-    worst = pair.worst(effects)
-    expected, observed = examples[worst]
-    pair.add(
-        "padding.value" if expected.pad and observed.pad else "padding.mode",
-        f"{pair.who} pads with {pad_words(observed)}, but {pair.reference.noun} with {pad_words(expected)}.",
-        expected=pad_words(expected),
-        observed=pad_words(observed),
-        evidence=f"For a {worst} source, the pad fills {_share(observed):.0%} of the input.",
-        fix=_fix(expected),
-        effects=effects,
-    )
-    if expected.pad:
-        pair.restate_last(pair.subject.npu.set_pad(expected.pad))
-
-
-def _share(size: RecoveredSize) -> float:
-    return size.pad_share or float(1 - size.picture_mask().mean())
+    if effects := {size: effect for size, both in shared.items() if (effect := _effect(pair, *both))}:
+        example = shared[worst_size(effects)]
+        if example[0].pad and example[1].pad:
+            yield OtherPad("padding.value", effects, example=example)
+        else:
+            yield OtherPadMode("padding.mode", effects, example=example)
 
 
 def _effect(pair: Pair, expected: RecoveredSize, observed: RecoveredSize) -> DiffStats | None:
     if expected.pad and observed.pad:
-        errors = min(_errors(pair, expected.pad, observed.pad), key=lambda each: np.abs(each).max())
-        if np.abs(errors).max() <= _REAL_FROM + expected.transform.slack + observed.transform.slack:
+        errors = pad_errors(pair, expected.pad, observed.pad)
+        if np.abs(errors).max() <= SAME_CONSTANTS + expected.transform.slack + observed.transform.slack:
             return None
-        return pair.tally(errors).over(pair.values, observed.pad_share)
+        return pair.stats_over_all(errors, observed.pad_share)
     if expected.border == observed.border or not all(
         size.pad or size.border for size in (expected, observed)
     ):
         return None
     patterned, other = (observed, expected) if observed.border else (expected, observed)
-    border = patterned.levels(patterned.visit.holdouts[0])[~patterned.picture_mask()]
-    return pair.tally(border - np.mean(other.pad or 128)).over(pair.values, _share(patterned))
+    border = patterned.levels(patterned.scene)[~patterned.picture_mask()]
+    return pair.stats_over_all(border - np.mean(other.pad or 128), patterned.border_share)
 
 
-def _errors(pair: Pair, ours: tuple[float, ...], theirs: tuple[float, ...]) -> list[Array]:
+def pad_errors(pair: Pair, ours: tuple[float, ...], theirs: tuple[float, ...]) -> Array:
     """As pixels and as tensor values: a pad that is right in either way is right."""
-    mean, std = overall_constants(pair.subject)
-    true_mean, true_std = overall_constants(pair.reference)
-    errors = []
+    (true_mean, true_std), (mean, std) = pair.expected.constants, pair.observed.constants
+    errors: list[Array] = []
     for a, b in pair.channel_pairings:
-        wanted, given = np.array(ours)[a], np.array(theirs)[b]
+        wanted, given = np.resize(ours, len(true_mean))[a], np.resize(theirs, len(mean))[b]
         errors += [given - wanted, (given - mean[b]) / std[b] * true_std[a] - (wanted - true_mean[a])]
-    return errors
-
-
-def _fix(expected: RecoveredSize) -> str:
-    call = "image = cv2.copyMakeBorder(image, top, bottom, left, right"
-    if expected.pad is None:
-        mode = {"repeated": "REPLICATE", "mirrored": "REFLECT_101"}.get(pad_words(expected).split()[-1])
-        return f"{call}, cv2.BORDER_{mode})" if mode else "Compute the pad with the same code on both sides."
-    values = [shortest(value, 0.02) for value in expected.pad]
-    line = f"{call}, cv2.BORDER_CONSTANT, value={numbers(values)})"
-    if all(value == int(value) for value in values):
-        return line
-    return f"{line}\nThat value does not fit uint8: pad a float32 image, or pad after normalising."
+    return min(errors, key=lambda each: np.abs(each).max())

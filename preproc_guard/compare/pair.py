@@ -1,65 +1,80 @@
-"""Two recovered sides, one held to the other, and the list that their findings go on."""
+"""Two recovered sides, and the differences that were found between them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import TypeVar
 
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.findings.finding import Finding, Severity
+from preproc_guard.compare.differences import HIDDEN_BY, AtSize, Difference
 from preproc_guard.findings.stats import DiffStats
-from preproc_guard.identify.geometry import Profile, RecoveredSize
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
-from preproc_guard.identify.probed_side import ProbedSide
+from preproc_guard.identify.recovered import Recovered
 from preproc_guard.probes.probe import SourceSize
-from preproc_guard.targets.rknn.stage import Setting
 
-Effects = Mapping[SourceSize, DiffStats]
+_log = logging.getLogger(__name__)
+_Pair = TypeVar("_Pair", bound="Pair")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Pair:
-    expected: Profile
-    observed: Profile
+    expected: Recovered
+    observed: Recovered
     tolerance: float
-    source_size: SourceSize | None
-    findings: list[Finding] = field(default_factory=list)
-    not_checked: list[str] = field(default_factory=list)
-    undecided: list[str] = field(default_factory=list)
+    source_size: SourceSize | None = None
+    differences: tuple[Difference, ...] = ()
+
+    def searched(self: _Pair, *finders: Callable[[_Pair], Iterable[Difference]]) -> _Pair:
+        """With what each finder yields in turn, but for what an earlier difference hides."""
+        pair = self
+        for find in finders:
+            for found in find(pair):
+                hiding = [each.code for each in pair.of(*HIDDEN_BY.get(type(found), ()))]
+                _log.debug(
+                    "%s: %s, of %s, hidden by %s", pair.observed.name, found.code, found.size, hiding or None
+                )
+                if not hiding:
+                    pair = replace(pair, differences=(*pair.differences, found))
+        return pair
+
+    def of(self, *kinds: type[Difference]) -> list[Difference]:
+        return [each for each in self.differences if isinstance(each, kinds)]
+
+    def has_only(self, *kinds: type[Difference]) -> bool:
+        return len(self.of(*kinds)) == len(self.differences)
 
     @property
-    def reference(self) -> ProbedSide:
-        return self.expected.subject
+    def errors(self) -> list[Difference]:
+        return [each for each in self.differences if each.is_error]
 
     @property
-    def subject(self) -> ProbedSide:
-        return self.observed.subject
-
-    @property
-    def who(self) -> str:
-        """The side under judgement, to start a sentence."""
-        return self.subject.noun.capitalize()
+    def sides(self) -> tuple[Recovered, Recovered]:
+        return self.expected, self.observed
 
     @property
     def transforms(self) -> tuple[PixelTransform, PixelTransform] | None:
-        expected, observed = self.reference.transform, self.subject.transform
+        expected, observed = self.expected.transform, self.observed.transform
         return (expected, observed) if expected and observed else None
 
     @property
     def both_resize(self) -> bool:
-        return self.reference.resizes and self.subject.resizes
+        return self.expected.resizes and self.observed.resizes
 
     @property
     def values(self) -> int:
-        return int(np.prod(self.reference.shape))
+        return int(np.prod(self.expected.shape))
 
-    def shared_sizes(self) -> Iterator[tuple[RecoveredSize, RecoveredSize]]:
-        """Sizes at which both resizes were handed an image of the same shape."""
-        for size, expected in self.expected.by_upright_size.items():
-            if observed := self.observed.by_upright_size.get(size):
-                yield expected, observed
+    @property
+    def shared_sizes(self) -> dict[SourceSize, AtSize]:
+        """By the observed side's source: those at which both resizes were handed an image of one shape."""
+        return {
+            observed.source: (expected, observed)
+            for size, expected in self.expected.by_upright_size.items()
+            if (observed := self.observed.by_upright_size.get(size))
+        }
 
     @cached_property
     def channel_pairings(self) -> list[tuple[list[int], list[int]]]:
@@ -81,64 +96,9 @@ class Pair:
             pairings.append(by_position)
         return [([one for one, _ in pairs], [other for _, other in pairs]) for pairs in pairings if pairs]
 
-    def tally(self, differences: Array) -> DiffStats:
-        return DiffStats.of(differences, self.tolerance)
+    def stats(self, errors: Array) -> DiffStats:
+        return DiffStats.of(errors, self.tolerance)
 
-    def has(self, prefix: str) -> bool:
-        return any(finding.code.startswith(prefix) for finding in self.findings)
-
-    def worst(self, effects: Effects) -> SourceSize:
-        return max(effects, key=lambda size: (effects[size].is_error, effects[size].mean))
-
-    def restate_last(self, setting: Setting | None) -> None:
-        """Give the latest finding its fix in the terms of the NPU's own config file, where it has one."""
-        if setting:
-            update = {"fix": setting.lines, "location": setting.location}
-            self.findings[-1] = self.findings[-1].model_copy(update=update)
-
-    def add(
-        self,
-        code: str,
-        summary: str,
-        *,
-        expected: str,
-        observed: str,
-        evidence: str,
-        fix: str,
-        size: DiffStats | None = None,
-        severity: Severity | None = None,
-        effects: Effects | None = None,
-        box_shift: float | None = None,
-        is_in_code: bool = True,
-    ) -> None:
-        """Severity follows from `size` unless given. `effects` is for causes that vary by source size."""
-        if effects:
-            size = effects[self.worst(effects)]
-        shown: Literal["shown", "hidden"] | None = None
-        if self.source_size in self.observed.sizes and self.source_size in self.expected.sizes:
-            there = size if effects is None else effects.get(self.source_size, DiffStats())
-            is_hidden = there is not None and effects is not None and not there.is_error
-            shown = "hidden" if is_hidden else "shown"
-            if effects is not None:
-                harm = (
-                    "it does no harm"
-                    if is_hidden or not there
-                    else f"it moves {there.mean:.1f} levels on average"
-                )
-                evidence += f" At your source size, {self.source_size}, {harm}."
-        self.findings.append(
-            Finding(
-                code=code,
-                severity=severity or ("error" if size is None or size.is_error else "warning"),
-                summary=summary,
-                expected=expected,
-                observed=observed,
-                evidence=evidence,
-                fix=fix,
-                side=self.subject.name,
-                size=size.figure() if size else None,
-                box_shift_px=None if box_shift is None else round(box_shift, 2),
-                at_source_size=shown,
-                location=self.subject.side.info.location if is_in_code else None,
-            )
-        )
+    def stats_over_all(self, errors: Array, share: float = 1.0) -> DiffStats:
+        """For a whole input, `share` of which differs as these errors do."""
+        return self.stats(errors).over(self.values, share)

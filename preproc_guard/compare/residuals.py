@@ -7,36 +7,47 @@ import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.compare.differences import (
+    ChannelDifference,
+    ChannelSwap,
+    DamagingCast,
+    OtherFit,
+    OtherPadMode,
+    OtherResampler,
+    PictureDifference,
+    TypeDifference,
+    UnmeasuredSize,
+)
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.stats import noise_floor
-from preproc_guard.identify.geometry import Profile, RecoveredSize
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.grids import line_of, placement_of
-from preproc_guard.identify.probed_side import Holdout
+from preproc_guard.identify.recovered import Recovered
+from preproc_guard.identify.sizes import Holdout, RecoveredSize
 from preproc_guard.probes.images import Photo
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.geometry import AxisPlan
-from preproc_guard.spec.resamplers import RESAMPLERS
-
-_NEAR_SATURATION = 4
-_MOVING_FAMILIES = ("geometry", "orientation", "interpolation", "padding", "dtype")
 
 
 @dataclass(frozen=True, eq=False)
 class Residual:
     size: SourceSize
     image: str
-    errors: Array
-    """Grey levels that the replays do not reproduce, in the output's frame."""
+    errors: Array | None
+    """Grey levels that the replays do not reproduce, in the output's frame.
+
+    None where both sides have a step that no field describes, and their geometry differs.
+    """
     attributed: Array | None = None
-    """Pixels whose errors already belong to a finding that cannot be replayed."""
+    """Pixels whose errors already belong to a difference that cannot be replayed."""
 
 
 def residuals(pair: Pair, sizes: set[SourceSize]) -> Iterator[Residual]:
-    for size, visit in pair.subject.results.items():
-        if size not in sizes or size not in pair.reference.results:
+    for size, result in pair.observed.results.items():
+        if size not in sizes or size not in pair.expected.results:
             continue
-        theirs_by_image = {holdout.image: holdout for holdout in visit.holdouts}
-        for ours in pair.reference.results[size].holdouts:
+        theirs_by_image = {holdout.image: holdout for holdout in result.holdouts}
+        for ours in pair.expected.results[size].holdouts:
             theirs = theirs_by_image.get(ours.image)
             if theirs and (residual := _residual(pair, size, ours, theirs)):
                 yield residual
@@ -48,9 +59,9 @@ def _residual(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> R
         return _without_replay(pair, size, ours, theirs)
     our_errors, their_errors = _errors(expected, ours), _errors(observed, theirs)
 
-    def left_by(profile: Profile, errors: Array) -> Residual:
-        known = profile.sizes[size]
-        return Residual(size, theirs.image.name, known.as_output(errors), _attributed(pair, profile, known))
+    def left_by(side: Recovered, errors: Array) -> Residual:
+        known = side.sizes[size]
+        return Residual(size, theirs.image.name, known.as_output(errors), _attributed(pair, side, known))
 
     if not _is_notable(pair, our_errors):
         return left_by(pair.observed, their_errors)
@@ -60,84 +71,81 @@ def _residual(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> R
     if _sample_alike(pair, expected, observed):
         a, b = pair.channel_pairings[0]
         return left_by(pair.observed, their_errors[:, :, b] - our_errors[:, :, a])
-    if not any(pair.tally(errors).is_more_than_noise for errors in (our_errors, their_errors)):
+    if not any(pair.stats(errors).is_more_than_noise for errors in (our_errors, their_errors)):
         return left_by(pair.observed, their_errors)
-    if pair.has("interpolation") and all(
-        each.sampling.certainty == "unknown" for each in (expected, observed)
-    ):
+    if pair.of(OtherResampler) and expected.is_unknown and observed.is_unknown:
         return None
-    note = "Whether a step that both sides have, and that no spec field describes, is the same on both."
-    if note not in pair.not_checked:
-        pair.not_checked.append(note)
-        pair.undecided.append(
-            "Both sides have a step that no spec field describes, and their geometry differs."
-        )
-    return None
+    return Residual(size, theirs.image.name, None)
 
 
 def _sample_alike(pair: Pair, expected: RecoveredSize, observed: RecoveredSize) -> bool:
     return (
         (expected.plan, expected.recipe.orientation) == (observed.plan, observed.recipe.orientation)
-        and not pair.has("interpolation")
-        and (expected.transform.names == observed.transform.names or pair.has("channel-order.swapped"))
+        and not pair.of(OtherResampler)
+        and (expected.transform.names == observed.transform.names or bool(pair.of(ChannelSwap)))
     )
 
 
 def overshoots(size: RecoveredSize) -> bool:
-    return RESAMPLERS[size.recipe.resampler].kernel in ("cubic", "lanczos")
+    return size.resampler.kernel in ("cubic", "lanczos")
 
 
 def _errors(size: RecoveredSize, holdout: Holdout) -> Array:
-    if holdout is size.visit.holdouts[0]:
+    if holdout is size.scene:
         return np.asarray(size.levels(holdout) - size.scene_replay)
     assert isinstance(holdout.image, Photo)
     replayed = size.recipe.replay(holdout.image.pixels())
     if not overshoots(size):
         return np.asarray(size.levels(holdout) - replayed)
     # Libraries clip overshoot at different steps, and only photos come near the limits.
-    saturated = ((replayed < _NEAR_SATURATION) | (replayed > 255 - _NEAR_SATURATION)).any(axis=2)
+    saturated = ((replayed < tolerances.NEAR_SATURATION) | (replayed > 255 - tolerances.NEAR_SATURATION)).any(
+        axis=2
+    )
     near = cv2.dilate((saturated & size.picture_mask()).astype(np.uint8), np.ones((5, 5), np.uint8))
     return np.where(near[:, :, None], np.float32(0), size.levels(holdout) - replayed)
 
 
 def _is_notable(pair: Pair, errors: Array) -> bool:
-    return bool(np.count_nonzero(np.abs(errors) > noise_floor(pair.tolerance) / 2 + 0.1) > 2e-4 * errors.size)
+    return bool(
+        np.count_nonzero(np.abs(errors) > noise_floor(pair.tolerance) / 2 + 0.1)
+        > tolerances.NOTABLE_SHARE * errors.size
+    )
 
 
-def _attributed(pair: Pair, profile: Profile, size: RecoveredSize) -> Array | None:
+def _attributed(pair: Pair, side: Recovered, size: RecoveredSize) -> Array | None:
     mask = np.zeros((size.y.size, size.x.size), bool)
     certainty = size.sampling.certainty
-    if pair.has("interpolation") and not profile.filters:
+    if pair.of(OtherResampler) and not side.filters:
         if certainty in ("unknown", "ties") or (
             size.sampling.resamplers == ("opencv-nearest",) and size.recipe.shifts
         ):
             mask |= size.picture_mask(inset=-2)
-        elif any(each.sampling.certainty != "exact" for each in profile.sizes.values()):
+        elif any(each.sampling.certainty != "exact" for each in side.sizes.values()):
             # A warp, or a resampler of its own, also has its own way with the picture's edge.
             reach = 2 + round(max(size.plan.x.scale, size.plan.y.scale))
             mask |= size.picture_mask(inset=-reach) & ~size.picture_mask(inset=reach)
-    if RESAMPLERS[size.recipe.resampler].kernel == "nearest" and certainty == "exact":
+    if size.resampler.kernel == "nearest" and certainty == "exact":
         mask |= _near_ties(size, size.plan.y)[:, None] | _near_ties(size, size.plan.x)
-    if pair.has("padding.mode") or (size.border and pair.has("geometry.fit")):
+    if pair.of(OtherPadMode) or (size.border and pair.of(OtherFit)):
         mask |= ~size.picture_mask(inset=4)
-    if pair.has("dtype.clipped"):
+    if pair.of(DamagingCast) and any(each.cast == "clipped" for each in pair.transforms or ()):
         mask[:] = True
     return size.as_output(mask) if mask.any() else None
 
 
 def _near_ties(size: RecoveredSize, plan: AxisPlan) -> Array:
     """Samples between two pixels. Where both hold the same noise, the probe cannot show which was taken."""
-    line = line_of(plan, placement_of(RESAMPLERS[size.recipe.resampler]))
+    line = line_of(plan, placement_of(size.resampler))
     is_tie = np.abs(line.at(np.arange(plan.size)) % 1 - 0.5) < 0.01
     return np.asarray(is_tie & (is_tie.mean() < 0.1))
 
 
 def _without_replay(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> Residual | None:
-    """Where geometry was not recovered, the outputs can still be compared once their tones are undone."""
-    moves_pixels = any(f.family in _MOVING_FAMILIES and f.code != "orientation.exif" for f in pair.findings)
+    """Where geometry was not recovered, the outputs can still be compared in grey levels."""
+    moves_pixels = pair.of(PictureDifference, UnmeasuredSize, TypeDifference)
     if not pair.transforms or moves_pixels or ours.host.shape[:2] != theirs.host.shape[:2]:
         return None
-    if pair.has("channel-order") and not pair.has("channel-order.swapped"):
+    if pair.of(ChannelDifference) and not pair.of(ChannelSwap):
         return None
     a, b = pair.channel_pairings[0]
     expected, observed = pair.transforms

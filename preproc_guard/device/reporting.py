@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from preproc_guard.api.arguments import merged_settings
-from preproc_guard.api.diagnose import CheckRequest, conclude, diagnose
+from preproc_guard.api.diagnose import CheckRequest, diagnose
 from preproc_guard.api.opening import expected_shape
 from preproc_guard.device.manifest import SPEC, Manifest, read_manifest
 from preproc_guard.device.origin import RunOrigin
 from preproc_guard.device.results import Results, opened_results
-from preproc_guard.device.stages import Judgement, judge_model, judge_tap
+from preproc_guard.device.stages import judge_model, judge_tap
 from preproc_guard.device.stored import stored_side
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.findings.collector import Collector, Entry
+from preproc_guard.findings.coverage import Checked, NotChecked, Topic
+from preproc_guard.findings.finding import Finding
 from preproc_guard.inspection.calibration_range import same_constants
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.probes.images import Photo
@@ -29,7 +32,7 @@ from preproc_guard.spec.model import CheckSettings, Spec
 from preproc_guard.spec.platforms import same_npu
 from preproc_guard.targets.rknn.model_file import read_rknn_file
 
-_PC_ONLY_GAP = "The model itself, its quantisation, and whatever the board adds."
+_BEYOND_THE_BOARD = NotChecked(Topic.MODEL, "The model's accuracy after quantisation.")
 
 
 @dataclass(frozen=True)
@@ -72,17 +75,23 @@ def report_on(bundle: Path, results_file: Path, judging: Judging) -> Report:
         if manifest.side.form == "program":
             deployed.expect(expected_shape(spec, facts, "deploy"))
         size = SourceSize(*manifest.source_size) if manifest.source_size else None
-        request = CheckRequest(sides, settings, spec, facts.npu, next(iter(facts.shapes), None), photos, size)
-        report, comparisons = diagnose(replace(request, wants_previews=judging.wants_previews))
-        ran = RunOrigin(results.run.machine, results.run.npu)
-        host = Judgement(
-            list(facts.findings(comparisons)),
-            [f"host preprocessing, {ran.host_place}: {ran.versions}"],
-            [*_gaps(manifest, ran, deployed), *facts.gaps(comparisons)],
+        request = CheckRequest(
+            sides, settings, spec, facts, photos, size, wants_previews=judging.wants_previews
         )
-        stages = [host, *_later_stages(bundle, manifest, results, spec, settings, ran)]
-    names = {str(bundle / name): given for name, given in manifest.photos.items()}
-    return _renamed(_merged(report, stages, settings, ran), names)
+        diagnosis, ran = diagnose(request), RunOrigin(results.run.machine, results.run.npu)
+        found = Collector(
+            Checked(f"host preprocessing, {ran.host_place}: {ran.versions}"),
+            *(NotChecked(Topic.HARDWARE, gap) for gap in _gaps(manifest, ran, deployed)),
+            *diagnosis.found.entries,
+            *_later_stages(bundle, manifest, results, spec, settings, ran),
+        )
+    # The terminal hides `checked` on a mismatch, and where it ran must show in every report.
+    summaries = diagnosis.figures["sides"]
+    summaries["deploy"] = summaries["deploy"].model_copy(
+        update={"form": f"{summaries['deploy'].form}; {ran.host_place}"}
+    )
+    report = replace(diagnosis, found=found).report(settings, _BEYOND_THE_BOARD)
+    return _renamed(report, {str(bundle / name): given for name, given in manifest.photos.items()})
 
 
 def _renamed(report: Report, names: Mapping[str, str]) -> Report:
@@ -121,16 +130,19 @@ def _references(
 
 def _later_stages(
     bundle: Path, manifest: Manifest, results: Results, spec: Spec, settings: CheckSettings, ran: RunOrigin
-) -> Iterator[Judgement]:
+) -> Iterator[Entry]:
     if manifest.tap is None:
-        yield Judgement(gaps=["NPU normalisation and model execution: the bundle was made with --host-only."])
+        yield NotChecked(
+            Topic.HARDWARE, "NPU normalisation and model execution: the bundle was made with --host-only."
+        )
         return
     tap = judge_tap(manifest.tap, results, spec, settings.tolerance, ran)
-    yield tap
+    yield from tap.entries
     if manifest.model:
-        yield judge_model(manifest.model, str(manifest.rknn_label), bundle, results, ran, bool(tap.findings))
+        label, is_faulty = str(manifest.rknn_label), bool(tap.of(Finding))
+        yield from judge_model(manifest.model, label, bundle, results, ran, is_faulty).entries
     else:
-        yield Judgement(gaps=["Model execution: pass --rknn with --onnx, its source."])
+        yield NotChecked(Topic.MODEL, "Model execution: pass --rknn with --onnx, its source.")
 
 
 def _gaps(manifest: Manifest, ran: RunOrigin, deployed: Side) -> Iterator[str]:
@@ -147,21 +159,3 @@ def _gaps(manifest: Manifest, ran: RunOrigin, deployed: Side) -> Iterator[str]:
             f"{manifest.tap.stage.source}. Pass that model as --rknn."
         )
     yield "A random step too rare to show in the few probes that the bundle repeats."
-
-
-def _merged(report: Report, stages: Sequence[Judgement], settings: CheckSettings, ran: RunOrigin) -> Report:
-    host, *later = stages
-    deployed = report.sides["deploy"]
-    # The terminal hides `checked` on a mismatch, and where it ran must show in every report.
-    deployed = deployed.model_copy(update={"form": f"{deployed.form}; {ran.host_place}"})
-    gaps = [
-        "The model's accuracy after quantisation." if g == _PC_ONLY_GAP else g for g in report.not_checked
-    ]
-    update = {
-        "sides": {**report.sides, "deploy": deployed},
-        "checked": (*host.checked, *report.checked, *(line for each in later for line in each.checked)),
-        "not_checked": tuple(gaps),
-        "undecided": (*report.undecided, *dict.fromkeys(line for each in later for line in each.undecided)),
-    }
-    findings = [finding for each in stages for finding in each.findings]
-    return conclude(report.model_copy(update=update), findings, [g for s in stages for g in s.gaps], settings)

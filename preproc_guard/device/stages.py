@@ -3,7 +3,6 @@
 Each is judged on the very arrays that went into it, so that an earlier fault does not show in it.
 """
 
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,8 @@ from preproc_guard.arrays import Array
 from preproc_guard.device.manifest import ModelTrial, Tap
 from preproc_guard.device.origin import RunOrigin
 from preproc_guard.device.results import Inference, Results
+from preproc_guard.findings.collector import Collector
+from preproc_guard.findings.coverage import NotChecked, Topic
 from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.spec.constants import numbers
@@ -26,24 +27,17 @@ _LEAST_SPREAD = 0.1
 _UPDATE = "Update librknnrt.so and the NPU driver to the release of the toolkit that built the model."
 
 
-@dataclass
-class Judgement:
-    findings: list[Finding] = field(default_factory=list)
-    checked: list[str] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)
-    undecided: list[str] = field(default_factory=list)
-
-
-def judge_tap(tap: Tap, results: Results, spec: Spec, tolerance: float, ran: RunOrigin) -> Judgement:
-    judgement, tallies = Judgement(), []
+def judge_tap(tap: Tap, results: Results, spec: Spec, tolerance: float, ran: RunOrigin) -> Collector:
+    found, measured = Collector(), []
     mean, std = np.array(tap.stage.mean), np.array(tap.stage.std)
     levels_per_unit = np.maximum(np.abs(std), np.abs(spec.std_values))
     for inference in results.run.tap:
         given = results.array(inference.input)
         if not inference.outputs:
-            judgement.undecided.append(
+            found.leave_open(
+                Topic.HARDWARE,
                 f"RKNNLite refused deployment's {given.dtype} array of shape {given.shape}, declared as "
-                f"{inference.data_format}, although it took a uint8 one."
+                f"{inference.data_format}, although it took a uint8 one.",
             )
             continue
         host = (given[0] if inference.data_format == "nhwc" else given[0].transpose(1, 2, 0)).astype(float)
@@ -51,21 +45,19 @@ def judge_tap(tap: Tap, results: Results, spec: Spec, tolerance: float, ran: Run
         with np.errstate(invalid="ignore"):
             error = np.abs(_tensor(results.array(inference.outputs[0]), tap) - (host - mean) / std)
         error = np.where(np.isfinite(host), np.nan_to_num(error, nan=1e6, posinf=1e6), 0)
-        tallies.append(
+        measured.append(
             (DiffStats.of(np.where(error > rounding, error, 0) * levels_per_unit, tolerance), inference)
         )
-    worst, where = max(tallies, key=lambda each: (each[0].is_error, each[0].mean))
-    own = sum(not inference.is_reference for _, inference in tallies)
-    judgement.checked.append(
-        f"NPU normalisation, {ran.npu_place}: random pixels and {own} of deployment's own arrays"
-    )
+    worst, where = max(measured, key=lambda each: (each[0].is_error, each[0].mean))
+    own = sum(not inference.is_reference for _, inference in measured)
+    found.check(f"NPU normalisation, {ran.npu_place}: random pixels and {own} of deployment's own arrays")
     if not own:
-        judgement.gaps.append(
-            "The NPU on deployment's own arrays: none had a shape and type to feed it as is."
+        found.skip(
+            Topic.HARDWARE, "The NPU on deployment's own arrays: none had a shape and type to feed it as is."
         )
     if worst.is_error or worst.is_more_than_noise:
-        judgement.findings.append(_tap_finding(tap, results, worst, where))
-    return judgement
+        found.add(_tap_finding(tap, results, worst, where))
+    return found
 
 
 def _tensor(output: Array, tap: Tap) -> Array:
@@ -116,9 +108,11 @@ def _fitted_constants(tap: Tap, results: Results, inference: Inference) -> str:
 
 def judge_model(
     trial: ModelTrial, label: str, bundle: Path, results: Results, ran: RunOrigin, npu_is_faulty: bool
-) -> Judgement:
+) -> Collector:
     if npu_is_faulty:
-        return Judgement(gaps=["Model execution: the fault in the NPU's normalisation would hide it."])
+        return Collector(
+            NotChecked(Topic.MODEL, "Model execution: the fault in the NPU's normalisation would hide it.")
+        )
     simulated = [[np.load(bundle / name, allow_pickle=False) for name in names] for names in trial.expected]
     found = [[results.array(member) for member in each.outputs or ()] for each in results.run.model]
     sizes = [[[each.size for each in outputs] for outputs in side] for side in (simulated, found)]
@@ -130,21 +124,21 @@ def judge_model(
         error = max(errors)
         how_far = f"is {error:.1%} off" if np.isfinite(error) else "holds values that are not finite"
         observed = f"output {errors.index(error)} {how_far}"
-    judgement = Judgement(
-        checked=[
-            f"model execution, {ran.npu_place}: against the simulator on {len(found)} inputs, {observed}"
-        ]
+    judged = Collector()
+    judged.check(
+        f"model execution, {ran.npu_place}: against the simulator on {len(found)} inputs, {observed}"
     )
     hides_quantization = trial.reference == "float-for-quantized"
     if hides_quantization:
-        judgement.gaps.append(
+        judged.skip(
+            Topic.MODEL,
             f"Small faults in executing {label}: it is quantised, and the simulator ran in float16. "
-            "Pass --calibration with the images that it was converted with."
+            "Pass --calibration with the images that it was converted with.",
         )
     if error > limit:
         severity: Severity = "warning" if hides_quantization and error < _BEYOND_QUANTIZATION else "error"
         cause = "Quantisation may account for it. " * hides_quantization
-        judgement.findings.append(
+        judged.add(
             Finding(
                 code="model.execution",
                 severity=severity,
@@ -158,7 +152,7 @@ def judge_model(
                 side="deploy",
             )
         )
-    return judgement
+    return judged
 
 
 def _relative_error(simulated: list[list[Array]], found: list[list[Array]], position: int) -> float:

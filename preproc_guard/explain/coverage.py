@@ -3,105 +3,164 @@
 from collections.abc import Iterator, Sequence
 
 from preproc_guard.compare.comparing import Comparison
-from preproc_guard.identify.probed_side import ProbedSide
+from preproc_guard.compare.pair import Pair
+from preproc_guard.findings.collector import Entry
+from preproc_guard.findings.coverage import Checked, NotChecked, Topic, Undecided
+from preproc_guard.identify import tolerances
+from preproc_guard.identify.photos_only.preparing import PhotosOnly
+from preproc_guard.identify.recovered import Recovered
+from preproc_guard.identify.yuv import FrameReading
+from preproc_guard.probes.frames import size_of
 from preproc_guard.spec.constants import numbers
+from preproc_guard.spec.resamplers import RESAMPLERS
 
 
-def checked(comparisons: Sequence[Comparison]) -> Iterator[str]:
-    if not comparisons:
+def checked(pairs: Sequence[Pair]) -> Iterator[Checked]:
+    if not pairs:
         return
-    pairs = [comparison.pair for comparison in comparisons]
-    subjects = [subject for pair in pairs for subject in (pair.reference, pair.subject)]
-    yield "layout, type and stride"
-    if all(subject.transform for subject in subjects):
-        if not any(map(_color_is_undecided, subjects)):
-            yield "channel order"
-        if not any(subject.npu.assumed and not subject.npu.does_nothing for subject in subjects):
-            yield "normalization"
-    sizes = min(len(list(pair.shared_sizes())) for pair in pairs)
+    sides = [side for pair in pairs for side in pair.sides]
+    yield Checked("layout, type and stride")
+    if all(side.transform for side in sides):
+        if not any(map(_color_is_undecided, sides)):
+            yield Checked("channel order")
+        if not any(side.npu.assumed and not side.npu.does_nothing for side in sides):
+            yield Checked("normalization")
+    sizes = min(len(pair.shared_sizes) for pair in pairs)
     if sizes and all(pair.both_resize for pair in pairs):
-        yield f"geometry, interpolation, padding and orientation at {sizes} source size{'s' * (sizes > 1)}"
-    if all(subject.applies_exif is not None for subject in subjects):
-        yield "EXIF handling"
-
-
-def not_checked(subjects: Sequence[ProbedSide], comparisons: Sequence[Comparison]) -> Iterator[str]:
-    for subject in subjects:
-        yield from _gaps_of(subject)
-    for comparison in comparisons:
-        pair = comparison.pair
-        yield from pair.not_checked
-        for profile in (pair.expected, pair.observed):
-            subject = profile.subject
-            unmeasured = [str(size) for size in subject.results if size not in profile.sizes]
-            if unmeasured and subject.is_measurable:
-                yield f"The geometry of {subject.noun} at {', '.join(unmeasured)}: it could not be measured."
-            if profile.filters and any(
-                size.sampling.certainty == "unknown" and size.plan.resizes for size in profile.sizes.values()
-            ):
-                yield f"The resampler of {subject.noun}: another step hides it."
-    yield "The model itself, its quantisation, and whatever the board adds."
-
-
-def undecided(subjects: Sequence[ProbedSide], comparisons: Sequence[Comparison]) -> Iterator[str]:
-    for subject in subjects:
-        if subject.is_random:
-            yield (
-                f"{subject.noun.capitalize()} answered the same image differently twice, "
-                "so it may be augmenting. Check the validation transform, without random steps."
-            )
-        elif _color_is_undecided(subject):
-            yield (
-                f"{subject.noun.capitalize()} takes a bare array, which may be RGB or BGR. "
-                f"Pass --{subject.name}-takes bgr (as OpenCV gives) or --{subject.name}-takes rgb."
-            )
-    for comparison in comparisons:
-        pair = comparison.pair
-        yield from pair.undecided
-        transform = pair.subject.transform
-        if (
-            pair.reference.npu.source == f"assumed from {pair.subject.noun}"
-            and transform
-            and not transform.is_raw
-        ):
-            yield (
-                f"{pair.reference.noun.capitalize()} gives raw pixels, so it does not show what "
-                "normalisation is right. Give a spec, or a function that includes that step."
-            )
-
-
-def _color_is_undecided(subject: ProbedSide) -> bool:
-    transform = subject.transform
-    is_symmetric = transform is not None and bool((transform.mix == transform.mix[:, ::-1]).all())
-    return subject.side.info.color_undecided and not is_symmetric
-
-
-def _gaps_of(subject: ProbedSide) -> Iterator[str]:
-    noun = subject.noun
-    if subject.is_random:
-        yield f"Everything: {noun} is random."
-        return
-    if subject.npu.assumed:
-        npu = subject.npu.for_channels(subject.sample.shape.channels)
-        is_deployed = subject.name == "deploy" or subject.side.info.feeds_npu
-        what = (
-            "The NPU's mean and std" if is_deployed else f"The normalisation that follows {noun}'s raw pixels"
+        yield Checked(
+            f"geometry, interpolation, padding and orientation at {sizes} source size{'s' * (sizes > 1)}"
         )
-        hint = " Pass --rknn, or --mean-values and --std-values." if subject.name == "deploy" else ""
-        yield f"{what}: assumed to be {numbers(npu.mean)} and {numbers(npu.std)}.{hint}"
-    if _color_is_undecided(subject):
-        yield f"The channel order of {noun}: pass --{subject.name}-takes."
-    if subject.transform is None:
-        yield f"The steps of {noun}, one by one: its output follows no fixed rule from pixel to value."
-    elif subject.transform.cast == "truncated":
-        yield f"The normalisation and geometry of {noun}: too few levels survive its cast."
-    elif subject.transform.curve is not None and not subject.transform.gamma:
-        yield f"Small errors in the normalisation of {noun}: it also bends grey levels."
-    if not subject.resizes:
-        yield f"The resize: {noun} has none, so it was probed at the model's size only."
-    if subject.failures:
-        sizes, reason = ", ".join(map(str, subject.failures)), next(iter(subject.failures.values()))
-        yield f"Sources of {sizes}, where {noun} failed: {reason}"
-    if subject.applies_exif is None and not subject.side.info.reads_files:
-        yield f"Decoding and EXIF handling before {noun}, which is handed pixels."
-    yield from (gap.text for gap in subject.side.info.not_checked)
+    if all(side.applies_exif is not None for side in sides):
+        yield Checked("EXIF handling")
+
+
+def of_side(side: Recovered) -> Iterator[Entry]:
+    noun = side.noun
+    if side.is_random:
+        yield NotChecked(Topic.EVERYTHING, f"Everything: {noun} is random.")
+        yield Undecided(
+            Topic.SEQUENCE,
+            f"{noun.capitalize()} answered the same image differently twice, "
+            "so it may be augmenting. Check the validation transform, without random steps.",
+        )
+        return
+    if side.npu.assumed:
+        npu = side.npu.for_channels(side.sample.shape.channels)
+        what = (
+            "The NPU's mean and std"
+            if side.feeds_npu
+            else f"The normalisation that follows {noun}'s raw pixels"
+        )
+        hint = " Pass --rknn, or --mean-values and --std-values." if side.name == "deploy" else ""
+        yield NotChecked(
+            Topic.NORMALIZATION, f"{what}: assumed to be {numbers(npu.mean)} and {numbers(npu.std)}.{hint}"
+        )
+    if _color_is_undecided(side):
+        yield NotChecked(Topic.COLOR, f"The channel order of {noun}: pass --{side.name}-takes.")
+        yield undecided_order(side)
+    if side.transform is None:
+        text = f"The steps of {noun}, one by one: its output follows no fixed rule from pixel to value."
+        yield NotChecked(Topic.EVERYTHING, text)
+    elif not side.has_gain:
+        yield NotChecked(
+            Topic.GEOMETRY, f"The normalisation and geometry of {noun}: too few levels survive its cast."
+        )
+    elif side.transform.has_unknown_curve:
+        yield NotChecked(
+            Topic.NORMALIZATION, f"Small errors in the normalisation of {noun}: it also bends grey levels."
+        )
+    if not side.resizes:
+        yield NotChecked(
+            Topic.GEOMETRY, f"The resize: {noun} has none, so it was probed at the model's size only."
+        )
+    if side.failures:
+        sizes, reason = ", ".join(map(str, side.failures)), next(iter(side.failures.values()))
+        yield NotChecked(Topic.SOURCES, f"Sources of {sizes}, where {noun} failed: {reason}")
+    if side.applies_exif is None and not side.info.reads_files:
+        yield NotChecked(Topic.EXIF, f"Decoding and EXIF handling before {noun}, which is handed pixels.")
+    yield from side.info.not_checked
+
+
+def undecided_order(side: Recovered) -> Undecided:
+    return Undecided(
+        Topic.COLOR,
+        f"{side.noun.capitalize()} takes a bare array, which may be RGB or BGR. "
+        f"Pass --{side.name}-takes bgr (as OpenCV gives) or --{side.name}-takes rgb.",
+    )
+
+
+def _color_is_undecided(side: Recovered) -> bool:
+    is_symmetric = side.transform is not None and bool(
+        (side.transform.mix == side.transform.mix[:, ::-1]).all()
+    )
+    return side.info.color_undecided and not is_symmetric
+
+
+def of_comparison(comparison: Comparison) -> Iterator[Entry]:
+    (expected, observed), leftover = comparison.pair.sides, comparison.leftover
+    if leftover.has_shared_step:
+        text = "Whether a step that both sides have, and that no spec field describes, is the same on both."
+        yield NotChecked(Topic.OTHER_CODE, text)
+        text = "Both sides have a step that no spec field describes, and their geometry differs."
+        yield Undecided(Topic.OTHER_CODE, text)
+    if photo := leftover.unreplayed_photo:
+        yield NotChecked(
+            Topic.SOURCES, f"Whether the warnings explain all of the difference on {photo.file.name}."
+        )
+    for side in (expected, observed):
+        unmeasured = ", ".join(str(size) for size in side.results if size not in side.sizes)
+        if unmeasured and side.has_gain:
+            yield NotChecked(
+                Topic.GEOMETRY, f"The geometry of {side.noun} at {unmeasured}: it could not be measured."
+            )
+        if side.filters and any(size.is_unknown and size.plan.resizes for size in side.sizes.values()):
+            yield NotChecked(Topic.RESAMPLER, f"The resampler of {side.noun}: another step hides it.")
+    if expected.npu.donor == observed.name and observed.transform and not observed.transform.is_raw:
+        yield Undecided(
+            Topic.NORMALIZATION,
+            f"{expected.noun.capitalize()} gives raw pixels, so it does not show what "
+            "normalisation is right. Give a spec, or a function that includes that step.",
+        )
+
+
+def of_frames(reading: FrameReading) -> Iterator[Entry]:
+    if reading.hides_the_rest:
+        text = "Everything after the frame's decoding: fix that first, and make the dumps again."
+        yield NotChecked(Topic.EVERYTHING, text)
+    yield NotChecked(Topic.SOURCES, f"Sources other than the spec's {size_of(reading.declared)} frames.")
+    if reading.colors_fit:
+        yield Checked("the frame's matrix, range and chroma order")
+    else:
+        text = "The frame's matrix, range and chroma order: no known decoding gives deployment's colours."
+        yield NotChecked(Topic.COLOR, text)
+    if not reading.chroma_was_placed:
+        yield NotChecked(
+            Topic.LAYOUT, "Where the chroma plane is read from: too little colour reaches the model."
+        )
+
+
+def of_photos_only(recorded: PhotosOnly) -> Iterator[Entry]:
+    yield NotChecked(
+        Topic.SOURCES,
+        f"Sources of other sizes than {', '.join(map(str, recorded.sizes))}, and constants within "
+        f"{tolerances.PHOTO_CONSTANTS} grey levels: photos alone cannot show them. "
+        "Dumps of `preproc-guard probes DIR` can.",
+    )
+    for side in recorded.fitted_sides.values():
+        label, choices = side.info.label, [fit.choice for fit in side.fits.values() if fit.choice]
+        if not any(choice.plan.pads for choice in choices):
+            yield NotChecked(Topic.GEOMETRY, f"The pad in {label}: none of these photos has any.")
+        if len({choice.plan.x.source > choice.plan.y.source for choice in choices}) == 1:
+            yield NotChecked(Topic.GEOMETRY, f"The geometry in {label} for photos of the other orientation.")
+        classes = [choice.rivals for choice in choices if choice.rivals]
+        alike = frozenset.intersection(*classes) if classes else frozenset()
+        if len({(RESAMPLERS[name].kernel, RESAMPLERS[name].antialias) for name in alike}) > 1:
+            text = f"The resampler in {label}: at these photos' sizes, several kinds give the same pixels."
+            yield NotChecked(Topic.RESAMPLER, text)
+        if side.applies_exif is None:
+            yield NotChecked(
+                Topic.EXIF, f"EXIF handling in {label}: none of these photos is tagged as rotated."
+            )
+        if not side.colors.order_is_shown:
+            text = "The photos have too little colour to show the channel order. Add a colourful one."
+            yield Undecided(Topic.COLOR, text)

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from preproc_guard.identify.geometry import Profile
+from preproc_guard.explain.words import outline_words
+from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.rules import fitting_rules, model_size
 from preproc_guard.spec.fields import Size
 from preproc_guard.spec.resize import Resize, Rounding
@@ -15,12 +16,10 @@ _ROUNDED: dict[Rounding, str] = {
 }
 
 
-def geometry_fix(profile: Profile) -> str:
-    outline = profile.outline
-    size = model_size(profile)
-    rules = fitting_rules(profile, size) if size else []
+def geometry_fix(side: Recovered) -> str:
+    size, rules = model_size(side), fitting_rules(side)
     lines = _lines(rules[0], size) if rules and size else None
-    return "\n".join(lines) if lines else f"Do as {profile.subject.noun} does: {outline}."
+    return "\n".join(lines) if lines else f"Do as {side.noun} does: {outline_words(side.outline)}."
 
 
 def _lines(rule: Resize, size: Size) -> Sequence[str] | None:

@@ -7,9 +7,10 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.findings.stats import DiffStats
-from preproc_guard.identify.first_layer import FirstLayers, overall_constants
+from preproc_guard.identify.first_layer import FirstLayers
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probed_side import ProbedSide
+from preproc_guard.identify.recovered import Recovered
 from preproc_guard.probes.images import Photo
 from preproc_guard.reports.model import Preview, View
 from preproc_guard.worker.images import InputImage
@@ -19,12 +20,12 @@ _BINS = 64
 
 
 def previews(
-    reference: ProbedSide, sides: Sequence[ProbedSide], layers: FirstLayers, images: Sequence[InputImage]
+    reference: Recovered, sides: Sequence[ProbedSide], layers: FirstLayers, images: Sequence[InputImage]
 ) -> Iterator[Preview]:
     """`sides` are training and deployment."""
     for image in images:
-        results = [(side, side.run([image])[0]) for side in sides]
-        buffers = [(side, result) for side, result in results if isinstance(result, Buffer)]
+        results = [(side.run([image])[0], side.known) for side in sides]
+        buffers = [(side, result) for result, side in results if isinstance(result, Buffer)]
         if len(buffers) < 2:
             continue
         name = str(image.file) if isinstance(image, Photo) else image.name
@@ -45,11 +46,11 @@ def previews(
         )
 
 
-def _view(reference: ProbedSide, planes: list[Array]) -> View:
+def _view(reference: Recovered, planes: list[Array]) -> View:
     """Undo the right normalisation and take the right channel order, so that a fault shows as it is."""
     transform = reference.transform
-    if transform and transform.cast != "truncated":
-        mean, std = (np.resize(values, len(planes)) for values in overall_constants(reference))
+    if reference.has_gain:
+        mean, std = (np.resize(values, len(planes)) for values in reference.constants)
         levels = [np.nan_to_num(plane * std[c] + mean[c]) for c, plane in enumerate(planes)]
     else:
         levels = [

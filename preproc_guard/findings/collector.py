@@ -69,11 +69,3 @@ def _badness(finding: Finding) -> tuple[bool, float]:
 
 def _texts(entries: Iterable[Checked | NotChecked | Undecided]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each.text for each in entries))
-
-
-def settle(findings: Iterable[Finding], settings: CheckSettings) -> tuple[Finding, ...]:
-    return Collector(*findings).findings(settings)
-
-
-def verdict_of(findings: Iterable[Finding], is_undecided: bool, settings: CheckSettings) -> Verdict:
-    return Collector(*findings, Undecided(Topic.EVERYTHING, "") if is_undecided else None).verdict(settings)

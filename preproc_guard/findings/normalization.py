@@ -27,6 +27,13 @@ class Constants(NamedTuple):
     mean: Array
     std: Array
 
+    @property
+    def do_nothing(self) -> bool:
+        return not self.mean.any() and bool((self.std == 1).all())
+
+    def of_channels(self, channels: list[int]) -> "Constants":
+        return Constants(self.mean[channels], self.std[channels])
+
     def errors(self, right: "Constants") -> Array:
         """How far each grey level moves where these stand in for the right ones."""
         pixels = np.arange(256.0)[:, None]

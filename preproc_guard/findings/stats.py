@@ -42,8 +42,8 @@ class DiffStats:
         )
 
     @classmethod
-    def total(cls, tallies: Iterable["DiffStats"]) -> "DiffStats":
-        return sum(tallies, cls())
+    def total(cls, many: Iterable["DiffStats"]) -> "DiffStats":
+        return sum(many, cls())
 
     def __add__(self, other: "DiffStats") -> "DiffStats":
         return DiffStats(
@@ -67,7 +67,7 @@ class DiffStats:
         return self.beyond_noise > ERROR_SHARE * self.count
 
     def over(self, count: int, share: float = 1.0) -> "DiffStats":
-        """The tally of a tensor of `count` values, `share` of which differ as these do."""
+        """The stats of a tensor of `count` values, `share` of which differ as these do."""
         scale = count * share / max(self.count, 1)
         return DiffStats(
             count,

@@ -4,7 +4,7 @@ import heapq
 from array import array
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 from preproc_guard.errors import ImageError
@@ -12,7 +12,8 @@ from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.first_layer import FirstLayers
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probe_runner import ProbeRunner
-from preproc_guard.identify.probed_side import Holdout, ProbedSide
+from preproc_guard.identify.probed_side import ProbedSide
+from preproc_guard.identify.sizes import Holdout
 from preproc_guard.parallel import forked_map
 from preproc_guard.pixels.images import exif_orientation, vet_image
 from preproc_guard.probes.images import Photo
@@ -37,7 +38,7 @@ class PhotoResults:
     suspects: list[tuple[Photo, DiffStats]] = field(default_factory=list)
     """The worst of those that differ for some other reason than EXIF."""
     tagged: list[tuple[str, DiffStats | None]] = field(default_factory=list)
-    """Photos with a turning tag, where the sides treat it differently."""
+    """Photos with a tag that rotates them, where the sides treat it differently."""
     skipped: list[str] = field(default_factory=list)
 
 
@@ -48,37 +49,39 @@ class _Compared:
 
 
 def run_photos(
-    subjects: Sequence[ProbedSide],
+    sides: Sequence[ProbedSide],
     layers: FirstLayers,
     photos: Sequence[Photo],
     jobs: int = 1,
     progress: PhotoProgress | None = None,
 ) -> dict[tuple[str, str], PhotoResults]:
-    pairs = list(combinations(subjects, 2))
+    pairs = list(combinations(sides, 2))
     results = {(one.name, other.name): PhotoResults() for one, other in pairs}
 
     def compare(photo: Photo) -> _Compared | str:
         try:
             is_tagged = vet_image(photo.file) != "none"
-            buffers = {subject: subject.run([photo])[0] for subject in subjects}
-            for subject, result in buffers.items():
+            buffers = {probed: probed.run([photo])[0] for probed in sides}
+            for probed, result in buffers.items():
                 if isinstance(result, Failure):
                     photo.pixels()  # If the file is at fault, say that instead.
-                    return str(subject.failed(str(photo.file), result))
+                    return str(probed.failed(str(photo.file), result))
         except ImageError as error:
             return str(error)
-        outputs = {subject: (subject, each) for subject, each in buffers.items() if isinstance(each, Buffer)}
-        return _Compared(is_tagged, [layers.tally(outputs[one], outputs[other]) for one, other in pairs])
+        outputs = {
+            probed: (probed.known, each) for probed, each in buffers.items() if isinstance(each, Buffer)
+        }
+        return _Compared(is_tagged, [layers.stats(outputs[one], outputs[other]) for one, other in pairs])
 
-    can_fork = not layers.simulates and all(subject.side.info.can_fork for subject in subjects)
+    can_fork = not layers.simulates and all(probed.side.info.can_fork for probed in sides)
     failures: list[str] = []
     with closing(forked_map(compare, photos, jobs if can_fork else 1)) as outcomes:
         for done, (photo, outcome) in enumerate(zip(photos, outcomes, strict=True), 1):
             if isinstance(outcome, str):
                 failures.append(outcome)
             else:
-                for sides, result, tally in zip(pairs, results.values(), outcome.all_stats, strict=True):
-                    _record(result, photo, tally, outcome.is_tagged, sides)
+                for pair, result, stats in zip(pairs, results.values(), outcome.all_stats, strict=True):
+                    _record(result, photo, stats, outcome.is_tagged, pair)
             if progress:
                 progress(done, len(photos))
     if len(failures) == len(photos):
@@ -88,52 +91,44 @@ def run_photos(
     return results
 
 
-def _run(subject: ProbedSide, photo: Photo) -> Buffer:
-    (result,) = subject.run([photo])
-    if isinstance(result, Failure):
-        raise subject.failed(str(photo.file), result)
-    return result
-
-
 def _record(
     result: PhotoResults,
     photo: Photo,
-    tally: DiffStats | None,
+    stats: DiffStats | None,
     is_tagged: bool,
     sides: tuple[ProbedSide, ProbedSide],
 ) -> None:
-    handling = [subject.applies_exif for subject in sides]
+    handling = [probed.known.applies_exif for probed in sides]
     turned_by_one = is_tagged and bool(handling[0]) != bool(handling[1])
     if turned_by_one and None in handling:
-        result.skipped.append(f"{photo.file}: it has an EXIF turn, and one side does not read files.")
+        result.skipped.append(f"{photo.file}: it has an EXIF rotation, and one side does not read files.")
         return
     if turned_by_one:
-        result.tagged.append((photo.file.name, tally))
-    if tally is None:
+        result.tagged.append((photo.file.name, stats))
+    if stats is None:
         result.skipped.append(f"{photo.file}: the sides' outputs differ in shape.")
         return
-    result.means.append(tally.mean)
-    result.beyond_tolerance += tally.is_error
-    result.total += tally
-    result.worst = heapq.nlargest(_KEPT, [*result.worst, (photo, tally)], key=lambda each: each[1].mean)
-    if tally.is_more_than_noise and not turned_by_one:
-        candidates = [*result.suspects, (photo, tally)]
+    result.means.append(stats.mean)
+    result.beyond_tolerance += stats.is_error
+    result.total += stats
+    result.worst = heapq.nlargest(_KEPT, [*result.worst, (photo, stats)], key=lambda each: each[1].mean)
+    if stats.is_more_than_noise and not turned_by_one:
+        candidates = [*result.suspects, (photo, stats)]
         result.suspects = heapq.nlargest(_INVESTIGATED, candidates, key=lambda each: each[1].mean)
 
 
-def investigate(runner: ProbeRunner, subject: ProbedSide, photos: Sequence[Photo]) -> None:
+def investigate(runner: ProbeRunner, probed: ProbedSide, photos: Sequence[Photo]) -> None:
     """Probe at each photo's own size, and keep the photo as one more image for the replay to reproduce."""
-    sides = (runner.subjects[0], subject)
+    sides = (runner.sides[0], probed)
+    rotates = {bool(side.known.applies_exif) for side in sides}
     for photo in photos:
-        if len({bool(side.applies_exif) for side in sides}) > 1 and exif_orientation(photo.file) != "none":
+        if len(rotates) > 1 and exif_orientation(photo.file) != "none":
             continue
-        decoded = Photo(photo.file, turned=all(side.applies_exif for side in sides))
-        height, width, _ = decoded.pixels().shape
-        size = SourceSize(width, height)
-        runner.visit(size)
+        decoded = Photo(photo.file, turned=all(rotates))
+        runner.probe_size(size := SourceSize.of(decoded.pixels()))
         for side in sides:
-            visit = side.results.get(size)
-            if visit and all(holdout.image != decoded for holdout in visit.holdouts):
-                host = side.host(_run(side, photo))
-                if host.shape == visit.holdouts[0].host.shape:
-                    visit.holdouts.append(Holdout(decoded, host))
+            result = side.known.results.get(size)
+            if result and all(holdout.image != decoded for holdout in result.holdouts):
+                host = side.known.host(side.run_one(photo))
+                if host.shape == result.holdouts[0].host.shape:
+                    side.keep(replace(result, holdouts=(*result.holdouts, Holdout(decoded, host))))

@@ -1,4 +1,4 @@
-"""Carrying out what was recovered for one source size, so that it can be compared with what the side did."""
+"""Carrying out what was recovered for one source size. The proof, `init` and `impact` all replay here."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,15 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.identify.measure.grids import Shift
+from preproc_guard.identify.measure.pixel_transform import CHANNEL_NAMES, MIXES
+from preproc_guard.pixels.color import to_gray
 from preproc_guard.pixels.kernels import Taps, taps_at
-from preproc_guard.pixels.orientation import orient
+from preproc_guard.pixels.orientation import axes_of, orient
 from preproc_guard.pixels.render import render_plan
 from preproc_guard.pixels.resize import resize_by_taps
-from preproc_guard.spec.geometry import AxisPlan, Plan
-from preproc_guard.spec.model import Orientation
+from preproc_guard.probes.probe import SourceSize
+from preproc_guard.spec.geometry import AxisPlan, Plan, plan_geometry, resampler_for
+from preproc_guard.spec.model import Orientation, Spec
 from preproc_guard.spec.resamplers import ResamplerName
 
 
@@ -24,14 +27,39 @@ class Recipe:
     resampler: ResamplerName
     shifts: tuple[Shift, Shift] | None
     pad: tuple[float, ...]
+    round_pixels: bool = False
+    grays_like: ResamplerName | None = None
+    """The libraries round grey differently. By default it is that of `resampler`."""
+
+    @classmethod
+    def of_spec(cls, spec: Spec, source: SourceSize) -> "Recipe":
+        resize = spec.resize
+        plan = plan_geometry(
+            resize, spec.size, *(source.turned() if axes_of(spec.orientation)[0] else source)
+        )
+        resampler = resampler_for(resize, plan) or resize.interpolation or "pillow-nearest"
+        mix = np.array([MIXES[name] for name in CHANNEL_NAMES[spec.color]])
+        return cls(
+            mix,
+            spec.orientation,
+            plan,
+            resampler,
+            None,
+            spec.pad_values,
+            resize.round_pixels,
+            resize.interpolation,
+        )
 
     def replay(self, rgb: Array) -> Array:
         """Grey levels, float32, height x width x channels."""
         image = np.ascontiguousarray(orient(rgb, self.orientation))
-        if self.mix.shape != (3, 3) or (self.mix != np.eye(3)).any():
+        if self.mix.tolist() == [list(MIXES["luma"])]:
+            image = to_gray(image, "rgb", self.grays_like or self.resampler)
+        elif self.mix.shape != (3, 3) or (self.mix != np.eye(3)).any():
             image = cv2.transform(image, self.mix).reshape(*image.shape[:2], -1)
         if self.shifts is None:
-            return render_plan(image, self.plan, self.resampler, self.pad).astype(np.float32)
+            levels = render_plan(image, self.plan, self.resampler, self.pad, round_pixels=self.round_pixels)
+            return levels.astype(np.float32)
         x, y = self.plan.x, self.plan.y
         levels = np.empty((y.size, x.size, len(self.mix)), np.float32)
         levels[:] = self.pad

@@ -5,53 +5,54 @@ from functools import cache
 
 import numpy as np
 
-from preproc_guard.identify.geometry import Profile, identify
+from preproc_guard.identify.geometry import identify
 from preproc_guard.identify.probe_runner import ProbeRunner
+from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.rules import fitting_rules
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.fields import Size
 from preproc_guard.spec.geometry import plan_geometry
 from preproc_guard.spec.resize import Resize
 
-_MOST_VISITS = 12
+_MOST_SIZES = 12
 _RANDOM_SIZES = 120
 
 
-def settle_rule(runner: ProbeRunner, profile: Profile, size: Size) -> tuple[Resize | None, Profile]:
-    """The simplest rule that fits, and the profile with the sizes that it took."""
-    rules = _rules(profile, size)
+def settle_rule(runner: ProbeRunner, side: Recovered, size: Size) -> tuple[Resize | None, Recovered]:
+    """The simplest rule that fits, and the side with the sizes that it took."""
+    rules = _rules(side)
     if not rules:
-        return None, profile
+        return None, side
     sources = _telling_sizes(size, rules[0])
 
     @cache
     def plans_of(rule: Resize) -> list[int]:
         return [hash(plan_geometry(rule, size, *source)) for source in sources]
 
-    is_turned = any(each.upright_size != each.visit.size for each in profile.sizes.values())
+    is_turned = any(each.upright_size != each.source for each in side.sizes.values())
     untried = np.ones(len(sources), bool)
-    for _ in range(_MOST_VISITS):
+    for _ in range(_MOST_SIZES):
         table = np.array([plans_of(rule) for rule in rules])
         dissent = (table != table[0]).sum(axis=0) * untried
         if not dissent.any():
             break
         untried[index := int(dissent.argmax())] = False
-        runner.visit(sources[index].turned() if is_turned else sources[index])
-        profile = identify(profile.subject)
-        if not (rules := _rules(profile, size)):
-            return None, profile
-    return rules[0], profile
+        runner.probe_size(sources[index].turned() if is_turned else sources[index])
+        side = identify(runner.sides[0].known)
+        if not (rules := _rules(side)):
+            return None, side
+    return rules[0], side
 
 
-def _rules(profile: Profile, size: Size) -> list[Resize]:
-    if rules := fitting_rules(profile, size):
+def _rules(side: Recovered) -> list[Resize]:
+    if rules := fitting_rules(side):
         return rules
     # Near 1:1, the class that fits the other sizes can mimic the true resampler under another plan.
     sizes = {
-        source: replace(each, sampling=each.visit.trial(False).on_grid(()) or each.sampling)
-        for source, each in profile.sizes.items()
+        source: replace(each, sampling=each.result.trial(False).on_grid(()) or each.sampling)
+        for source, each in side.sizes.items()
     }
-    return fitting_rules(replace(profile, sizes=sizes), size)
+    return fitting_rules(replace(side, sizes=sizes))
 
 
 def _telling_sizes(size: Size, rule: Resize) -> list[SourceSize]:
@@ -76,7 +77,7 @@ def _telling_sizes(size: Size, rule: Resize) -> list[SourceSize]:
                 for n in range(max(target // 2, 40), 2000)
                 if number(n) * (number(target) / number(n)) != target
             ]
-            for side in misses[:6]:
-                sizes += [SourceSize(side, max(side * height // width, 40) + by) for by in (-9, 0, 9)]
-                sizes += [SourceSize(max(side * width // height, 40) + by, side) for by in (-9, 0, 9)]
+            for length in misses[:6]:
+                sizes += [SourceSize(length, max(length * height // width, 40) + by) for by in (-9, 0, 9)]
+                sizes += [SourceSize(max(length * width // height, 40) + by, length) for by in (-9, 0, 9)]
     return [each for each in dict.fromkeys(sizes) if min(each) >= 16 and each.width * each.height <= 9e6]

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, get_args
 
-from preproc_guard.identify.geometry import Profile, RecoveredSize
 from preproc_guard.identify.measure.kernels import Match
 from preproc_guard.identify.outline import extent
+from preproc_guard.identify.recovered import Recovered
+from preproc_guard.identify.sizes import RecoveredSize
 from preproc_guard.spec.fields import MAX_MODEL_SIDE, Size
 from preproc_guard.spec.geometry import AxisPlan, plan_geometry
 from preproc_guard.spec.resize import Anchor, Arithmetic, Resize, Rounding
@@ -15,17 +16,16 @@ Fields = dict[str, Any]
 _MULTIPLES = [Size(height=h, width=w) for h, w in (*product((1, 2, 4), repeat=2), (8, 8), (16, 16), (32, 32))]
 
 
-def model_size(profile: Profile) -> Size | None:
-    sizes = {(size.plan.y.size, size.plan.x.size) for size in profile.sizes.values()}
-    if len(sizes) != 1 or max(next(iter(sizes))) > MAX_MODEL_SIDE:
-        return None
-    height, width = sizes.pop()
-    return Size(height=height, width=width)
+def model_size(side: Recovered) -> Size | None:
+    size = side.outline.size if side.sizes else None
+    return Size(height=size.height, width=size.width) if size and max(size) <= MAX_MODEL_SIDE else None
 
 
-def fitting_rules(profile: Profile, size: Size) -> list[Resize]:
+def fitting_rules(side: Recovered) -> list[Resize]:
     """The simplest rule that fits, then the rivals that differ from it in how they round. Or none."""
-    measured = list(profile.sizes.values())
+    measured, size = list(side.sizes.values()), model_size(side)
+    if size is None:
+        return []
     for fields in _scalings(measured):
         resampler = {} if fields.get("rescale") is False else {"interpolation": "opencv-linear"}
         scaling = Resize.model_validate({**fields, **resampler})

@@ -28,7 +28,7 @@ class Judge:
         rows: Sequence[Row],
         main_output: str | None,
         findings: Sequence[Finding],
-        refused: Sequence[Finding],
+        refused: Sequence[str],
         max_drop: float | None,
     ) -> None:
         self._measured = [row for row in rows if row.images]
@@ -56,7 +56,7 @@ class Judge:
 
     def fix_first(self) -> str:
         if self._refused:
-            return f"Fix {self._refused[0].code} first: RKNN would refuse the deployed array."
+            return f"Fix {self._refused[0]} first: RKNN would refuse the deployed array."
         deployed, float16, int8 = (self._row(kind) for kind in ("deployed", "float16", "int8"))
         converted = int8 or float16
         cause = self._worst_preprocessing(deployed)

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
+from preproc_guard.api.diagnose import diagnose
 from preproc_guard.api.opening import Arguments, open_sides
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.impact.metric import Metric
 from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.report import ImpactReport, PhotoSample
+from preproc_guard.impact.scene import ComparedSides
 from preproc_guard.impact.settings import Settings
 from preproc_guard.impact.simulation import Simulation
 from preproc_guard.impact.study import Study
@@ -36,26 +38,26 @@ def measure_impact(arguments: Arguments, settings: Settings, progress: Progress)
     with ExitStack() as stack:
         hosts = stack.enter_context(closing(FunctionHosts()))
         metric = Metric(settings.metric, hosts) if settings.metric else None
-        opened = stack.enter_context(open_sides(arguments))
-        request = opened.request
+        request = stack.enter_context(open_sides(arguments))
         photos = _spread(request.photos, settings.max_images or len(request.photos))
         progress("Probing the sides", "")
         # The model learnt from the training side, so that is the reference even beside a spec.
         sides = {name: request.sides[name] for name in ("train", "deploy")}
         request = replace(request, sides=sides, photos=_spread(photos, _MOST_DIAGNOSED), jobs=1)
-        request = replace(request, wants_previews=settings.wants_previews)
-        check, comparisons = replace(opened, request=request).diagnose()
-        if not comparisons and check.undecided:
+        diagnosis = diagnose(replace(request, wants_previews=settings.wants_previews))
+        check = diagnosis.report(request.settings)
+        if not diagnosis.pair and check.undecided:
             return _undecided(check)
-        if not comparisons or isinstance(comparisons[0].pair.subject.side, FrameSide):
+        if not diagnosis.pair or isinstance(diagnosis.sides[-1].side, FrameSide):
             raise PreprocGuardError(
                 "The deployed side takes camera frames, and impact feeds photos. Give --deploy the code "
                 "that follows the frame's decoding, or leave it out to measure quantisation alone."
             )
-        study = Study(arguments, settings, model, comparisons[0].pair, check, photos)
+        compared = ComparedSides(diagnosis.pair, *diagnosis.sides)
+        study = Study(arguments, settings, model, compared, check, photos)
         simulation = _why_no_simulator(settings) or Simulation(
             model,
-            study.pair,
+            compared,
             _spread(calibration or photos, _MOST_CALIBRATING),
             request.spec.rknn.platform if request.spec else DEFAULT_PLATFORM,
             settings.config,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from preproc_guard.arrays import Array
-from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.finding import Finding
 from preproc_guard.impact.measures import AccuracyTotals, OutputTotals
 from preproc_guard.impact.metric import Geometry, Metric, MetricTotals
@@ -13,7 +12,7 @@ from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.outputs import ModelOutput
 from preproc_guard.impact.replaying.findings import Replays
 from preproc_guard.impact.report import Row, RowKind
-from preproc_guard.impact.scene import NoFigureError, PhotoPair, refusals
+from preproc_guard.impact.scene import ComparedSides, NoFigureError, PhotoPair
 from preproc_guard.impact.simulation import Simulation, simulate
 
 RowRun = Callable[[PhotoPair, list[Array]], list[Array]]
@@ -34,18 +33,18 @@ class RowPlan:
 
 
 def plan_rows(
-    pair: Pair, findings: Sequence[Finding], model: OnnxModel, simulation: Simulation | str
+    sides: ComparedSides, findings: Sequence[Finding], model: OnnxModel, simulation: Simulation | str
 ) -> Iterator[RowPlan]:
     """In place of a simulation, a text says why there is none."""
-    replays = Replays(pair)
+    replays = Replays(sides)
 
     def alone(finding: Finding) -> RowRun:
         replay = replays.of(finding)
         return lambda scene, _: model.run(replay(scene))
 
     def require_acceptance() -> None:
-        if refused := refusals(pair):
-            raise NoFigureError(f"RKNN would refuse the deployed array ({refused[0].code})")
+        if sides.refusals:
+            raise NoFigureError(f"RKNN would refuse the deployed array ({sides.refusals[0]})")
 
     def deployed() -> RowRun:
         require_acceptance()

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import ImageError, ModelError
-from preproc_guard.identify.first_layer import npu_constants, overall_constants
 from preproc_guard.impact.onnx_model import OnnxModel
-from preproc_guard.impact.scene import NoFigureError, training_answer
+from preproc_guard.impact.scene import ComparedSides, NoFigureError
 from preproc_guard.probes.images import Photo
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.conversion.build import BuiltModel, Progress, built_model
@@ -45,7 +43,7 @@ class Simulation:
     """Each build has its own child process, which lives until `stack` closes."""
 
     model: OnnxModel
-    pair: Pair
+    sides: ComparedSides
     calibration: Sequence[Photo]
     platform: str
     options: Mapping[str, Any]
@@ -56,14 +54,14 @@ class Simulation:
 
     @property
     def right_constants(self) -> BuildConstants:
-        reference = self.pair.reference
+        reference = self.sides.pair.expected
         if reference.transform and not reference.transform.cast and (reference.transform.gain > 0).all():
-            return BuildConstants.of(*overall_constants(reference))
-        return BuildConstants.of(*npu_constants(reference))
+            return BuildConstants.of(*reference.constants)
+        return BuildConstants.of(*reference.npu_constants)
 
     @property
     def deployed_constants(self) -> BuildConstants:
-        given, right = BuildConstants.of(*npu_constants(self.pair.subject)), self.right_constants
+        given, right = BuildConstants.of(*self.sides.pair.observed.npu_constants), self.right_constants
         is_right = len(given.mean) == len(right.mean) and np.allclose(
             [given.mean, given.std], [right.mean, right.std], rtol=1e-5, atol=1e-4
         )
@@ -88,7 +86,7 @@ class Simulation:
         return build
 
     def _build(self, constants: BuildConstants, quantized: bool) -> BuiltModel:
-        height, width, channels = self.pair.reference.sample.shape
+        height, width, channels = self.sides.pair.expected.sample.shape
         if channels not in _COLORS or min(constants.std) <= 0:
             raise ModelError("A conversion needs 1 or 3 channels, and a std above 0.")
         spec = Spec.model_validate(
@@ -113,7 +111,7 @@ class Simulation:
         self.calibrated_on, problem = 0, None
         for photo in self.calibration:
             try:
-                tensor = training_answer(self.pair, photo).tensor
+                tensor = self.sides.training_answer(photo).tensor
             except ImageError as error:
                 problem = problem or error
                 continue

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from preproc_guard.api.opening import Arguments
-from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import ImageError, PreprocGuardError
 from preproc_guard.impact.judging import Judge
 from preproc_guard.impact.labels import Labels, class_folders, index_classes, read_classes
@@ -16,7 +15,7 @@ from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.outputs import ModelOutput, describe_outputs
 from preproc_guard.impact.report import ImpactReport, ModelSummary, OutputSummary, PhotoSample, Row
 from preproc_guard.impact.rows import RowTotals, plan_rows
-from preproc_guard.impact.scene import first_layer, refusals, scene_of
+from preproc_guard.impact.scene import ComparedSides
 from preproc_guard.impact.settings import Settings
 from preproc_guard.impact.simulation import Simulation
 from preproc_guard.probes.images import Photo
@@ -33,17 +32,18 @@ class Study:
         arguments: Arguments,
         settings: Settings,
         model: OnnxModel,
-        pair: Pair,
+        sides: ComparedSides,
         check: Report,
         photos: Sequence[Photo],
     ) -> None:
-        self.pair = pair
+        self._sides = sides
         self._settings, self._model, self._check, self._photos = settings, model, check, photos
-        sample = pair.reference.sample
+        train = sides.pair.expected
+        sample = train.sample
         model.settle_layout(
             sample.shape, "nchw" if sample.image.dtype.kind in "ui" else sample.layout or "nchw"
         )
-        examples = dict(zip(model.outputs, model.run(first_layer(pair.reference, sample.image)), strict=True))
+        examples = dict(zip(model.outputs, model.run(train.first_layer(sample.image)), strict=True))
         self._outputs = describe_outputs(examples, sample.shape, settings.task, settings.output_name)
         self._main = next((each for each in self._outputs if each.task != "other"), None)
         self._warnings: list[str] = []
@@ -53,7 +53,7 @@ class Study:
 
     def measure(self, simulation: Simulation | str, metric: Metric | None, progress: Progress) -> list[Row]:
         totals: list[RowTotals] = []
-        for plan in plan_rows(self.pair, self._check.findings, self._model, simulation):
+        for plan in plan_rows(self._sides, self._check.findings, self._model, simulation):
             labelled, reference = self._main if self._labels else None, totals[0] if totals else None
             totals.append(RowTotals(plan, self._outputs, labelled, metric, reference))
         for number, photo in enumerate(self._photos, 1):
@@ -69,7 +69,7 @@ class Study:
     def _add(self, photo: Photo, totals: Sequence[RowTotals]) -> None:
         if self._labels and photo.file not in self._labels.by_photo:
             raise ImageError(f"{photo.file}: it has no label.")
-        scene = scene_of(self.pair, photo)
+        scene = self._sides.answers(photo)
         reference = self._model.run(scene.train.tensor)
         if not all(np.isfinite(each).all() for each in reference):
             raise ImageError(f"{photo.file}: the model's output is not finite, even on the training side.")
@@ -82,13 +82,12 @@ class Study:
         judged = rows
         if self._is_near_chance(rows[0]):
             judged = [row.model_copy(update={"accuracy": None}) for row in rows]
-        judge = Judge(judged, main, self._check.findings, refusals(self.pair), self._settings.max_drop)
+        judge = Judge(judged, main, self._check.findings, self._sides.refusals, self._settings.max_drop)
         doubts = list(self._doubts(rows, simulation))
         verdict, reason = judge.verdict(doubts)
-        warnings = [
-            *self._warnings,
-            *(f"{doubt[0].upper()}{doubt[1:]}." for doubt in doubts if doubt != reason),
-        ]
+        # The first doubt is the reason for an inconclusive verdict.
+        further = doubts[1:] if verdict == "inconclusive" else doubts
+        warnings = [*self._warnings, *(f"{doubt[0].upper()}{doubt[1:]}." for doubt in further)]
         if self._count < _FEW_PHOTOS:
             warnings.append(
                 f"With fewer than {_FEW_PHOTOS} photos the intervals are wide: "
@@ -140,7 +139,7 @@ class Study:
 
     def _doubts(self, rows: Sequence[Row], simulation: Simulation | str) -> Iterator[str]:
         yield from (reason.rstrip(".") for reason in self._check.undecided)
-        shown = {each.code for each in self.pair.findings}
+        shown = {each.code for each in self._sides.pair.differences}
         for finding in self._check.findings:
             if finding.severity == "error" and finding.code not in shown:
                 yield f"no row holds {finding.code}, so your deployment may lose more than the table shows"
@@ -153,7 +152,7 @@ class Study:
             was_tried = row.kind == "deployed" or (
                 row.kind == "deployed-int8" and not isinstance(simulation, str)
             )
-            if was_tried and row.images < self._count and not refusals(self.pair):
+            if was_tried and row.images < self._count and not self._sides.refusals:
                 yield f"'{row.title}' was not measured" + " on every photo" * bool(row.images)
 
     def _is_near_chance(self, reference: Row) -> bool:

@@ -1,4 +1,4 @@
-"""`calibration`: what the model was quantised on, held to what inference was seen to feed."""
+"""`calibration`: what the model was quantised on, compared with what inference was seen to feed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from preproc_guard.compare.differences import OtherConstants, TypeDifference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.finding import Finding
-from preproc_guard.identify.first_layer import overall_constants
-from preproc_guard.identify.probed_side import ProbedSide
+from preproc_guard.identify.recovered import Recovered
 from preproc_guard.inspection.calibration_range import Feed, Span, range_fault, same_constants
 from preproc_guard.inspection.calibration_samples import (
     array_fault,
@@ -44,7 +44,7 @@ class Calibration:
             found.pop("calibration.count", None)
         # The range is a fault between two places. Without the conversion, only inference's is known.
         if (fault := found.get("calibration.range")) and not fault.location:
-            found[fault.code] = fault.model_copy(update={"location": self.pair.subject.side.info.location})
+            found[fault.code] = fault.model_copy(update={"location": self.pair.observed.info.location})
         return list(found.values())
 
     def gaps(self) -> Iterator[str]:
@@ -82,21 +82,21 @@ class Calibration:
         if broken := list_fault(conversion, unreadable):
             yield broken
             return
-        fed = self.pair.reference.shape
+        fed = self.pair.expected.shape
         images, arrays = ([each for each in samples if each.is_image == wanted] for wanted in (True, False))
         inputs = [each for _, each in self.stored]
         channels_last = any(each.layout == "nhwc" for each in inputs) or bool(
             conversion.source_model and conversion.source_model.suffix.lower() in _CHANNELS_LAST_SOURCES
         )
-        if self.pair.subject.shape == fed:
+        if self.pair.observed.shape == fed:
             yield array_fault(arrays, fed, image_shapes(inputs), channels_last=channels_last)
         if conversion.npu and (span := _span_of(samples, conversion, fed.channels)):
             kinds = " and ".join(["image files"] * bool(images) + [".npy files"] * bool(arrays))
             yield self._range_fault(conversion.npu, span, f"from the {kinds} on the calibration list")
         # Where the sides disagree on a step, calibration follows one of them, and that step is the cause.
-        profiles = [p for p in (self.pair.observed, self.pair.expected) if p.subject.resizes and p.sizes]
-        if profiles and all(each.outline.fit != "stretch" for each in profiles):
-            yield stretch_fault(images, profiles[-1], fed)
+        resizing = [p for p in (self.pair.observed, self.pair.expected) if p.resizes and p.sizes]
+        if resizing and all(each.outline.fit != "stretch" for each in resizing):
+            yield stretch_fault(images, resizing[-1], fed)
         if images and self._feeds_bgr not in (None, conversion.calibrates_in_bgr):
             yield order_fault(not conversion.calibrates_in_bgr)
         yield too_few(conversion)
@@ -104,38 +104,37 @@ class Calibration:
     @property
     def _feeds_bgr(self) -> bool | None:
         """None unless both sides surely give the same one of the two orders."""
-        subjects = (self.pair.reference, self.pair.subject)
-        if not self.pair.transforms or all(each.side.info.color_undecided for each in subjects):
+        if not self.pair.transforms or all(each.info.color_undecided for each in self.pair.sides):
             return None
         orders = {"".join(transform.names) for transform in self.pair.transforms}
         return True if orders == {"BGR"} else False if orders == {"RGB"} else None
 
     def _can_judge_range(self, stage: NpuStage | None) -> bool:
-        subject = self.pair.subject
-        is_quantised_already = subject.sample.output.pass_through and subject.sample.image.dtype.kind != "f"
+        side = self.pair.observed
+        is_quantised_already = side.sample.output.pass_through and side.sample.image.dtype.kind != "f"
         return (
             stage is not None
-            and same_constants(stage, subject.npu)
+            and same_constants(stage, side.npu)
             and 0 not in stage.std
-            and self._feed(subject) is not None
+            and self._feed(side) is not None
             and not is_quantised_already
-            and not self.pair.has("dtype")
+            and not self.pair.of(TypeDifference)
         )
 
     @property
     def _misnormalises(self) -> bool:
-        return any(each.family == "normalization" and each.severity == "error" for each in self.pair.findings)
+        return any(each.is_error for each in self.pair.of(OtherConstants))
 
     @property
     def _follows_from_normalization(self) -> bool:
         """The fix for a host that scales wrongly is to feed pixels, which changes the range too."""
-        transform = self.pair.subject.transform
+        transform = self.pair.observed.transform
         return self._misnormalises and not (transform and transform.is_raw)
 
     def _range_fault(
         self, stage: NpuStage, span: Span, origin: str, kind: str | None = None
     ) -> Finding | None:
-        feed, right = self._feed(self.pair.subject), self._feed(self.pair.reference)
+        feed, right = self._feed(self.pair.observed), self._feed(self.pair.expected)
         if not feed or not self._can_judge_range(stage) or self._follows_from_normalization:
             return None
         # Samples that are right for the model are not at fault when inference is wrong.
@@ -143,11 +142,11 @@ class Calibration:
             return None
         return range_fault(feed, span, origin, kind)
 
-    def _feed(self, subject: ProbedSide) -> Feed | None:
-        transform = subject.transform
+    def _feed(self, side: Recovered) -> Feed | None:
+        transform = side.transform
         if transform is None or transform.cast or not transform.live:
             return None
-        mean, std = (values[transform.live] for values in overall_constants(subject))
+        mean, std = (values[transform.live] for values in side.constants)
         if not np.isfinite([mean, std]).all() or not std.all():
             return None
         return Feed(mean, std, not transform.is_raw, self.pair.values, self.pair.tolerance)

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from preproc_guard.arrays import Shape
+from preproc_guard.explain.words import outline_words
 from preproc_guard.findings.finding import Finding, Severity
-from preproc_guard.identify.geometry import Profile
 from preproc_guard.identify.outline import extent
+from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.rules import fitting_rules, model_size
 from preproc_guard.spec.geometry import plan_geometry
 from preproc_guard.spec.hints import some
@@ -101,21 +102,21 @@ def array_fault(
     )
 
 
-def stretch_fault(images: Sequence[CalibrationSample], profile: Profile, fed: Shape) -> Finding | None:
+def stretch_fault(images: Sequence[CalibrationSample], side: Recovered, fed: Shape) -> Finding | None:
     resized = [each for each in images if each.shape[:2] != fed[:2]]
     if not resized:
         return None
-    departure = _departure_from_stretch(profile, fed)
+    departure = _departure_from_stretch(side, fed)
     unlike = [each for each in resized if departure(each.shape[1], each.shape[0]) > _NEARLY_STRETCHED]
     if not unlike:
         return None
     named = [f"{each.path.name} ({each.shape[1]}x{each.shape[0]})" for each in unlike]
-    does = "letterboxes" if profile.outline.fit == "letterbox" else "crops"
+    does = "letterboxes" if side.outline.fit == "letterbox" else "crops"
     return _finding(
         "geometry",
         "warning",
         f"The toolkit stretches the calibration images, while inference {does}.",
-        expected=str(profile.outline),
+        expected=outline_words(side.outline),
         observed=f"stretch to {fed.width}x{fed.height} with INTER_LINEAR, for {some(named)}",
         evidence=f"{len(unlike)} of the {len(images)} images read come out unlike inference's, "
         "so each layer's range is taken from other pictures than it will see.",
@@ -137,10 +138,9 @@ def order_fault(fed_bgr: bool, *, surely_images: bool = True) -> Finding:
     )
 
 
-def _departure_from_stretch(profile: Profile, fed: Shape) -> Callable[[int, int], float]:
+def _departure_from_stretch(side: Recovered, fed: Shape) -> Callable[[int, int], float]:
     """From a source's width and height, how far its picture is from just filling the model's input."""
-    size = model_size(profile)
-    rules = fitting_rules(profile, size) if size else []
+    size, rules = model_size(side), fitting_rules(side)
 
     def departure(width: int, height: int) -> float:
         if not size or not rules:

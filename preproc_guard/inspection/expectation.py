@@ -39,8 +39,7 @@ class Expectation:
 
     def fault_of(self, npu: Constants) -> NormalizationFault:
         host: HostScaling = "other" if self.feed.host_scales else "none"
-        is_idle = not npu.mean.any() and bool((npu.std == 1).all())
-        return classify(self.with_npu(npu), self.constants, host=host, npu_is_idle=is_idle)
+        return classify(self.with_npu(npu), self.constants, host=host, npu_is_idle=npu.do_nothing)
 
     def finding(
         self, fault: NormalizationFault, observed: str, evidence: str, size: DiffStats | None = None

@@ -1,13 +1,13 @@
-"""What flags, a .rknn file and a conversion state about the model, held against what the sides do."""
+"""What flags, a .rknn file and a conversion state about the model, compared with what the sides do."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from preproc_guard.arrays import Shape
-from preproc_guard.compare.comparing import Comparison
 from preproc_guard.compare.pair import Pair
-from preproc_guard.findings.coverage import NotChecked
+from preproc_guard.findings.collector import Entry
+from preproc_guard.findings.coverage import NotChecked, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.inspection.calibration import Calibration
 from preproc_guard.inspection.calibration_range import same_constants
@@ -22,8 +22,8 @@ from preproc_guard.targets.rknn.stage import NpuStage
 
 @dataclass(frozen=True)
 class ModelFacts:
-    flags: NpuStage | None
-    file: RknnModel | None
+    flags: NpuStage | None = None
+    file: RknnModel | None = None
     conversion: Conversion | None = None
     input_name: str | None = None
     spec: Spec | None = None
@@ -40,44 +40,41 @@ class ModelFacts:
             self.file.image_input(self.input_name)  # Refuses a name that the model lacks.
         return image_shapes(self._inputs(self.file)) if self.file else []
 
-    def findings(self, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
-        pair = _deployed(comparisons)
+    def judge(self, pair: Pair | None) -> Iterator[Entry | None]:
+        """`pair` is the reference and deployment, where they could be compared."""
         yield from self._conflicts(pair)
-        yield from (f for each in self._provenances(pair) if isinstance(f := each.judge(), Finding))
-        if pair:
-            yield from self._other_shapes(pair)
-            yield from self._calibration(pair).findings()
-
-    def gaps(self, comparisons: Sequence[Comparison] = ()) -> Iterator[str]:
-        pair = _deployed(comparisons)
         for file in self._files(pair):
             if not file.inputs:
-                yield f"The mean, std and input size in {file.path}: unknown, as the file does not show them."
-        for provenance in self._provenances(pair):
-            if isinstance(gap := provenance.judge(), NotChecked):
-                yield gap.text
+                text = (
+                    f"The mean, std and input size in {file.path}: unknown, as the file does not show them."
+                )
+                yield NotChecked(Topic.MODEL, text)
+        yield from (each.judge() for each in self._provenances(pair))
         if pair:
-            yield from self._calibration(pair).gaps()
+            yield from self._other_shapes(pair)
+            calibration = self._calibration(pair)
+            yield from calibration.findings()
+            yield from (NotChecked(Topic.CALIBRATION, gap) for gap in calibration.gaps())
 
     def _provenances(self, pair: Pair | None) -> list[FingerprintCheck]:
         """Two files with the same inputs may still come from different specs."""
-        loaded = pair.subject.side.info.model_file if pair else None
+        loaded = pair.observed.info.model_file if pair else None
         files = {file.custom_string: file for file in (loaded, self.file) if file}
         return [FingerprintCheck(file, self.spec) for file in files.values()] if self.spec else []
 
     def _calibration(self, pair: Pair) -> Calibration:
-        candidates = [(file, self._inputs(file, pair.subject.shape)) for file in self._files(pair)]
+        candidates = [(file, self._inputs(file, pair.observed.shape)) for file in self._files(pair)]
         stored = [(file, inputs[0]) for file, inputs in candidates if len(inputs) == 1]
         return Calibration(pair, stored, self._conversions(pair))
 
     def _files(self, pair: Pair | None) -> list[RknnModel]:
         """The one that was named, then the one that the side loaded if it says something else."""
         files = [self.file] if self.file else []
-        loaded = pair.subject.side.info.model_file if pair else None
+        loaded = pair.observed.info.model_file if pair else None
         return [*files, loaded] if loaded and all(loaded.inputs != each.inputs for each in files) else files
 
     def _conversions(self, pair: Pair | None) -> list[Conversion]:
-        own = pair.subject.side.info.conversion if pair else None
+        own = pair.observed.info.conversion if pair else None
         return [each for each in dict.fromkeys((self.conversion, own)) if each]
 
     def _inputs(self, file: RknnModel, fed: Shape | None = None) -> list[RknnInput]:
@@ -90,12 +87,12 @@ class ModelFacts:
         """In order of precedence."""
 
         def stored(file: RknnModel | None) -> NpuStage | None:
-            inputs = self._inputs(file, pair.subject.shape if pair else None) if file else []
+            inputs = self._inputs(file, pair.observed.shape if pair else None) if file else []
             constants = {(each.mean, each.std) for each in inputs}
             return NpuStage(*constants.pop(), str(file.path)) if file and len(constants) == 1 else None
 
         yield from (self.flags, stored(self.file), self.conversion.npu if self.conversion else None)
-        info = pair.subject.side.info if pair else None
+        info = pair.observed.info if pair else None
         # A spec's constants say what should be, and a departure from them is a finding of its own.
         if info and (info.model_file or info.conversion):
             yield from (info.npu, stored(info.model_file))
@@ -113,8 +110,8 @@ class ModelFacts:
         for first, second in combinations(camps, 2):
             configured = [c for c in self._conversions(pair) if c.npu in (*first, *second)]
             places = [each.config_location for each in configured]
-            if pair and pair.subject.side.info.npu in (*first, *second):
-                places.append(pair.subject.side.info.location)
+            if pair and pair.observed.info.npu in (*first, *second):
+                places.append(pair.observed.info.location)
             yield Finding(
                 code="normalization.conflict",
                 severity="warning",
@@ -130,24 +127,20 @@ class ModelFacts:
             )
 
     def _other_shapes(self, pair: Pair) -> Iterator[Finding]:
-        given, info = pair.subject.shape, pair.subject.side.info
+        given, info = pair.observed.shape, pair.observed.info
         # Where the deployed array is at fault, another finding says so.
-        if given != pair.reference.shape:
+        if given != pair.expected.shape:
             return
         found = {}
         for file in self._files(pair):
             finding = other_shape(str(file.path), image_shapes(self._inputs(file)), given, "both sides make")
             # Declared channels-first, the array reaches such a model untouched.
-            if pair.subject.sample.output.data_format != "nchw":
+            if pair.observed.sample.output.data_format != "nchw":
                 finding = misread_layout(str(file.path), file.inputs, given) or finding
             if finding:
                 location = info.location if info.model_file else None
                 found[finding.observed] = finding.model_copy(update={"location": location})
         yield from found.values()
-
-
-def _deployed(comparisons: Sequence[Comparison]) -> Pair | None:
-    return next((each.pair for each in comparisons if each.pair.subject.name == "deploy"), None)
 
 
 def _sources(camp: Sequence[NpuStage]) -> str:

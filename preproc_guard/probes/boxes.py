@@ -6,16 +6,13 @@ import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.probes import patterns
 
 Size = tuple[int, int]
 """Width and height."""
 
-RAMP_LOW, RAMP_RISE = 16, 224
+NOISE_SPREAD = 190
 TRIAL_SIZE = (256, 128)
-
-
-def size_of(image: Array) -> Size:
-    return image.shape[1], image.shape[0]
 
 
 def exact_size(crop: Size) -> Size:
@@ -36,7 +33,7 @@ def solid(color: tuple[int, int, int], size: Size) -> Array:
 
 def ramp(axis: int, size: Size) -> Array:
     """Grey that rises with x (axis 0) or y (axis 1)."""
-    line = np.rint(RAMP_LOW + RAMP_RISE * (np.arange(size[axis]) + 0.5) / size[axis]).astype(np.uint8)
+    line = patterns.ramp(size[axis]).astype(np.uint8)
     lines = np.repeat(line[None, :, None] if axis == 0 else line[:, None, None], 3, axis=2)
     return np.ascontiguousarray(np.broadcast_to(lines, (size[1], size[0], 3)))
 

@@ -28,6 +28,8 @@ PER_SIZE = (*MEASURING, HOLDOUT)
 EXIF = "exif"
 
 RAMP_LOW, RAMP_RISE = 16, 224
+SCENE_SPREAD = 175
+"""Grey levels from the scene's darkest value to its brightest."""
 _WAVE_AMPLITUDE = 20
 # Small enough that Lanczos overshoot on both axes stays inside 0..255.
 _NOISE_AMPLITUDE = 38

@@ -15,6 +15,10 @@ class SourceSize(NamedTuple):
     width: int
     height: int
 
+    @classmethod
+    def of(cls, image: Array) -> "SourceSize":
+        return cls(image.shape[1], image.shape[0])
+
     def turned(self) -> "SourceSize":
         return SourceSize(self.height, self.width)
 

@@ -20,6 +20,8 @@ PROSE = {
 # Answers that were wrong, since two copies of one rule disagreed. They are now those of `check`.
 CORRECTED = {
     ("8d025ad", "inspect-aipp"): {"verdict": "mismatch", "codes": ["normalization.units"]},
+    ("8d025ad", "crops-half"): {"verdict": "mismatch", "codes": ["normalization.units"]},
+    ("8d025ad", "crops-close"): {"verdict": "mismatch", "codes": ["normalization.values"]},
 }
 CASES = [
     *cases.COMMANDS,

@@ -1,109 +1,84 @@
-"""Two identified sides, the boxes that they are compared on, and the findings so far."""
+"""Two sides that cut boxes, and the boxes that they are compared on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.findings.finding import Finding
+from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
-from preproc_guard.identify.boxes.profile import CroppingSide
+from preproc_guard.identify.boxes.cropping_side import mixed
 from preproc_guard.identify.boxes.recipe import BoxFormat, CropRecipe
+from preproc_guard.identify.recovered import Cropping
 from preproc_guard.probes import boxes as probes
 from preproc_guard.probes.boxes import Size
 
 
-@dataclass(frozen=True)
-class Effect:
+class Effect(NamedTuple):
     """What one cause alone does, on the box where it does most."""
 
-    tally: DiffStats
+    stats: DiffStats
     is_real: bool
     """It is more than the rounding noise between two implementations."""
     shift: float | None = None
 
 
-@dataclass
-class CropPair:
-    reference: CroppingSide
-    subject: CroppingSide
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CropPair(Pair):
     size: Size
     """Of the image that they are compared on."""
-    tolerance: float
-    findings: list[Finding] = field(default_factory=list)
-    not_checked: list[str] = field(default_factory=list)
-    undecided: list[str] = field(default_factory=list)
 
     @property
-    def who(self) -> str:
-        return self.subject.noun.capitalize()
+    def croppings(self) -> tuple[Cropping, Cropping]:
+        assert self.expected.cropping and self.observed.cropping
+        return self.expected.cropping, self.observed.cropping
+
+    @property
+    def recipes(self) -> tuple[CropRecipe, CropRecipe] | None:
+        ours, theirs = (each.recipe for each in self.croppings)
+        return (ours, theirs) if ours and theirs else None
 
     @property
     def given(self) -> BoxFormat:
         """What the boxes mean."""
-        return self.reference.reading or self.reference.units
+        return self.croppings[0].reading or self.croppings[0].units
 
     @property
     def whole_only(self) -> bool:
-        return self.reference.whole_only or self.subject.whole_only
+        return any(each.whole_only for each in self.croppings)
+
+    @property
+    def knows_edges(self) -> bool:
+        return all(each.knows_edges for each in self.croppings)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.expected.is_linear and self.observed.is_linear
 
     def inner_boxes(self) -> Array:
         """Edges that took no part in identifying either side."""
-        edges = probes.fractional_boxes(self.size, self.reference.crop, 12, seed=7)
+        edges = probes.fractional_boxes(self.size, self.expected.size, 12, seed=7)
         return probes.nudged(np.floor(edges)) if self.whole_only else edges
 
     def crossing_boxes(self) -> Array:
         edges = probes.crossing_boxes(self.size)
         return probes.nudged(np.floor(edges) if self.whole_only else edges)
 
-    def has(self, *families: str) -> bool:
-        return any(finding.family in families for finding in self.findings)
-
-    def effect_of(self, differences: Iterable[Array], shift: float | None = None) -> Effect:
-        all_stats = [
-            (DiffStats.of(each, self.tolerance), DiffStats.of(each, ROUNDING_NOISE)) for each in differences
-        ]
+    def effect_of(self, errors: Iterable[Array], shift: float | None = None) -> Effect:
+        both = [(self.stats(each), DiffStats.of(each, ROUNDING_NOISE)) for each in errors]
         worst = max(
-            (tally for tally, _ in all_stats), key=lambda each: (each.is_error, each.sum), default=DiffStats()
+            (stats for stats, _ in both), key=lambda each: (each.is_error, each.sum), default=DiffStats()
         )
-        return Effect(worst, any(noise.is_error for _, noise in all_stats), shift)
+        return Effect(worst, any(noise.is_error for _, noise in both), round(shift or 0, 2) or None)
 
     def effect_between(
         self, expected: CropRecipe, changed: CropRecipe, edges: Array, size: Size | None = None
     ) -> Effect:
         size = size or self.size
-        image = self.reference.mixed(probes.scene(size, seed=1))
+        image = mixed(self.expected, probes.scene(size, seed=1))
         boxes = expected.reading.numbers(edges, size)
         moves = [changed.end_samples(box, size) - expected.end_samples(box, size) for box in boxes]
-        differences = (changed.replay(image, box) - expected.replay(image, box) for box in boxes)
-        return self.effect_of(differences, float(np.abs(moves).max()))
-
-    def add(
-        self,
-        code: str,
-        summary: str,
-        *,
-        expected: str,
-        observed: str,
-        evidence: str,
-        fix: str,
-        effect: Effect | None,
-    ) -> None:
-        is_error = (effect is None or effect.tally.is_error) and code != "geometry.rounding"
-        shift = round(effect.shift, 2) if effect and effect.shift else None
-        self.findings.append(
-            Finding(
-                code=code,
-                severity="error" if is_error else "warning",
-                summary=summary,
-                expected=expected,
-                observed=observed,
-                evidence=evidence,
-                fix=fix,
-                side=self.subject.name,
-                size=effect.tally.figure() if effect else None,
-                box_shift_px=shift or None,
-                location=self.subject.location,
-            )
-        )
+        errors = (changed.replay(image, box) - expected.replay(image, box) for box in boxes)
+        return self.effect_of(errors, float(np.abs(moves).max()))

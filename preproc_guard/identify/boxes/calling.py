@@ -9,6 +9,7 @@ from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
 from preproc_guard.identify.boxes.recipe import BoxFormat
 from preproc_guard.probes import boxes as probes
+from preproc_guard.probes.probe import SourceSize
 from preproc_guard.sides.base import Failure, Takes
 from preproc_guard.sides.running import as_side_errors
 from preproc_guard.worker.errors import NoAnswerError, RaisedError
@@ -78,8 +79,8 @@ class Trial:
     caller: Caller
     units: BoxFormat
     """Boxes in these units reach into the image. Its order is not known yet."""
-    size: tuple[int, int]
-    """The crops' width and height."""
+    crop: Array
+    """One of its answers."""
     is_random: bool
     is_tiny: bool = False
     """The boxes were so small that a side which clamps normalised ones answers too."""
@@ -145,8 +146,7 @@ def _try(caller: Caller, units: BoxFormat, image: Array, changed: Array, boxes: 
         return Failure("returned crops that do not depend on the image")
     if first.shape[1] == first.shape[3] == caller.image_form.channels:
         # The shape cannot tell. A solid colour differs only from channel to channel.
-        solid = caller.attempt(probes.solid((200, 120, 40), probes.size_of(image)), boxes)
+        solid = caller.attempt(probes.solid((200, 120, 40), SourceSize.of(image)), boxes)
         if not isinstance(solid, Failure):
             caller.swaps_layout = bool(solid[0].std(axis=0).mean() > solid[0].std(axis=2).mean())
-    height, width = first.shape[2:] if caller.swaps_layout else first.shape[1:3]
-    return Trial(caller, units, (width, height), is_random)
+    return Trial(caller, units, first[0].transpose(1, 2, 0) if caller.swaps_layout else first[0], is_random)

@@ -1,4 +1,4 @@
-"""From a side as the user gave it to its profile."""
+"""From a side as the user gave it to its description."""
 
 from dataclasses import replace
 from itertools import islice
@@ -7,124 +7,136 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
-from preproc_guard.identify.boxes.calling import Trial, working_calls
+from preproc_guard.identify.boxes.calling import Caller, Trial, working_calls
+from preproc_guard.identify.boxes.cropping_side import CroppingSide
 from preproc_guard.identify.boxes.measuring import measure_reading, measure_transform
-from preproc_guard.identify.boxes.profile import CroppingSide
-from preproc_guard.identify.boxes.recipe import recipe_of
+from preproc_guard.identify.boxes.recipe import BoxFormat, recipe_of
 from preproc_guard.identify.boxes.search import find_recipe, with_edges
-from preproc_guard.identify.measure.pixel_transform import MIXES, PixelTransform
+from preproc_guard.identify.measure.pixel_transform import CHANNEL_NAMES, MIXES, PixelTransform
+from preproc_guard.identify.recovered import Cropping
 from preproc_guard.probes import boxes as probes
 from preproc_guard.probes.boxes import Size
 from preproc_guard.runtime.cropping import crop_boxes
 from preproc_guard.runtime.normalizing import Normalizer
-from preproc_guard.sides.base import Failure, Side, Takes
+from preproc_guard.sides.base import Failure, Side, Takes, shape_of
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.sides.function import FunctionSide
-from preproc_guard.spec.model import Orientation, Spec
+from preproc_guard.spec.model import Orientation
 from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.worker.functions.client import FunctionWorker
 
 _MOST_TRIALS = 6
 _SMALLEST_TO_MEASURE = 128
+_MIRRORED = {"R": "B", "B": "R", "luma": "luma with R and B swapped", "luma with R and B swapped": "luma"}
 
 
-def identify(
-    side: Side, name: str, takes: Takes | None, reference: CroppingSide | None, source: Size | None
+def identify_crops(
+    side: Side, name: str, takes: Takes | None, reference: Cropping | None, source: Size | None
 ) -> CroppingSide:
-    label = side.info.label
     try:
         if takes == "frame":
             raise SideError(f"With --roi, --{name}-takes is one of path, pil, bgr, rgb, not {takes!r}.")
-        if isinstance(side, FunctionSide):
-            assert isinstance(side.worker, FunctionWorker)
-            return _of_function(side.worker, name, label, takes, reference, source)
-        assert isinstance(side, CompiledSide)
-        if side.spec.roi is None:
-            raise SideError("It has no `roi` section, so it does not say how boxes become crops.")
+        if isinstance(side, CompiledSide):
+            return _of_spec(side, name)
+        assert isinstance(side, FunctionSide)
+        return _of_function(side, name, takes, reference, source)
     except SideError as error:
-        raise SideError(f"Cannot use {label} as the {name} side. {error}") from error
-    return of_spec(side.spec, name, label)
+        raise SideError(f"Cannot use {side.info.label} as the {name} side. {error}") from error
 
 
-def of_spec(spec: Spec, name: str, label: str = "the spec") -> CroppingSide:
+def _of_spec(side: CompiledSide, name: str) -> CroppingSide:
     """Stated, not measured."""
-    normalizer, recipe = Normalizer(spec), recipe_of(spec)
+    spec = side.spec
+    if spec.roi is None:
+        raise SideError("It has no `roi` section, so it does not say how boxes become crops.")
+    normalizer, recipe, names = Normalizer(spec), recipe_of(spec), CHANNEL_NAMES[spec.color]
 
-    def run(image: Array, boxes: Array) -> list[Array | Failure]:
+    def cut(image: Array, boxes: Array) -> list[Array | Failure]:
         return list(crop_boxes(spec, normalizer, image, boxes, "rgb"))
 
-    side = CroppingSide(name, label, "spec", run, recipe.crop, recipe.reading, is_spec=True, knows_edges=True)
-    side.reading, side.recipe = recipe.reading, recipe
     mean, std = np.array(spec.mean_values), np.array(spec.std_values)
-    names = ("luma",) if spec.color == "gray" else tuple(spec.color.upper())
-    side.transform = PixelTransform(1 / std, -mean / std, np.array([MIXES[each] for each in names]), names)
     if spec.rknn.normalize_on == "npu":
-        side.transform = replace(side.transform, gain=np.ones_like(std), offset=np.zeros_like(std))
-        side.npu = NpuStage(spec.mean_values, spec.std_values, "the spec")
-    return side
+        side.learn(npu=NpuStage(spec.mean_values, spec.std_values, "the spec"))
+        mean, std = np.zeros_like(std), np.ones_like(std)
+    cropping = Cropping(recipe.reading, recipe.reading, recipe, knows_edges=True)
+    probed = CroppingSide(name, side, cut, np.zeros(shape_of(spec), np.float32), cropping)
+    probed.learn(
+        transform=PixelTransform(1 / std, -mean / std, np.array([MIXES[each] for each in names]), names)
+    )
+    return probed
 
 
 def _of_function(
-    worker: FunctionWorker,
-    name: str,
-    label: str,
-    takes: Takes | None,
-    reference: CroppingSide | None,
-    source: Size | None,
+    side: FunctionSide, name: str, takes: Takes | None, reference: Cropping | None, source: Size | None
 ) -> CroppingSide:
+    assert isinstance(side.worker, FunctionWorker)
     fixed = source if source and min(source) >= _SMALLEST_TO_MEASURE else None
     expects_normalized = reference is not None and reference.units.units != "pixels"
-    trials = working_calls(worker, takes, fixed or probes.TRIAL_SIZE, expects_normalized)
-    tried: list[tuple[bool, CroppingSide]] = []
+    trials = working_calls(side.worker, takes, fixed or probes.TRIAL_SIZE, expects_normalized)
+    tried: list[tuple[Trial, CroppingSide]] = []
     # Not raising is weak evidence: a column of indices, for one, may be taken for x1.
     for trial in islice(trials, _MOST_TRIALS):
-        size = fixed or probes.exact_size(trial.size)
-        side = CroppingSide(name, label, "function", trial.caller, trial.size, trial.units, worker.location)
-        side.is_random, side.whole_only = trial.is_random, trial.caller.box_form.whole
-        if not side.is_random:
-            _measure_colors(side, trial, takes, fixed or probes.TRIAL_SIZE)
-        _describe(side, trial, takes)
-        tried.append((trial.is_tiny, side))
-        if side.is_random or not (side.is_linear or trial.is_tiny):
+        cropping = Cropping(trial.units, whole_only=trial.caller.box_form.whole)
+        probed = CroppingSide(name, side, trial.caller, trial.crop, cropping)
+        probed.learn(is_random=trial.is_random)
+        if not trial.is_random:
+            _measure_colors(probed, trial.caller, takes, fixed or probes.TRIAL_SIZE)
+        tried.append((trial, probed))
+        if trial.is_random or not (probed.known.is_linear or trial.is_tiny):
             break
-        if side.is_linear and (found := measure_reading(side, size)):
-            side.units = side.reading = found[0]
-            _find_cutter(side, found[1], size, reference)
-            return side
-    return min(tried, key=lambda each: each[0])[1]
+        size = fixed or probes.exact_size(probed.known.size)
+        if probed.known.is_linear and (found := measure_reading(probed, size)):
+            _find_cutter(probed, *found, size, reference)
+            tried = tried[-1:]
+            break
+    trial, probed = min(tried, key=lambda each: each[0].is_tiny)
+    image_form, order = (
+        trial.caller.image_form,
+        f" in {takes.upper()} order" if takes in ("rgb", "bgr") else "",
+    )
+    side.learn(
+        form=f"function, called with {image_form}{order} and {trial.caller.box_form}",
+        color_undecided=image_form.is_bare and not takes and not probed.cropping.is_feature_map,
+    )
+    return probed
 
 
-def _measure_colors(side: CroppingSide, trial: Trial, takes: Takes | None, size: Size) -> None:
-    caller, form = trial.caller, trial.caller.image_form
-    side.transform = measure_transform(side, size)
-    keeps_values = bool(side.transform and side.is_linear and side.transform.is_raw)
-    if form.floats and not keeps_values:
+def _measure_colors(side: CroppingSide, caller: Caller, takes: Takes | None, size: Size) -> None:
+    measure_transform(side, size)
+    transform = side.known.transform if side.known.is_linear else None
+    if caller.image_form.floats and transform and transform.is_raw:
+        side.learn_cropping(is_feature_map=not takes)
+    elif caller.image_form.floats:
         # Code that was written for 0 to 255 never amplifies its input, and does not saturate on it.
-        if side.transform is None or not side.is_linear or side.transform.gain.min() > 1.5:
+        if transform is None or transform.gain.min() > 1.5:
             caller.white = 1.0
-            side.transform = measure_transform(side, size)
-        side.not_checked.append(
-            f"the range of the floats that {side.label} is given (0 to {caller.white:g} was assumed)"
-        )
-    side.is_feature_map = form.floats and keeps_values and not takes
-    side.color_undecided = form.is_bare and not takes and not side.is_feature_map
+            measure_transform(side, size)
+        side.learn_cropping(assumed_white=caller.white)
 
 
-def _describe(side: CroppingSide, trial: Trial, takes: Takes | None) -> None:
-    order = f" in {takes.upper()} order" if takes in ("rgb", "bgr") else ""
-    side.form = f"function, called with {trial.caller.image_form}{order} and {trial.caller.box_form}"
-    if side.whole_only:
-        side.not_checked.append(f"how boxes are rounded before {side.label}, which takes only whole numbers")
-
-
-def _find_cutter(side: CroppingSide, turn: Orientation, size: Size, reference: CroppingSide | None) -> None:
-    assert side.reading
+def _find_cutter(
+    side: CroppingSide, found: BoxFormat, turn: Orientation, size: Size, reference: Cropping | None
+) -> None:
+    side.learn_cropping(units=found, reading=found)
     hint = reference.recipe.cutter if reference and reference.recipe else None
-    readings = [] if side.reading.is_rough else [side.reading]
-    if side.reading.units == "normalized":
-        readings.append(replace(side.reading, units="size-1"))
+    readings = [] if found.is_rough else [found]
+    if found.units == "normalized":
+        readings.append(replace(found, units="size-1"))
     for reading in readings:
         if recipe := find_recipe(side, reading, turn, size, hint):
             complete = with_edges(side, recipe, size)
-            side.reading, side.recipe, side.knows_edges = reading, complete or recipe, complete is not None
+            side.learn_cropping(reading=reading, recipe=complete or recipe, knows_edges=complete is not None)
             return
+
+
+def assume_array_order(reference: CroppingSide, probed: CroppingSide) -> None:
+    """A side that does not say what it takes is fed BGR if that makes the channels agree."""
+    if reference.cropping.is_feature_map and probed.cropping.is_feature_map:
+        return
+    for side, other in ((probed, reference), (reference, probed)):
+        ours, theirs = side.known.transform, other.known.transform
+        if ours and theirs and (side.side.info.color_undecided or side.cropping.is_feature_map):
+            mirrored = tuple(_MIRRORED.get(name, name) for name in ours.names)
+            if mirrored == theirs.names != ours.names and isinstance(side.cut, Caller):
+                side.cut.feeds_bgr = True
+                side.learn(transform=replace(ours, mix=ours.mix[:, ::-1].copy(), names=mirrored))

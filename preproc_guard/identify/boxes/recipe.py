@@ -12,7 +12,8 @@ from preproc_guard.pixels.orientation import axes_of
 from preproc_guard.pixels.regions import Border, Grid
 from preproc_guard.pixels.render import render_plan
 from preproc_guard.pixels.resize import resize_by_taps
-from preproc_guard.probes.boxes import Size, size_of
+from preproc_guard.probes.boxes import Size
+from preproc_guard.probes.probe import SourceSize
 from preproc_guard.runtime.cropping import turned
 from preproc_guard.spec import fields
 from preproc_guard.spec.geometry import Plan, plan_geometry, resampler_for
@@ -23,6 +24,7 @@ from preproc_guard.spec.roi import BoxOrder, BoxRounding
 
 BoxUnits = Literal["pixels", "normalized", "size-1", "crossed"]
 
+STRETCH = Resize(fit="stretch", interpolation="opencv-linear")
 GRIDS = {
     regions.ALIGNED: "RoiAlign with aligned=True",
     regions.UNALIGNED: "RoiAlign with aligned=False",
@@ -61,16 +63,6 @@ class BoxFormat:
     def edges(self, numbers: Array, size: Size) -> Array:
         return regions.to_edges(numbers.astype(np.float64), self.order, self.scale(size))
 
-    @property
-    def units_words(self) -> str:
-        about = "about " if self.is_rough else ""
-        return {
-            "pixels": "pixels" if self.factor == 1 else f"numbers that it scales by {about}{self.factor:g}",
-            "normalized": "shares of the image's size, 0 to 1",
-            "size-1": "shares of the image's size less one pixel",
-            "crossed": "shares, with x scaled by the height and y by the width",
-        }[self.units]
-
 
 @dataclass(frozen=True)
 class Slicer:
@@ -91,25 +83,6 @@ class Slicer:
             edges = np.minimum(edges, np.array(size * 2) - 1)
         return np.asarray(edges + np.array([0, 0, 1, 1]) * self.inclusive)
 
-    @property
-    def rounding_words(self) -> str:
-        verb = {
-            "truncate": "truncated",
-            "floor": "rounded down",
-            "round": "rounded, halves to even",
-            "half-up": "rounded, halves up",
-            "outward": "rounded outward",
-        }[self.rounding]
-        return f"{'first corner and size' if self.round_sizes else 'corners'} {verb}"
-
-    @property
-    def kernel_words(self) -> str:
-        enlarging = f", and {self.resize.enlarge_with} to enlarge" if self.resize.enlarge_with else ""
-        return f"{self.resize.interpolation}{enlarging}"
-
-    def __str__(self) -> str:
-        return f"a slice ({self.rounding_words}), resized with {self.kernel_words}"
-
 
 @dataclass(frozen=True)
 class Sampler:
@@ -128,12 +101,6 @@ class Sampler:
             edges = edges.clip(0, size * 2)
         return [self.grid.positions(edges[i], edges[i + 2], size[i], crop[i], ratio) for i in (0, 1)]
 
-    def __str__(self) -> str:
-        if self.kernel and self.grid == regions.ALIGNED:
-            return f"bin centres in the unrounded box, with the kernel of {self.kernel}"
-        ratio = f", sampling_ratio {self.ratio}" if self.grid in (regions.ALIGNED, regions.UNALIGNED) else ""
-        return f"{GRIDS[self.grid]}{ratio}{f', with the kernel of {self.kernel}' if self.kernel else ''}"
-
 
 Cutter = Slicer | Sampler
 
@@ -147,7 +114,7 @@ class CropRecipe:
 
     def replay(self, image: Array, box: Array) -> Array:
         """`image` already holds the channels that the side gives."""
-        cutter, size, channels = self.cutter, size_of(image), image.shape[2]
+        cutter, size, channels = self.cutter, SourceSize.of(image), image.shape[2]
         if isinstance(cutter, Sampler):
             x, y = cutter.positions(box, self.reading, size, self._unturned, cutter.ratio)
             if cutter.kernel == "opencv-nearest":
@@ -163,7 +130,7 @@ class CropRecipe:
             )
         outside = cutter.outside and np.rint(_each(cutter.outside, channels)).clip(0, 255).tolist()
         window = turned(regions.cut_window(image, cutter.window(box, self.reading, size), outside), self.turn)
-        plan = self._plan(cutter, size_of(window))
+        plan = self._plan(cutter, SourceSize.of(window))
         pad, resize = _each(cutter.pad, channels), cutter.resize
         pixels = render_plan(window, plan, resampler_for(resize, plan), pad, round_pixels=resize.round_pixels)
         return pixels.astype(np.float32)

@@ -14,8 +14,9 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
-from preproc_guard.identify.boxes.profile import CroppingSide, answered
-from preproc_guard.identify.boxes.recipe import GRIDS, BoxFormat, CropRecipe, Cutter, Sampler, Slicer
+from preproc_guard.identify import tolerances
+from preproc_guard.identify.boxes.cropping_side import CroppingSide, answered, mixed
+from preproc_guard.identify.boxes.recipe import GRIDS, STRETCH, BoxFormat, CropRecipe, Cutter, Sampler, Slicer
 from preproc_guard.pixels.regions import ALIGNED, Border, Grid
 from preproc_guard.probes import boxes as probes
 from preproc_guard.probes.boxes import Size
@@ -25,7 +26,6 @@ from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
 from preproc_guard.spec.resize import Resize, Rounding
 from preproc_guard.spec.roi import BoxRounding
 
-_STRETCH = Resize(fit="stretch", interpolation="opencv-linear")
 _RATIOS = (0, 1, 2, 3, 4, 5, 6, 8)
 # Pillow's resize(box=...), and cv2.warpAffine with INTER_CUBIC.
 _FILTERED: tuple[tuple[Grid, ResamplerName], ...] = (
@@ -53,12 +53,15 @@ def find_recipe(
     is_exact = reading.units == "pixels" or not any(int(n) & (int(n) - 1) for n in reading.scale(size))
     # Otherwise x / W * W may fall just short of a whole x.
     nudge = 0 if is_exact else _NUDGE * np.array([1, 1, 2, 2])
-    whole = _observe(side, reading, size, probes.whole_boxes(size, side.crop) + nudge)
-    edges = [probes.fractional_boxes(size, side.crop), *[probes.tied_boxes(size, side.crop)] * is_exact]
+    whole = _observe(side, reading, size, probes.whole_boxes(size, side.known.size) + nudge)
+    edges = [
+        probes.fractional_boxes(size, side.known.size),
+        *[probes.tied_boxes(size, side.known.size)] * is_exact,
+    ]
     fractional = _observe(side, reading, size, np.vstack(edges))
     if len(whole) < 4 or not fractional:
         return None
-    base = CropRecipe(reading, Slicer(_STRETCH), side.crop, turn)
+    base = CropRecipe(reading, Slicer(STRETCH), side.known.size, turn)
     cutters = [hint] if isinstance(hint, Sampler) else []
     for grid in GRIDS:
         cutters += [Sampler(grid, ratio) for ratio in (_RATIOS if grid.spacing == "bins" else (1,))]
@@ -71,7 +74,7 @@ def find_recipe(
         if _error(each := replace(base, cutter=cutter), fractional if cutter.kernel else fractional + whole)
         is not None
     ]
-    if sampled and not side.whole_only:
+    if sampled and not side.cropping.whole_only:
         return _best(sampled, fractional)
     roundings: list[tuple[BoxRounding, bool]] = list(product(get_args(BoxRounding), (False, True)))
     if isinstance(hint, Slicer):
@@ -108,9 +111,9 @@ def with_edges(side: CroppingSide, recipe: CropRecipe, size: Size) -> CropRecipe
 
 def _observe(side: CroppingSide, reading: BoxFormat, size: Size, edges: Array) -> list[_Seen]:
     image, boxes = probes.scene(size), side.numbers(reading, edges, size)
-    mixed, crops = side.mixed(image), side.levels(image, boxes)
+    pixels, crops = mixed(side.known, image), side.levels(image, boxes)
     return [
-        _Seen(mixed, box, crop)
+        _Seen(pixels, box, crop)
         for box, crop in zip(boxes, crops, strict=True)
         if not isinstance(crop, Failure)
     ]
@@ -120,10 +123,10 @@ def _error(recipe: CropRecipe, seen: Sequence[_Seen]) -> float | None:
     """None as soon as one crop differs by more than rounding."""
     total = 0.0
     for each in seen:
-        tally = DiffStats.of(recipe.replay(each.image, each.box) - each.levels, ROUNDING_NOISE)
-        if tally.is_error:
+        stats = DiffStats.of(recipe.replay(each.image, each.box) - each.levels, ROUNDING_NOISE)
+        if stats.is_error:
             return None
-        total += tally.mean
+        total += stats.mean
     return total
 
 
@@ -132,9 +135,9 @@ def _best(recipes: Iterable[CropRecipe], seen: Sequence[_Seen]) -> CropRecipe | 
     best, least = None, np.inf
     for recipe in recipes:
         error = _error(recipe, seen)
-        if error is not None and error < least - 0.02 * len(seen):
+        if error is not None and error < least - tolerances.SAME_RECIPE * len(seen):
             best, least = recipe, error
-        if least <= 0.02 * len(seen):
+        if least <= tolerances.SAME_RECIPE * len(seen):
             break
     return best
 
@@ -184,7 +187,7 @@ def _fits() -> list[Resize]:
     ]
     squared = [made("letterbox", order="fit-first", **place) for place in (places[0], places[3])]
     return [
-        _STRETCH,
+        STRETCH,
         made("crop"),
         *letterboxes,
         *squared,
@@ -198,7 +201,7 @@ def _coverage(
     """Each box with the columns and rows that hold picture, and the value of the rest."""
     covered, pad = [], None
     for count in (5, _BOXES_FOR_PADS):
-        boxes = side.numbers(reading, probes.whole_boxes(size, side.crop, count, seed=3) + nudge, size)
+        boxes = side.numbers(reading, probes.whole_boxes(size, side.known.size, count, seed=3) + nudge, size)
         black, white = (answered(side.levels(probes.solid((level,) * 3, size), boxes)) for level in (0, 255))
         for box, low, high in zip(boxes, black, white, strict=False):
             picture = np.abs(high - low).max(axis=2) > 0.5

@@ -1,5 +1,6 @@
 """Finding out whether a buffer holds its pixels in another order than its shape says, and undoing that."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,8 +8,9 @@ import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array, Shape
+from preproc_guard.identify import tolerances
 
-_SMOOTHER_BY = 0.8
+_log = logging.getLogger(__name__)
 _ROW_PAIRS = 24
 _ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128, 256)
 
@@ -96,8 +98,9 @@ def find_arrangement(
                 candidates += [(stride, *after) for after in reshapes[1:]]
     totals = {steps: sum(roughness(rearrange(image, steps)) for image in smooth) for steps in candidates}
     # Each further step must pay for itself.
-    cost = {steps: (value + 1e-9) / _SMOOTHER_BY ** len(steps) for steps, value in totals.items()}
+    cost = {steps: (value + 1e-9) / tolerances.SMOOTHER_BY ** len(steps) for steps, value in totals.items()}
     best = min(cost, key=cost.__getitem__)
+    _log.debug("The smoothest order of pixels is kept, of %s", cost)
     if any(isinstance(step, Restrided) for step in best):
         # Planes that slid apart are each as smooth as before.
         kinds = list(map(type, best))

@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.pixel_transform import MIXES, solid_responses
 from preproc_guard.pixels.yuv import decode_frame, encode_frame
 from preproc_guard.probes.patterns import RAMP_LOW, RAMP_RISE, SOLIDS, TINT, TINT_PERIOD, TINTS, draw
@@ -14,8 +15,6 @@ from preproc_guard.spec.camera import Camera, FrameFormat, Matrix, Range
 from preproc_guard.spec.fields import Size
 
 COLORS = (*SOLIDS, *TINTS)
-_DECODERS_AGREE = 1.6
-_CLEARLY_WORSE = 0.7
 
 
 def find_decoding(hosts: Mapping[str, Array], camera: Camera) -> tuple[Camera, bool] | None:
@@ -32,7 +31,7 @@ def find_decoding(hosts: Mapping[str, Array], camera: Camera) -> tuple[Camera, b
         taken_for = camera.model_copy(update={"format": order, "matrix": matrix, "range": levels})
         fits[taken_for] = _fit(np.array([_seen(name, camera, taken_for) for name in COLORS]), measured)
     least = min(misfit for misfit, _ in fits.values())
-    if least > _DECODERS_AGREE:
+    if least > tolerances.DECODERS_AGREE:
         return None
 
     def departures(taken_for: Camera) -> int:
@@ -41,7 +40,9 @@ def find_decoding(hosts: Mapping[str, Array], camera: Camera) -> tuple[Camera, b
         )
 
     # A grey model shows little of the chroma, so take the fewest faults that fit.
-    best = min((each for each, fit in fits.items() if fit[0] <= least + _CLEARLY_WORSE), key=departures)
+    best = min(
+        (each for each, fit in fits.items() if fit[0] <= least + tolerances.DECODINGS_TIE), key=departures
+    )
     rows = _chroma_shift(hosts, camera, best, fits[best][1])
     if not rows or camera.padded.height - rows < camera.size.height:
         return best, rows == 0
@@ -104,4 +105,4 @@ def _chroma_shift(
         kept &= errors <= 3 * np.median(errors[kept]) + 1
     lag = -np.arctan2(solution[1], solution[0]) * TINT_PERIOD / (2 * np.pi)
     # Planes start on even rows, and one chroma row serves two of the picture.
-    return 2 * round(lag / 4) if np.hypot(*solution[:2]) > 20 else None
+    return 2 * round(lag / 4) if np.hypot(*solution[:2]) > tolerances.TINT_IS_SEEN else None

@@ -1,11 +1,13 @@
 """Replaying resamplers on one axis of the noise probe, to find those that give the side's output."""
 
+import logging
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.grids import (
     PLACEMENTS,
     Placement,
@@ -23,6 +25,7 @@ from preproc_guard.pixels.kernels import Taps, taps, taps_at
 from preproc_guard.spec.geometry import AxisPlan
 from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
 
+_log = logging.getLogger(__name__)
 _FILTER_RADIUS = 3
 _LONG = 48
 _FREE_KERNELS: tuple[ResamplerName, ...] = (
@@ -57,7 +60,7 @@ class AxisTrial:
         self._inner = slice(picture.start + margin, picture.stop - margin)
         self.sampling_error = 0.6 / np.sqrt(len(picture))
         """How far a misfit strays by luck, with this few samples."""
-        self._limit = 0.4 + self.sampling_error + trace.slack / 2
+        self._limit = tolerances.KERNEL_MISFIT + self.sampling_error + trace.slack / 2
 
     def exact(self, among: Collection[ResamplerName] = RESAMPLERS) -> list[Match]:
         usual = self._exact(among, fits_first=False)
@@ -66,12 +69,18 @@ class AxisTrial:
         return usual + self._exact(found or among, fits_first=True)
 
     def _exact(self, among: Collection[ResamplerName], fits_first: bool) -> list[Match]:
-        matches = []
+        matches, refused = [], dict[str, float]()
         for plan, names, weights in self._candidates(among, fits_first):
             errors = self._errors(self._replay(plan, weights))
             if self._fits(errors[self._inner], self._limit):
                 misfit, tie_break_cost = _rms(errors[self._inner]), _rms(errors) + self._tie_break_cost(plan)
                 matches += [Match(plan, name, misfit, tie_break_cost) for name in names]
+            elif _log.isEnabledFor(logging.DEBUG):
+                refused[names[0]] = min(refused.get(names[0], np.inf), round(_rms(errors[self._inner]), 2))
+        if refused:
+            _log.debug(
+                "Plans that were refused miss by at least %s levels. The limit is %.2f", refused, self._limit
+            )
         return matches
 
     def apart_from_ties(self) -> list[Match]:
@@ -96,13 +105,15 @@ class AxisTrial:
         for name in _FREE_KERNELS:
             line = self._sharpened_line(name)
             errors = self._errors(self._replay_at(name, line))[self._inner]
-            # cv2.warpAffine rounds its positions to a 32nd of a pixel.
-            if self._fits(errors, self._limit + 0.5):
+            if self._fits(errors, self._limit + tolerances.WARP_MISFIT):
                 matches.append(Match(plan, name, _rms(errors), shift=Shift.of(line, plan)))
         picked = self._replay_at("opencv-nearest", trace.line)[self._inner]
         errors = trace.noise[self._inner] - picked
         errors = errors[np.isfinite(errors)]
-        if len(errors) and np.mean(np.abs(errors - np.median(errors)) <= 1 + trace.slack) >= 0.85:
+        if (
+            len(errors)
+            and np.mean(np.abs(errors - np.median(errors)) <= 1 + trace.slack) >= tolerances.NEAREST_AGREES
+        ):
             matches.append(Match(plan, "opencv-nearest", 0.0, shift=Shift.of(trace.line, plan)))
         return matches
 
@@ -170,11 +181,12 @@ class AxisTrial:
         return "asymmetric" if is_skipping else placement_of(RESAMPLERS[name])
 
     def _leeway(self, name: ResamplerName) -> float:
-        """A blocky kernel's samples can all err the same way at a simple ratio."""
         if self._is_area_gone_linear(name):
             return 1.1
         return (
-            0.55 * min(self.trace.line.step, 1) * (RESAMPLERS[name].kernel in ("nearest", "area", "hamming"))
+            tolerances.BLOCKY_LEEWAY
+            * min(self.trace.line.step, 1)
+            * (RESAMPLERS[name].kernel in ("nearest", "area", "hamming"))
         )
 
     def _taps(self, plan: AxisPlan, name: ResamplerName) -> Taps:
@@ -230,7 +242,9 @@ class AxisTrial:
     def _fits(self, errors: Array, limit: float) -> bool:
         known = errors[np.isfinite(errors)]
         return (
-            len(known) * 4 >= len(errors) > 0 and _rms(known) <= limit and np.abs(known).max() <= 2.8 * limit
+            len(known) * 4 >= len(errors) > 0
+            and _rms(known) <= limit
+            and np.abs(known).max() <= tolerances.WORST_MISFIT * limit
         )
 
     def _tie_break_cost(self, plan: AxisPlan) -> float:

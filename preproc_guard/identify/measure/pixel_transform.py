@@ -8,14 +8,13 @@ import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 from preproc_guard.probes.patterns import GREY_LEVELS, GREYS, PRIMARIES
+from preproc_guard.spec.model import Color
 
 Cast = Literal["signed", "wrapped", "truncated", "clipped"]
 
 _GREYS = np.array(GREY_LEVELS, np.float64)
-_STRAIGHT_WITHIN = 0.6
-_FLOAT_NOISE = 0.1
-_FEW_LEVELS = 32
 MIXES = {
     "R": (1.0, 0.0, 0.0),
     "G": (0.0, 1.0, 0.0),
@@ -25,6 +24,11 @@ MIXES = {
     "BT.709 luma": (0.2126, 0.7152, 0.0722),
     "the mean of R, G and B": (1 / 3, 1 / 3, 1 / 3),
     "a constant": (0.0, 0.0, 0.0),
+}
+CHANNEL_NAMES: dict[Color, tuple[str, ...]] = {
+    "rgb": ("R", "G", "B"),
+    "bgr": ("B", "G", "R"),
+    "gray": ("luma",),
 }
 CHROMA = "chroma"
 UNKNOWN_MIX = "a blend"
@@ -55,11 +59,19 @@ class PixelTransform:
     def is_raw(self) -> bool:
         return self.scales_by(1.0)
 
+    @property
+    def is_color(self) -> bool:
+        return len(set(self.names)) >= 3
+
+    @property
+    def has_unknown_curve(self) -> bool:
+        return self.curve is not None and not self.gamma
+
     def scales_by(self, gain: float, offset: float = 0.0) -> bool:
         """Whether every channel is just `gain * pixel + offset`."""
         ends = np.array([[0.0], [255.0]])
         error = ends * (self.gain - gain) + self.offset - offset
-        return bool(np.abs(error[:, self.live]).max() <= abs(gain) * (0.25 + self.slack))
+        return bool(np.abs(error[:, self.live]).max() <= abs(gain) * (tolerances.SAME_SCALING + self.slack))
 
     def levels(self, host: Array, channel: int) -> Array:
         """One channel's values back in grey levels, with the cast undone. NaN where nothing can be known."""
@@ -130,8 +142,7 @@ def find_transform(responses: Mapping[str, Array], dtype: np.dtype[np.generic]) 
 
 def _named(transform: PixelTransform) -> PixelTransform:
     names, mix = [], transform.mix.copy()
-    # A curve is least sure at its ends, which is where the primaries lie.
-    within = 0.2 if transform.curve is not None and not transform.gamma else 0.008
+    within = tolerances.SAME_MIX_UNDER_CURVE if transform.has_unknown_curve else tolerances.SAME_MIX
     for channel, weights in enumerate(transform.mix):
         name = min(MIXES, key=lambda known: np.abs(weights - MIXES[known]).max())
         if np.abs(weights - MIXES[name]).max() <= within + transform.slack / 255:
@@ -145,7 +156,9 @@ def _named(transform: PixelTransform) -> PixelTransform:
 def _has_few_levels(greys: Array) -> bool:
     as_signed = np.where((greys >= 128) & (greys <= 255), greys - 256, greys)
     steps = np.diff(as_signed, axis=0)
-    return bool(np.ptp(as_signed, axis=0).max() <= _FEW_LEVELS and (steps == 0).any() and (steps >= 0).all())
+    return bool(
+        np.ptp(as_signed, axis=0).max() <= tolerances.FEW_LEVELS and (steps == 0).any() and (steps >= 0).all()
+    )
 
 
 def _line(greys: Array) -> tuple[Array, Array, float]:
@@ -160,10 +173,12 @@ def _straight(greys: Array, whole: bool) -> PixelTransform | None:
     gain, offset, error = _line(greys)
     # Whole numbers that are not the pixels themselves were rounded on the way.
     slack = 1 / np.abs(gain[gain != 0]).min() if whole and error > 1e-6 else 0.0
-    if error > _STRAIGHT_WITHIN + slack:
+    if error > tolerances.STRAIGHT + slack:
         return None
     # Any other quantising shows as scatter about the line, and can tilt it about as much again.
-    return PixelTransform(gain, offset, np.empty(0), slack=float(slack) or 2 * error * (error > _FLOAT_NOISE))
+    return PixelTransform(
+        gain, offset, np.empty(0), slack=float(slack) or 2 * error * (error > tolerances.FLOAT_SCATTER)
+    )
 
 
 def _wrapped(greys: Array) -> PixelTransform | None:
@@ -172,7 +187,11 @@ def _wrapped(greys: Array) -> PixelTransform | None:
         return None
     lag = _GREYS[:, None] - (greys - greys[0]) / gain
     turns = np.rint(lag / 256)
-    if not turns.any() or np.abs(turns).max() > 1 or np.abs(lag - 256 * turns).max() > 1.2:
+    if (
+        not turns.any()
+        or np.abs(turns).max() > 1
+        or np.abs(lag - 256 * turns).max() > tolerances.WRAP_RESIDUE
+    ):
         return None
     return _with_wrap(PixelTransform(gain, greys[0], np.empty(0)), greys, turns)
 
@@ -205,7 +224,7 @@ def _clipped(greys: Array, dtype: np.dtype[np.generic]) -> PixelTransform | None
         return None
     shifts = np.where(flat, np.nan, greys - _GREYS[:, None])
     offset = np.nanmedian(shifts, axis=0)
-    if np.nanmax(np.abs(shifts - offset)) > 1:
+    if np.nanmax(np.abs(shifts - offset)) > tolerances.CLIP_RESIDUE:
         return None
     return PixelTransform(
         np.ones_like(offset), offset, np.empty(0), cast="clipped", limits=(low, high), slack=1.0
@@ -221,7 +240,9 @@ def _curved(greys: Array) -> PixelTransform | None:
         return None
     inner = np.clip(curve[1:-1], 0.5, 255) / 255
     gamma = float(np.median(np.log(inner) / np.log(_GREYS[1:-1, None] / 255)))
-    is_gamma = gamma > 0 and np.abs(255 * (_GREYS[:, None] / 255) ** gamma - curve).max() <= 1.5
+    is_gamma = (
+        gamma > 0 and np.abs(255 * (_GREYS[:, None] / 255) ** gamma - curve).max() <= tolerances.GAMMA_RESIDUE
+    )
     return PixelTransform(
         gain,
         greys[0],

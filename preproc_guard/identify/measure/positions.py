@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 from preproc_guard.probes.patterns import RAMP_LOW, RAMP_RISE, wave_frequencies
 
-_ENOUGH_FOR_WAVES = 14
 _FREE_OF_ALIASES = 40
 _STRAY_RUN = 5
-_WAVES_AGREE = 0.3
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Positions:
     error: float
     """How far off the line may be within `picture`, in source pixels."""
     is_contradicted: bool = False
-    """The waves do not lie where the ramp says, so the side's tone may depend on the image."""
+    """The waves do not lie where the ramp says, so the side's values may depend on the image."""
 
 
 def find_positions(ramp: Array, wave: Array, source: int, slack: float) -> Positions | None:
@@ -40,7 +39,9 @@ def find_positions(ramp: Array, wave: Array, source: int, slack: float) -> Posit
     level = source / RAMP_RISE
     measured = (ramp - RAMP_LOW) * level - 0.5
     found = _longest_line(
-        measured, within=(1.5 + 2 * slack) * level + 0.6, least_rise=min(4 * level, source / 4)
+        measured,
+        within=(tolerances.RAMP_STRAY + 2 * slack) * level + 0.6,
+        least_rise=min(4 * level, source / 4),
     )
     if found is None:
         return None
@@ -48,11 +49,11 @@ def find_positions(ramp: Array, wave: Array, source: int, slack: float) -> Posit
     pixels = _inner(np.arange(picture.start, picture.stop), line)
     pixels = pixels[np.isfinite(wave[pixels])]
     coarse = Positions(line, picture, (0.6 + slack) * level + 0.6)
-    if len(pixels) < _ENOUGH_FOR_WAVES:
+    if len(pixels) < tolerances.ENOUGH_SAMPLES:
         return coarse
     refined, error, misfit = _follow_waves(line, pixels, wave[pixels], wave_frequencies(source))
     moved = np.abs(refined.at(pixels) - line.at(pixels)).max()
-    if moved <= 3 * coarse.error and misfit <= _WAVES_AGREE * wave[pixels].std():
+    if moved <= 3 * coarse.error and misfit <= tolerances.WAVES_AGREE * wave[pixels].std():
         # On so few samples the waves alias onto each other, which the fit's own error does not show.
         error = max(error, 0.1 * abs(refined.step) * (len(pixels) < _FREE_OF_ALIASES))
         return Positions(refined, picture, error) if error < coarse.error else coarse

@@ -1,16 +1,19 @@
 """How a side resizes one source size: the plans and resamplers that fit both axes."""
 
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.grids import Shift, nearest_plan
 from preproc_guard.identify.measure.kernels import AxisTrial, Match
 from preproc_guard.identify.measure.traces import AxisTrace
 from preproc_guard.spec.geometry import AxisPlan, Plan
 from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
 
+_log = logging.getLogger(__name__)
 Certainty = Literal["exact", "ties", "off-grid", "filtered", "unknown"]
 
 
@@ -46,7 +49,9 @@ class Resampling:
         x, y = (
             list(
                 dict.fromkeys(
-                    match.plan for match in axis if match.tie_break_cost <= axis[0].tie_break_cost + 0.12
+                    match.plan
+                    for match in axis
+                    if match.tie_break_cost <= axis[0].tie_break_cost + tolerances.SAME_PLAN_COST
                 )
             )
             for axis in (self.x, self.y)
@@ -123,8 +128,13 @@ class SizeTrial:
         }
         if not totals:
             return None
-        bound = 1.25 * min(totals.values()) + sum(
+        bound = tolerances.SAME_CLASS * min(totals.values()) + sum(
             0.08 + axis.sampling_error + axis.trace.slack / 3 for axis in self._axes
+        )
+        _log.debug(
+            "Of those that fit both axes, the class holds up to %.2f: %s",
+            bound,
+            {n: round(t, 2) for n, t in totals.items()},
         )
         x, y = (
             tuple(

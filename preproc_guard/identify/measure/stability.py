@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 
 
 def changed_pixels(images: Sequence[Array]) -> Array:
@@ -13,7 +14,9 @@ def changed_pixels(images: Sequence[Array]) -> Array:
     changed = np.zeros(first.shape[:2], bool)
     for other in images[1:]:
         if not np.array_equal(first, other):
-            changed |= ~np.isclose(first, other, rtol=1e-5, atol=1e-5, equal_nan=True).all(axis=2)
+            changed |= ~np.isclose(
+                first, other, tolerances.REPEATABLE, tolerances.REPEATABLE, equal_nan=True
+            ).all(axis=2)
     return changed
 
 
@@ -25,6 +28,9 @@ def stale_bands(changed: Array, responsive: Array) -> Array | None:
         if not len(steady) or steady[-1] - steady[0] + 1 != len(steady):
             continue
         mask = np.broadcast_to(np.expand_dims(touched, axis), changed.shape)
-        if changed.any(axis=1 - axis).mean() >= 0.5 and responsive[~mask].mean() >= 0.05:
+        if (
+            changed.any(axis=1 - axis).mean() >= tolerances.STALE_SPAN
+            and responsive[~mask].mean() >= tolerances.STEADY_PICTURE
+        ):
             return mask
     return None

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
 from preproc_guard.identify.measure.positions import Line, find_positions
 from preproc_guard.pixels.orientation import axes_of
@@ -17,7 +18,6 @@ from preproc_guard.spec.model import Orientation
 BorderKind = Literal["repeated", "mirrored", "other"]
 
 _SAMPLED_LINES = 48
-_FEWEST_SAMPLES = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class AxisTrace:
 
     @property
     def border_follows_image(self) -> bool:
-        return len(self.responsive) - len(self.picture) > 8 + 4 / abs(self.line.step)
+        return len(self.responsive) - len(self.picture) > tolerances.BORDER_WIDTH + 4 / abs(self.line.step)
 
     def with_source_reversed(self) -> "AxisTrace":
         line = Line(-self.line.step, self.source - 1 - self.line.origin)
@@ -78,7 +78,7 @@ class Trace:
 
     @property
     def is_thin(self) -> bool:
-        return min(len(self.x.picture), len(self.y.picture)) < _FEWEST_SAMPLES
+        return min(len(self.x.picture), len(self.y.picture)) < tolerances.ENOUGH_SAMPLES
 
     @property
     def orientation(self) -> Orientation:
@@ -102,7 +102,7 @@ def find_trace(
     if stale is not None and stale.shape == curved["noise"].shape:
         curved = {name: np.where(stale, np.float32(np.nan), plane) for name, plane in curved.items()}
     planes = list(curved.values())
-    responsive = np.fmax.reduce(planes) - np.fmin.reduce(planes) > 0.25
+    responsive = np.fmax.reduce(planes) - np.fmin.reduce(planes) > tolerances.RESPONDS
     known = np.isfinite(planes[0]) | np.isfinite(planes[2]) | np.isfinite(planes[3])
     if not responsive.any():
         return None
@@ -139,7 +139,7 @@ def _border(ramp: Array, picture: range) -> BorderKind:
         outside, inside = ramp[picture.stop :], ramp[picture.start : picture.stop][::-1]
     count = min(len(outside), len(inside))
     # The picture's edge is known only to a few pixels.
-    within = 3 + 6 * abs(inside[-1] - inside[0]) / len(inside)
+    within = tolerances.SAME_BORDER + 6 * abs(inside[-1] - inside[0]) / len(inside)
     if count and (np.abs(outside - inside[0]) <= within).all() and _spread(outside) < 1:
         return "repeated"
     return "mirrored" if count and (np.abs(outside[:count] - inside[:count]) <= within).all() else "other"

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.pixel_transform import MIXES, PixelTransform
 from preproc_guard.spec.constants import PLAIN_SETS, distance, well_known
 
-SNAP = 0.75
-"""Grey levels. Rounding and decoders bias a fit by up to this, so nearer constants count as the same."""
 _BLOCK = 6
-_STRAIGHT = 1.5
-_CURVE_MAY_MOVE = 48.0
 _INVERTED = ("", (255,), (-1,))
 
 
@@ -57,8 +54,10 @@ def fit_colors(
     gain, offset, scatter = np.array(lines).T
     if not ((gain > 0).all() or (gain < 0).all()):
         return None
-    within = SNAP if scatter.max() <= _STRAIGHT else _CURVE_MAY_MOVE
-    mean, std = _snapped(-offset / gain, 1 / gain, hint, within + is_bytes * SNAP)
+    within = (
+        tolerances.PHOTO_CONSTANTS if scatter.max() <= tolerances.PHOTO_SCATTER else tolerances.PHOTO_CURVE
+    )
+    mean, std = _snapped(-offset / gain, 1 / gain, hint, within + is_bytes * tolerances.PHOTO_CONSTANTS)
     mix = np.array([MIXES[name] for name in names])
     return Colors(PixelTransform(1 / std, -mean / std, mix, tuple(names)), order_is_shown)
 

@@ -62,8 +62,7 @@ class FittedSide(SideWrapper):
         self.by_size = {self.size_of(fit): fit for fit in sorted(self.fits.values(), key=_sureness)}
 
     def size_of(self, fit: PhotoFit) -> SourceSize:
-        height, width, _ = Photo(fit.photo.file, turned=bool(self.applies_exif)).pixels().shape
-        return SourceSize(width, height)
+        return SourceSize.of(Photo(fit.photo.file, turned=bool(self.applies_exif)).pixels())
 
     def answer(self, image: InputImage) -> Output | Failure:
         return self._answer(image) if isinstance(image, Probe) else self._side.answer(image)

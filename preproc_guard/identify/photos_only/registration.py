@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.positions import Line
 from preproc_guard.pixels.orientation import orient
 from preproc_guard.spec.model import Orientation
 
 _THUMBNAIL = 32
-_SAME_PICTURE = 0.9
 Window = tuple[float, float, float, float]
 """Left, top, width and height, as shares of the source."""
 
@@ -56,9 +56,12 @@ def register(photo: Array, output: Array) -> Placing | None:
         turned = np.ascontiguousarray(orient(small, orientation))
         windows = list(_windows(orient(photo, orientation).shape, picture.shape))
         likenesses = [float((_thumbnail(_cut(turned, window)) * target).mean()) for window in windows]
-        # A turn must fit clearly better, since many scenes are nearly symmetric.
         guesses.append(
-            (max(likenesses) - 0.02 * (orientation != "none"), orientation, windows[np.argmax(likenesses)])
+            (
+                max(likenesses) - tolerances.UPRIGHT_BIAS * (orientation != "none"),
+                orientation,
+                windows[np.argmax(likenesses)],
+            )
         )
     _, orientation, (left, top, across, down) = max(guesses)
     turned = np.ascontiguousarray(orient(photo, orientation))
@@ -70,7 +73,9 @@ def register(photo: Array, output: Array) -> Placing | None:
     placing = Placing(
         orientation, AxisPlacing(width, output.shape[1], x), AxisPlacing(height, output.shape[0], y)
     )
-    is_found = likeness >= _SAME_PICTURE and min(len(placing.x.picture), len(placing.y.picture)) >= 8
+    is_found = (
+        likeness >= tolerances.SAME_PICTURE and min(len(placing.x.picture), len(placing.y.picture)) >= 8
+    )
     return placing if is_found else None
 
 

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.grids import (
     PLACEMENTS,
     Placement,
@@ -22,8 +23,6 @@ from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
 
 _SAMPLES = 56
 _PLANS_PER_AXIS = 3
-# Rounding alone leaves 0.3 to 0.4 levels, and another JPEG decoder about as much again.
-_REPRODUCED = 1.0
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def choose_resampling(photo: Array, output: Array, placing: Placing, hint: Choic
     else:
         hint = None
     least = min(misfits.values(), default=np.inf)
-    if least > _REPRODUCED:
+    if least > tolerances.PHOTO_REPRODUCED:
         x = nearest_plan(placing.x, hint.plan.x if hint else None)
         y = nearest_plan(placing.y, hint.plan.y if hint else None)
         return Choice(Plan(x, y), hint.resampler if hint else "opencv-linear")

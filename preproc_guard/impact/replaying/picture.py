@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.compare.pair import Pair
+from preproc_guard.compare.differences import OtherFit
 from preproc_guard.identify.replay import Recipe
-from preproc_guard.impact.replaying.recipes import Replayer, size_of
-from preproc_guard.impact.scene import NoFigureError, PhotoPair
+from preproc_guard.impact.replaying.recipes import Replayer
+from preproc_guard.impact.scene import ComparedSides, NoFigureError, PhotoPair
 from preproc_guard.pixels.orientation import orient
+from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.geometry import Plan
 
 _PLACING = ("anchor", "offset_rounding", "offset_multiple")
@@ -18,10 +19,10 @@ _PLACING = ("anchor", "offset_rounding", "offset_multiple")
 class PictureFaults:
     """Each public method gives the grey levels that training would make with that one fault."""
 
-    def __init__(self, pair: Pair) -> None:
-        self._pair = pair
-        self._ours = Replayer(pair.expected)
-        self._theirs = Replayer(pair.observed, self._ours)
+    def __init__(self, sides: ComparedSides) -> None:
+        self._pair = sides.pair
+        self._ours = Replayer(sides.pair.expected, sides.train)
+        self._theirs = Replayer(sides.pair.observed, sides.deploy, self._ours)
         self._proven: PhotoPair | None = None
 
     def exif(self, scene: PhotoPair) -> Array:
@@ -86,11 +87,13 @@ class PictureFaults:
         if not scaling.rules or not anchoring.rules:
             raise NoFigureError("no rule tells the scale from the anchor")
         placing = {field: getattr(anchoring.rules[0], field) for field in _PLACING}
-        return scaling.planned(scaling.rules[0].model_copy(update=placing), size_of(self._upright(scene)))
+        return scaling.planned(
+            scaling.rules[0].model_copy(update=placing), SourceSize.of(self._upright(scene))
+        )
 
     def _with_plan(self, scene: PhotoPair, plan: Plan) -> Array:
         ours = self._own_recipe(scene)
-        keeps_its_pad = self._pair.expected.widest_pad and not self._pair.has("geometry.fit")
+        keeps_its_pad = self._pair.expected.widest_pad and not self._pair.of(OtherFit)
         pad = self._ours.usual.recipe.pad if keeps_its_pad or not plan.pads else self._their_pad()
         resampler = self._ours.resampler_for(plan, ours)
         return self._render(scene, replace(ours, plan=plan, pad=pad, resampler=resampler))

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.compare.differences import OtherConstants, TypeDifference
+from preproc_guard.compare.normalization import closest_pairing
 from preproc_guard.compare.pair import Pair
-from preproc_guard.identify.first_layer import overall, overall_constants
 from preproc_guard.identify.measure.arrangement import PaddedRows, Rearrangement, Reshaped
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
-from preproc_guard.impact.scene import NoFigureError, first_layer
+from preproc_guard.impact.scene import NoFigureError
 from preproc_guard.probes.patterns import GREY_LEVELS, GREYS
-from preproc_guard.spec.constants import distance
 
 Change = Callable[[Array], Array]
 """From the training side's grey levels to the first layer's tensor."""
@@ -21,7 +21,7 @@ _CAST_WITHIN = 1.5
 
 
 def normalized(pair: Pair, levels: Array) -> Array:
-    gain, offset = overall(pair.reference)
+    gain, offset = pair.expected.gain_and_offset
     return np.asarray(levels * gain + offset, np.float32)
 
 
@@ -30,20 +30,16 @@ def channel_fault(pair: Pair) -> Change:
     remix = theirs.mix @ np.linalg.pinv(ours.mix)
     if not np.allclose(remix @ ours.mix, theirs.mix, atol=1e-6):
         raise NoFigureError("training's output lacks the colours that deployment mixes")
-    if pair.has("normalization") or pair.has("dtype"):
+    if pair.of(OtherConstants, TypeDifference):
         return lambda levels: normalized(pair, levels @ remix.T)
     # Constants that moved with their colours are part of the swap.
-    gain, offset = overall(pair.subject)
+    gain, offset = pair.observed.gain_and_offset
     return lambda levels: levels @ remix.T * gain + offset
 
 
 def normalization_fault(pair: Pair) -> Change:
-    mean, std = overall_constants(pair.subject)
-    true_mean, true_std = overall_constants(pair.reference)
-    ours, theirs = min(
-        pair.channel_pairings,
-        key=lambda each: distance(mean[each[1]], std[each[1]], true_mean[each[0]], true_std[each[0]]),
-    )
+    (true_mean, true_std), (mean, std) = pair.expected.constants, pair.observed.constants
+    ours, theirs = closest_pairing(pair)
     true_mean[ours], true_std[ours] = mean[theirs], std[theirs]
     return lambda levels: (levels - true_mean) / true_std
 
@@ -55,11 +51,11 @@ def cast_fault(pair: Pair) -> Change:
         raise NoFigureError("the sides' channels do not correspond")
     if transform.cast is None:
         return lambda levels: normalized(pair, levels - 128)
-    answers = np.array([pair.subject.responses[name] for name in GREYS])
+    answers = np.array([pair.observed.responses[name] for name in GREYS])
     if transform.cast == "truncated":
         for cut in _truncations(pair):
             if np.array_equal(cut(_GREYS * np.ones_like(transform.gain)), answers):
-                return lambda levels: first_layer(pair.subject, cut(levels))
+                return lambda levels: pair.observed.first_layer(cut(levels))
     else:
         for damage in _overflows(transform):
             if np.abs(damage(_GREYS) - (answers - transform.offset) / transform.gain).max() <= _CAST_WITHIN:
@@ -67,11 +63,11 @@ def cast_fault(pair: Pair) -> Change:
     raise NoFigureError("no known cast gives the side's answers to the grey probes")
 
 
-def arrangement_fault(pair: Pair, family: str) -> Change:
-    steps = [each for each in pair.subject.steps if isinstance(each, Reshaped) == (family == "layout")]
-    if len(steps) != 1 or pair.subject.shape != pair.reference.shape:
+def arrangement_fault(pair: Pair, step: Rearrangement) -> Change:
+    alike = [each for each in pair.observed.steps if isinstance(each, Reshaped) == isinstance(step, Reshaped)]
+    if len(alike) != 1 or pair.observed.shape != pair.expected.shape:
         raise NoFigureError("the deployed buffer has another size than training's")
-    step, written = steps[0], pair.subject.sample.shape
+    written = pair.observed.sample.shape
     if _transforms(pair)[1].is_raw:
         return lambda levels: normalized(pair, _scrambled(levels, step, written))
     return lambda levels: _scrambled(normalized(pair, levels), step, written)

@@ -21,6 +21,8 @@ class NpuStage:
     source: str
     """Where the constants came from, in words for the report."""
     assumed: bool = False
+    donor: str | None = None
+    """The name of the side that they were assumed from."""
 
     @property
     def does_nothing(self) -> bool:
@@ -47,3 +49,6 @@ class NpuStage:
 
     def set_pad(self, pixel: Sequence[float]) -> Setting | None:
         return None
+
+
+NO_NPU = NpuStage((0.0,), (1.0,), "none")

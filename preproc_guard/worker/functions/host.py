@@ -36,7 +36,7 @@ class Host:
         self._live = live
         self._loaded: list[Any] = []
         self._settled: dict[tuple[int, bool], tuple[InputKind, Route]] = {}
-        self._scorers: dict[int, Any] = {}
+        self._scorers: list[Any] = []
 
     def load(self, source: str | None, steps: list[Any], label: str, purpose: str) -> dict[str, Any]:
         """The purpose is "image", "crops" or "metric"."""
@@ -88,8 +88,8 @@ class Host:
         """A metric's answer for one photo or, without a path, for all of a row's."""
         metric = self._loaded[function]
         if inspect.isclass(metric):
-            if row not in self._scorers:
-                self._scorers[row] = guarded(metric)
+            while len(self._scorers) <= row:  # One for each row of the table, in its order.
+                self._scorers.append(guarded(metric))
             metric = self._scorers[row].update if path else self._scorers[row].compute
         keywords = {"geometry": geometry} if path and has_parameter(metric, "geometry") else {}
         result = guarded(metric, *([list(outputs.values()), path] if path else []), **keywords)

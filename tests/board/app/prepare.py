@@ -58,6 +58,10 @@ def quits(path):
     os._exit(0)
 
 
+def kills_the_runner(path):
+    os.kill(os.getppid(), 9)
+
+
 def hangs(path):
     Path("draft").write_text(f"{os.getpid()} {os.getppid()}")
     Path("draft").rename("started")

@@ -1,0 +1,194 @@
+"""The words for what moves the picture: `orientation`, `geometry`, `padding` and `interpolation`."""
+
+from preproc_guard.compare.differences import (
+    Difference,
+    ExifDifference,
+    GeometryDifference,
+    OtherAnchor,
+    OtherFit,
+    OtherOffset,
+    OtherResampler,
+    OtherRounding,
+    OtherScale,
+    OtherSize,
+    Overshoot,
+    PictureDifference,
+)
+from preproc_guard.compare.orientation import rotation_between
+from preproc_guard.compare.pair import Pair
+from preproc_guard.explain.geometry_fixes import geometry_fix
+from preproc_guard.explain.words import (
+    ORIENTATIONS,
+    Wording,
+    anchor_words,
+    nouns,
+    outline_words,
+    pad_words,
+    resampler_words,
+    size_words,
+)
+from preproc_guard.identify.measure.kernel_shape import fit_kernel
+from preproc_guard.identify.sizes import RecoveredSize
+from preproc_guard.spec.constants import numbers, shortest
+from preproc_guard.spec.geometry import Plan
+from preproc_guard.spec.model import Orientation
+
+_UNDO: dict[Orientation, str] = {
+    "flip-horizontal": "cv2.flip(image, 1)",
+    "flip-vertical": "cv2.flip(image, 0)",
+    "rotate-180": "cv2.rotate(image, cv2.ROTATE_180)",
+    "rotate-90": "cv2.rotate(image, cv2.ROTATE_90_COUNTERCLOCKWISE)",
+    "rotate-270": "cv2.rotate(image, cv2.ROTATE_90_CLOCKWISE)",
+    "transpose": "cv2.transpose(image)",
+    "transverse": "cv2.flip(cv2.transpose(image), -1)",
+}
+
+
+def orientation(found: PictureDifference, pair: Pair) -> Wording:
+    ours, theirs = (size.orientation for size in found.example)
+    rotation, (who, reference), sizes = rotation_between(ours, theirs), nouns(pair), found.by_size or {}
+    everywhere = sizes.keys() == pair.expected.sizes.keys() & pair.observed.sizes.keys()
+    hint = "; to go from HWC to CHW, use transpose(2, 0, 1)" if rotation == "transpose" else ""
+    return Wording(
+        f"{who}'s picture is {ORIENTATIONS[rotation]}, compared with {reference}'s.",
+        ORIENTATIONS[ours],
+        ORIENTATIONS[theirs],
+        "The ramps run the other way" + ("." if everywhere else f" at {', '.join(map(str, sizes))}."),
+        f"image = {_UNDO[rotation]}  # or drop the step that rotates it{hint}",
+    )
+
+
+def exif(found: ExifDifference, pair: Pair) -> Wording:
+    (who, reference), (ours, theirs) = (
+        nouns(pair),
+        ("applies" if s.applies_exif else "ignores" for s in pair.sides),
+    )
+    shown = "Camera frames carry no tag, so only photo files are affected."
+    if found.photos:
+        shown = f"{len(found.photos)} of your photos carry such a tag, among them {found.photos[0]}."
+    fix = "image = cv2.imread(path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)"
+    if pair.expected.applies_exif:
+        fix = "image = ImageOps.exif_transpose(Image.open(path))  # cv2.imread(path) applies it too"
+    summary = f"{who} {theirs} EXIF orientation, and {reference} {ours} it."
+    evidence = f"A JPEG tagged with orientation 6 comes out rotated on one side only. {shown}"
+    return Wording(summary, f"{ours} the tag", f"{theirs} the tag", evidence, fix)
+
+
+def geometry(found: GeometryDifference, pair: Pair) -> Wording:
+    (who, reference), ours, theirs = nouns(pair), pair.expected.outline, pair.observed.outline
+    anchors = anchor_words(ours), anchor_words(theirs)
+    fault = {
+        OtherSize: f"makes an input of {size_words(theirs)}, but {reference} uses {size_words(ours)}",
+        OtherFit: f"uses a {theirs.fit}, but {reference} uses a {ours.fit}",
+        OtherScale: f"scales the picture to another size than {reference}, for its {ours.fit}",
+        OtherAnchor: f"anchors the picture at {anchors[1]}, but {reference} at {anchors[0]}",
+        OtherOffset: f"places the picture at another offset than {reference}",
+        OtherRounding: "rounds a size or an offset differently, which moves the picture by up to a pixel",
+    }[type(found)]
+    (right, wrong), source = (_plan_words(size.plan) for size in found.example), found.example[1].source
+    if isinstance(found, OtherRounding):
+        evidence = f"That is for a {source} source; {len(found.by_size or ())} of the probed sizes differ."
+    else:
+        evidence = f"A {source} source becomes {wrong}, against {right}."
+        right, wrong = outline_words(ours), outline_words(theirs)
+    evidence += f" Boxes move by up to {found.box_shift:.1f} source px."
+    return Wording(f"{who} {fault}.", right, wrong, evidence, geometry_fix(pair.expected))
+
+
+def _plan_words(plan: Plan) -> str:
+    x, y = plan.x, plan.y
+    if not plan.fits_first:
+        return f"{x.resized}x{y.resized} at ({x.offset}, {y.offset})"
+    return f"its {x.span}x{y.span} window at ({x.start}, {y.start}), resized to {x.resized}x{y.resized}"
+
+
+def unmeasured_size(_: Difference, pair: Pair) -> Wording:
+    (who, reference), ours, theirs = nouns(pair), pair.expected.size, pair.observed.size
+    summary = f"{who} makes an input of {theirs}, but {reference} uses {ours}."
+    evidence = f"Its array has shape {pair.observed.sample.output.array.shape}."
+    return Wording(
+        summary, str(ours), str(theirs), evidence, f"Resize to width {ours.width} and height {ours.height}."
+    )
+
+
+def padding(found: PictureDifference, pair: Pair) -> Wording:
+    (who, reference), (ours, theirs) = nouns(pair), found.example
+    return Wording(
+        f"{who} pads with {pad_words(theirs)}, but {reference} with {pad_words(ours)}.",
+        pad_words(ours),
+        pad_words(theirs),
+        f"For a {theirs.source} source, the pad fills {theirs.border_share:.0%} of the input.",
+        _pad_fix(ours),
+        pair.observed.npu.set_pad(ours.pad) if ours.pad else None,
+    )
+
+
+def _pad_fix(expected: RecoveredSize) -> str:
+    call = "image = cv2.copyMakeBorder(image, top, bottom, left, right"
+    if expected.pad is None:
+        mode = {"repeated": "REPLICATE", "mirrored": "REFLECT_101"}.get(expected.border or "")
+        return f"{call}, cv2.BORDER_{mode})" if mode else "Compute the pad with the same code on both sides."
+    values = [shortest(value, 0.02) for value in expected.pad]
+    line = f"{call}, cv2.BORDER_CONSTANT, value={numbers(values)})"
+    if all(value == int(value) for value in values):
+        return line
+    return f"{line}\nThat value does not fit uint8: pad a float32 image, or pad after normalising."
+
+
+def resampler(found: OtherResampler, pair: Pair) -> Wording:
+    (who, reference), (ours, theirs), sizes = nouns(pair), found.example, found.by_size or {}
+    grid = (
+        "a grid of its own, as fx= or a warp gives"
+        if theirs.sampling.shifts
+        else f"the {theirs.resampler.grid} grid"
+    )
+    antialiases = "antialiases" if theirs.resampler.antialias else "does not antialias"
+    fault = {
+        "unknown": f"resamples otherwise than {reference}, and one of them in no known way",
+        "grid": f"samples on {grid}, up to {found.shift:.2f} source px from {reference}'s",
+        "rounding": "takes the other neighbour where a sample lies halfway between two pixels",
+        "antialias": f"{antialiases} when it shrinks, unlike {reference}",
+        "kernel": f"resizes with {theirs.resampler.name}, but {reference} with {ours.resampler.name}",
+    }[found.aspect]
+    evidence = f"Replayed on noise, they differ at {len(sizes)} of the probed sizes, most at {theirs.source}."
+    if found.shift > 0.05 and found.aspect != "rounding":
+        evidence += (
+            f" There the samples lie up to {found.shift:.2f} source px from where {reference} takes them."
+        )
+    fix = _resize_fix(ours)
+    if theirs.is_unknown:
+        nearest = theirs.resampler.name
+        if shape := fit_kernel(theirs.x, theirs.plan.x):
+            evidence += (
+                f" Its kernel there is {shape.width:.1f} source px wide, and shifted by {shape.shift:+.2f}."
+            )
+        left = pair.stats((theirs.levels(theirs.scene) - theirs.scene_replay)[theirs.picture_mask()])
+        evidence += f" The nearest known one, {nearest}, still differs by {left.mean:.1f} levels on average"
+        evidence += f" and {left.max:.0f} at most."
+        fix += f"\nIf it is hardware such as RGA, train with `interpolation: {nearest}`, "
+        fix += "and pass --allow interpolation.unknown."
+    return Wording(f"{who} {fault}.", resampler_words(ours), resampler_words(theirs), evidence, fix)
+
+
+def _resize_fix(expected: RecoveredSize) -> str:
+    resampler = expected.resampler
+    if expected.is_unknown or expected.sampling.shifts:
+        return "Call the same resize, with the same arguments, on both sides."
+    if resampler.library == "opencv":
+        return f"image = cv2.resize(image, (new_w, new_h), interpolation={resampler.argument})"
+    if resampler.library == "pillow":
+        return f"image = np.asarray(Image.fromarray(image).resize((new_w, new_h), {resampler.argument}))"
+    if resampler.library == "torch":
+        return f"batch = F.interpolate(batch, (new_h, new_w), {resampler.argument})"
+    return "Sample bilinearly at source position i * (w / new_w), with no half-pixel offset."
+
+
+def overshoot(found: Overshoot, _: Pair) -> Wording:
+    assert found.size
+    return Wording(
+        "The sides use one kernel, but clip its overshoot beyond black and white differently.",
+        "the same values at hard edges",
+        f"up to {found.size.max:.0f} grey levels between them, on {found.photo}",
+        "They agree on the probes, and on that photo away from black and white.",
+        "Resize in one number type on both sides: uint8 clips the overshoot, and floats keep it.",
+    )
