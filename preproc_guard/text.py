@@ -40,9 +40,5 @@ def _preference(match: CharsetMatch) -> tuple[bool, ...]:
     """Short files leave ties. A wrong reading seldom keeps spaces, or passes for UTF-8 or GB2312."""
     text = str(match)
     is_text = text.count("\0") * 4 < len(text)
-    return (
-        is_text,
-        " " in text or "\n" in text,
-        match.encoding == "utf_8",
-        "gb2312" in match.could_be_from_charset,
-    )
+    has_spaces = " " in text or "\n" in text
+    return is_text, has_spaces, match.encoding == "utf_8", "gb2312" in match.could_be_from_charset

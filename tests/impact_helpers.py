@@ -6,7 +6,7 @@ from PIL import Image
 
 from preproc_guard.api.opening import Arguments
 from preproc_guard.impact.measuring import measure_impact
-from preproc_guard.impact.settings import Settings
+from preproc_guard.impact.study import Settings
 
 SIDE = 60
 MEAN, STD = np.float32([123.675, 116.28, 103.53]), np.float32([58.395, 57.12, 57.375])

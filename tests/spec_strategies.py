@@ -4,13 +4,13 @@ from typing import get_args
 
 from hypothesis import strategies as st
 
-from preproc_guard.spec.families import FAMILIES
+from preproc_guard.spec.fields import FAMILIES
 from preproc_guard.spec.model import Color, Layout, Orientation, Spec
 from preproc_guard.spec.platforms import PLATFORMS
 from preproc_guard.spec.resamplers import RESAMPLERS
-from preproc_guard.spec.resize import Anchor, Arithmetic, Fit, Order, Rounding
+from preproc_guard.spec.resize import Anchor, Arithmetic, FitName, Order, Rounding
 
-FITS = get_args(Fit)
+FITS = get_args(FitName)
 
 
 def _any_of(literal):

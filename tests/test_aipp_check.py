@@ -8,7 +8,7 @@ import pytest
 
 from preproc_guard.errors import ModelError, SideError
 from preproc_guard.identify import probe_runner
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import BASE_SIZE, Probe, SourceSize
 from preproc_guard.sides.aipp import behind_aipp
 from preproc_guard.sides.resolve import open_side

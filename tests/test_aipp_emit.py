@@ -8,7 +8,7 @@ import pytest
 import preproc_guard
 from preproc_guard.codegen.aipp import generate
 from preproc_guard.errors import SpecError
-from preproc_guard.spec.presets import preset_names
+from preproc_guard.spec.loading import preset_names
 from tests.aipp_helpers import CAMERA, TO_RGB, checked, command, make_spec
 
 CUT = {"fit": "crop", "rescale": False}

@@ -11,6 +11,7 @@ from preproc_guard.inspection.aipp_file import AippFile
 from preproc_guard.spec.model import CheckSettings
 from preproc_guard.targets.aipp.config import read_ops
 from preproc_guard.targets.aipp.fields import FIELDS
+from preproc_guard.targets.auditing import AuditRequest
 from tests.aipp_helpers import CAMERA, MEAN, STD, command, config, crop, each, make_spec, source, yuv
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -19,7 +20,7 @@ UNIT = each("min_chn", [0] * 3) | each("var_reci_chn", [1 / 255] * 3)
 
 
 def findings(text, spec=None):
-    return AippFile("a.cfg", text).audit(CheckSettings(), spec, "spec", None).findings
+    return AippFile("a.cfg", text).audit(AuditRequest(CheckSettings(), spec, "spec")).findings
 
 
 def line_of(name, text):
@@ -203,7 +204,7 @@ _VALUES = [
 )
 def test_any_values_give_a_report_whose_findings_have_lines(fields, base, has_spec):
     file = AippFile("a.cfg", config(**base | fields))
-    report = file.audit(CheckSettings(), make_spec() if has_spec else None, "spec", None)
+    report = file.audit(AuditRequest(CheckSettings(), make_spec() if has_spec else None, "spec"))
     assert next(file.rows(None)) and list(file.rows(None))
     assert all(finding.location.removeprefix("a.cfg:").isdigit() for finding in report.findings)
 

@@ -11,8 +11,7 @@ import pytest
 
 import preproc_guard
 from preproc_guard.api.diagnose import CheckRequest, diagnose
-from preproc_guard.findings.collector import Collector
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Collector, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.sides.resolve import open_side

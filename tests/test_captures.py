@@ -11,7 +11,7 @@ from PIL import Image
 
 import preproc_guard
 from preproc_guard.errors import SideError
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import BASE_SIZE, Probe
 from preproc_guard.probes.standard import write_probes
 from preproc_guard.sides.captures.faults import PartialBufferError

@@ -185,7 +185,7 @@ def test_an_unexpected_exception_is_not_taken_for_a_mismatch(monkeypatch, error)
     def fail():
         raise error
 
-    monkeypatch.setattr("preproc_guard.spec.presets.preset_names", fail)
+    monkeypatch.setattr("preproc_guard.spec.loading.preset_names", fail)
     result = run("specs")
     assert result.exit_code == 2
     assert type(error).__name__ in result.output

@@ -10,8 +10,8 @@ import pytest
 
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.targets.conversion.build import built_model
-from preproc_guard.targets.rknn.simulator import TapSimulator
 from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.targets.rknn.toolkit import TapSimulator
 from tests.device_helpers import (
     ARM_PYTHON,
     DOUBLE,

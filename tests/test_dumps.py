@@ -10,7 +10,7 @@ from PIL import Image
 import preproc_guard
 from preproc_guard.api.checking import recover_spec
 from preproc_guard.errors import PreprocGuardError, SideError
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import BASE_SIZE, Probe
 from preproc_guard.sides.base import Failure
 from preproc_guard.sides.resolve import Hints, open_side

@@ -7,8 +7,7 @@ import pytest
 from PIL import Image
 
 import preproc_guard
-from preproc_guard.spec.loading import load_spec
-from preproc_guard.spec.presets import preset_names
+from preproc_guard.spec.loading import load_spec, preset_names
 from tests import c_builds
 from tests.c_builds import Request
 from tests.test_presets import RECIPES, torchvision_weights

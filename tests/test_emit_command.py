@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from preproc_guard.cli.main import app
-from preproc_guard.spec.presets import preset_text
+from preproc_guard.spec.loading import preset_text
 
 
 @pytest.fixture(autouse=True)

@@ -22,9 +22,8 @@ from preproc_guard.errors import SpecError
 from preproc_guard.pixels.orientation import axes_of
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.geometry import plan_geometry
-from preproc_guard.spec.loading import load_spec
+from preproc_guard.spec.loading import load_spec, preset_names
 from preproc_guard.spec.model import Spec
-from preproc_guard.spec.presets import preset_names
 from preproc_guard.spec.resamplers import RESAMPLERS
 from tests.spec_strategies import specs
 from tests.test_script_styles import python38  # noqa: F401

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from preproc_guard.errors import SideError
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.runtime.preprocessor import load
 from preproc_guard.sides.base import Failure
 from preproc_guard.sides.resolve import Hints, open_side

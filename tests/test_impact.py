@@ -17,7 +17,7 @@ import preproc_guard
 from preproc_guard.api.opening import Arguments
 from preproc_guard.cli.main import app
 from preproc_guard.impact.measuring import measure_impact
-from preproc_guard.impact.settings import Settings
+from preproc_guard.impact.study import Settings
 from preproc_guard.impact.terminal import render
 from tests.impact_helpers import (
     MEAN,

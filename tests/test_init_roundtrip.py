@@ -6,8 +6,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 
 from preproc_guard.api.checking import recover_spec
 from preproc_guard.runtime.preprocessor import Preprocessor
-from preproc_guard.spec.loading import load_spec, parse_spec
-from preproc_guard.spec.presets import preset_names
+from preproc_guard.spec.loading import load_spec, parse_spec, preset_names
 from preproc_guard.spec.writing import spec_to_yaml
 from tests.spec_strategies import specs
 

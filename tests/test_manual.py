@@ -11,7 +11,7 @@ import pytest
 import typer
 
 from preproc_guard.cli.main import app
-from preproc_guard.spec.families import FAMILIES
+from preproc_guard.spec.fields import FAMILIES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from preproc_guard.runtime.preprocessor import load
-from preproc_guard.spec.presets import preset_names
+from preproc_guard.spec.loading import preset_names
 from tests.test_geometry import rockchip, rtmdet, ultralytics, yolox
 from tests.test_resamplers import as_rockchip_documents
 

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import preproc_guard
 from preproc_guard.cli.main import app
 from preproc_guard.errors import SideError
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import Probe, SourceSize
 from preproc_guard.sides.resolve import open_side
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import preproc_guard
 from preproc_guard.cli.main import app
-from preproc_guard.spec.presets import preset_text
+from preproc_guard.spec.loading import preset_text
 from tests.pipelines import as_train, check_steps, errors, pillow_resize, read, stretch
 
 

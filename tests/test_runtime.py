@@ -14,8 +14,8 @@ from PIL import Image, ImageOps
 
 from preproc_guard.errors import ImageError
 from preproc_guard.runtime.preprocessor import Preprocessor, load
+from preproc_guard.spec.loading import preset_names
 from preproc_guard.spec.model import Orientation, Spec
-from preproc_guard.spec.presets import preset_names
 from preproc_guard.spec.resamplers import RESAMPLERS
 
 STRETCH = {"fit": "stretch", "interpolation": "opencv-linear"}

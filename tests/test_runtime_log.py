@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from preproc_guard.inspection.log import RuntimeLog
 from preproc_guard.spec.loading import load_spec
+from preproc_guard.targets.auditing import AuditRequest
 from preproc_guard.targets.rknn.runtime_log import parse_log
 from preproc_guard.text import decode_text
 
@@ -83,7 +84,7 @@ def test_any_text_gives_a_description_and_never_a_crash(pieces):
         log = RuntimeLog("log", [each])
         assert list(log.describe(None).rows())
         spec = load_spec("vit")
-        report = log.report(spec, "vit", None, spec.check)
+        report = log.audit(AuditRequest(spec.check, spec, "vit"))
         assert report.findings or report.undecided or report.checked
 
 

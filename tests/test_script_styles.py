@@ -18,7 +18,7 @@ from PIL import Image, ImageOps
 import preproc_guard
 from preproc_guard import worker as harness
 from preproc_guard.errors import SideError
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.sides.base import Failure
 from preproc_guard.sides.script.command import is_script
 from preproc_guard.worker.inside.rknn_api import RKNNLite

@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 
 from preproc_guard.errors import ModelError
-from preproc_guard.targets.rknn.simulator import TapSimulator
 from preproc_guard.targets.rknn.stage import NpuStage
-from preproc_guard.targets.rknn.toolkit import ToolkitProcess
+from preproc_guard.targets.rknn.toolkit import TapSimulator, ToolkitProcess
 
 IMAGENET = NpuStage((123.675, 116.28, 103.53), (58.395, 57.12, 57.375), "test")
 

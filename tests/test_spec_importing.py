@@ -12,8 +12,7 @@ from PIL import Image
 from preproc_guard.errors import SpecError
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.importing import import_spec
-from preproc_guard.spec.loading import parse_spec
-from preproc_guard.spec.presets import preset_text
+from preproc_guard.spec.loading import parse_spec, preset_text
 from preproc_guard.spec.processors import BY_MODEL_TYPE, DEFAULTS
 
 FIXED = {"height": 96, "width": 131}

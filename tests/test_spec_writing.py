@@ -13,10 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from preproc_guard.errors import SpecError
-from preproc_guard.spec.loading import load_spec, parse_spec
+from preproc_guard.spec.loading import load_spec, parse_spec, preset_description, preset_names, preset_text
 from preproc_guard.spec.model import CheckSettings, Normalize, Rknn, Spec
 from preproc_guard.spec.platforms import PLATFORMS
-from preproc_guard.spec.presets import preset_description, preset_names, preset_text
 from preproc_guard.spec.processors import DEFAULTS
 from preproc_guard.spec.resamplers import RESAMPLERS
 from preproc_guard.spec.resize import Resize

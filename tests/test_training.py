@@ -9,7 +9,7 @@ from PIL import Image
 
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.runtime.preprocessor import load
-from preproc_guard.spec.presets import preset_names
+from preproc_guard.spec.loading import preset_names
 from preproc_guard.spec.resamplers import RESAMPLERS
 from tests.test_runtime import CROP, FITS, LETTERBOX, build, save_tagged
 

@@ -4,14 +4,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import fields, replace
 from numbers import Integral
-from typing import get_args
 
-from preproc_guard.api.arguments import one_of
 from preproc_guard.api.diagnose import diagnose
 from preproc_guard.api.opening import Arguments, FilePath, open_sides, refuse_idle_flags
 from preproc_guard.api.recovery import Recovery, recover
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.findings.coverage import Checked
+from preproc_guard.findings.collector import Checked
 from preproc_guard.identify.photo_run import PhotoProgress
 from preproc_guard.reports.model import Report
 from preproc_guard.runtime.preprocessor import Preprocessor
@@ -20,7 +18,7 @@ from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
 from preproc_guard.spec.model import Layout
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
-from preproc_guard.targets.rknn.simulator import TapSimulator
+from preproc_guard.targets.rknn.toolkit import TapSimulator
 
 
 def check(
@@ -55,17 +53,38 @@ def check(
 ) -> Report:
     """Probe the training and deployed preprocessing, and report each way in which they differ.
 
-    A side that is left out is the spec's own. The arguments are those of `preproc-guard check`, and
-    `source_size` is "1920x1080" or (width, height). This runs the code that you pass.
+    This runs the code that you pass. Each argument is the flag of `preproc-guard check` with that name.
+
+    Args:
+        spec: A spec file, a preset's name, or what `load` returns. It stands in for an omitted side.
+        train, deploy: A callable, "file.py:name", "python infer.py", "./app {image} {output}", a folder of
+            dumps, a spec file or a preset. Only a callable runs in this process.
+        train_takes, deploy_takes: What a function is called with: "path", "pil", "rgb", "bgr" or "frame".
+        train_python, deploy_python: The interpreter, or the environment, that runs that side's code.
+        rknn, convert, aipp, mean_values, std_values: Where the NPU's constants come from: a .rknn file, a
+            conversion script's command, an AIPP config, or the numbers given to `rknn.config`.
+        model, input: Which one to check, where there are several.
+        data_format: "nhwc" or "nchw", as the deployed array is declared to RKNN.
+        dump_dtype, dump_size, dump_stride, dump_image_order: What a raw dump's file does not say.
+        images, jobs: Your photos, as files, folders, globs or lists, and how many processes run them.
+        source_size: Your camera's frames, as "1920x1080" or (width, height).
+        allow, strict, tolerance: Codes to lower to warnings, whether those fail, and a limit in grey levels.
+        simulate: Take the NPU's stage from the toolkit's simulator.
+        roi: The sides are functions of (image, boxes).
+
+    Raises:
+        PreprocGuardError: For bad input, or a side that cannot run. A mismatch is in the report instead.
+
+    Example:
+        preproc_guard.check("yolov8", deploy="python infer.py", rknn="model.rknn").raise_for_mismatch()
     """
     given = locals()
     arguments = Arguments(**{each.name: given[each.name] for each in fields(Arguments)})
-    return run_check(arguments, simulate=simulate, jobs=jobs, roi=roi)
+    return run_check(arguments, simulate, jobs, roi)
 
 
 def run_check(
     arguments: Arguments,
-    *,
     simulate: bool,
     jobs: int | None,
     roi: bool,
@@ -99,13 +118,14 @@ def recover_spec(
     train: SideLike,
     *,
     takes: Takes | None = None,
-    hints: Hints | None = None,
-    dump_flags: DumpFlags | None = None,
+    model: str | None = None,
+    input: str | None = None,
+    python: str | None = None,
+    **dumps: str | None,
 ) -> Recovery:
     """The spec that a side implements. Raises SideError where no spec reproduces it."""
-    takes = one_of(takes, get_args(Takes), "--train-takes")
-    dump_flags = dump_flags or DumpFlags()
-    hints = replace(hints or Hints(), dumps=dump_flags.of("train"))
+    flags = DumpFlags(**{name.removeprefix("dump_"): value for name, value in dumps.items()})
+    hints = Hints(model, input, dumps=flags.of("train"), python=python)
     with closing(hints.hosts), closing(open_side(train, "train", takes=takes, hints=hints)) as side:
-        refuse_idle_flags([side], dump_flags, hints.model)
+        refuse_idle_flags([side], flags, model)
         return recover(side)

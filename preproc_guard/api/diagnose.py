@@ -17,8 +17,7 @@ from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
 from preproc_guard.explain import coverage, figures
 from preproc_guard.explain.findings import findings_of
 from preproc_guard.explain.previews import previews
-from preproc_guard.findings.collector import Collector
-from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.findings.collector import Collector, NotChecked, Topic
 from preproc_guard.identify.first_layer import FirstLayers, Simulator, attach_constants
 from preproc_guard.identify.photo_run import PhotoProgress, PhotoResults, investigate, run_photos
 from preproc_guard.identify.photos_only.preparing import fit_sides
@@ -29,14 +28,14 @@ from preproc_guard.identify.yuv import study_frames, takes_frames
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.parallel import usable_cores
 from preproc_guard.probes.frames import size_of
-from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import HOLDOUT
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.reports.model import Preview, Report, SideSummary
-from preproc_guard.sides.base import BlockingFaultError, Side, shape_of
-from preproc_guard.sides.frames import FrameSide
+from preproc_guard.sides.base import BlockingFaultError, FrameSide, Side
 from preproc_guard.spec.camera import Camera
 from preproc_guard.spec.model import CheckSettings, Spec
+from preproc_guard.words import counted
 from preproc_guard.worker.images import InputImage
 
 _PREVIEWS = 3
@@ -104,7 +103,7 @@ def _diagnose_any_source(request: CheckRequest, folder: Path) -> Diagnosis:
     deployed.expect(next(iter(request.facts.shapes), None))
     if spec and (camera := spec.source):
         request = replace(request, source_size=request.source_size or size_of(camera))
-        deployed.expect(shape_of(spec))
+        deployed.expect(spec.shape)
         if deployed.info.answers_probes and takes_frames(deployed, camera, folder):
             request = replace(request, sides={**request.sides, "deploy": FrameSide(deployed, camera)})
             return _diagnose_frames(request, camera, folder)
@@ -113,10 +112,8 @@ def _diagnose_any_source(request: CheckRequest, folder: Path) -> Diagnosis:
 
 def _diagnose_frames(request: CheckRequest, camera: Camera, folder: Path) -> Diagnosis:
     reading = study_frames(request.sides["deploy"], camera, folder)
-    gap = (
-        NotChecked(Topic.SOURCES, "Your images, since deployment takes camera frames.")
-        if request.photos
-        else None
+    unused = [NotChecked(Topic.SOURCES, "Your images, since deployment takes camera frames.")] * bool(
+        request.photos
     )
     request = replace(request, photos=())
     diagnosis = _diagnose(request, folder, camera, compares=not reading.is_misread)
@@ -128,7 +125,7 @@ def _diagnose_frames(request: CheckRequest, camera: Camera, folder: Path) -> Dia
         diagnosis.figures.update(as_given)
     pair = Pair(diagnosis.sides[0].known, diagnosis.sides[-1].known, request.settings.tolerance)
     pair = pair.searched(lambda each: find_frame_faults(each, reading))
-    diagnosis.found.add(*findings_of(pair), gap, *coverage.of_frames(reading))
+    diagnosis.found.add(*findings_of(pair), *unused, *coverage.of_frames(reading))
     return diagnosis
 
 
@@ -160,7 +157,7 @@ def _diagnose(
     pairs, on_photos = [each.pair for each in comparisons], photos.get(("train", "deploy"))
     found = Collector(*(finding for pair in pairs for finding in findings_of(pair)), *coverage.checked(pairs))
     if recorded:
-        origin = f"By a fit to {len(recorded.photos)} photo{'s' * (len(recorded.photos) > 1)}: "
+        origin = f"By a fit to {counted(len(recorded.photos), 'photo')}: "
         found.revise(lambda each: each.model_copy(update={"evidence": origin + each.evidence}))
         found.add(*coverage.of_photos_only(recorded))
     if on_photos and on_photos.skipped:

@@ -14,7 +14,7 @@ from preproc_guard.errors import PreprocGuardError
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.probes.photos import find_photos
 from preproc_guard.runtime.preprocessor import Preprocessor
-from preproc_guard.sides.base import DeclaredSide, Role, Side, Takes, shape_of
+from preproc_guard.sides.base import DeclaredSide, Role, Side, Takes
 from preproc_guard.sides.buffers.side import BufferSide
 from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
@@ -77,10 +77,8 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
     """The sides can run until the block ends."""
     spec, loaded = given.spec, given.load_spec()
     if given.aipp is not None:
-        given.refuse_beside(
-            "--aipp, whose file says all that the NPU does",
-            ("rknn", "convert", "mean_values", "std_values", "data_format"),
-        )
+        stated_there = ("rknn", "convert", "mean_values", "std_values", "data_format")
+        given.refuse_beside("--aipp, whose file says all that the NPU does", stated_there)
     settings = merged_settings(loaded, given.allow, given.strict, given.tolerance)
     photos = find_photos(given.image_paths)
     size = None if given.source_size is None else parse_source_size(given.source_size)
@@ -126,7 +124,7 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
 
 def expected_shape(spec: Spec | None, facts: ModelFacts, role: Role) -> Shape | None:
     """Training follows the spec, and deployment the converted model."""
-    wanted = shape_of(spec) if spec else None
+    wanted = spec.shape if spec else None
     if wanted and (role == "train" or wanted in facts.shapes):
         return wanted
     return next(iter(facts.shapes), wanted)

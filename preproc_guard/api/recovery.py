@@ -19,8 +19,7 @@ from preproc_guard.identify.probe_runner import ProbeRunner
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.replay import Recipe
-from preproc_guard.identify.rule_search import settle_rule
-from preproc_guard.identify.rules import model_size
+from preproc_guard.identify.rules import model_size, settle_rule
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.sides.base import Side
 from preproc_guard.spec.constants import shortest, well_known
@@ -28,6 +27,7 @@ from preproc_guard.spec.model import Color, Layout, Normalize, Spec
 from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
 from preproc_guard.spec.resize import Resize
 from preproc_guard.targets.rknn.stage import NO_NPU
+from preproc_guard.words import counted
 
 # Among the standard sizes, the extreme and the small ones all lie on their sides.
 _UPRIGHT_SIZES = (SourceSize(211, 1151), SourceSize(29, 47))
@@ -65,7 +65,7 @@ def _recover(runner: ProbeRunner) -> Recovery:
         each.trace and each.trace.swapped for each in probed.known.results.values()
     ):
         for source in probed.known.results:
-            runner.probe_size(source.turned())
+            runner.probe_size(source.rotated())
     side = identify(probed.known)
     _refuse_odd_sampling(side)
     size = model_size(side)
@@ -195,11 +195,7 @@ def _resizes(side: Recovered, geometry: dict[str, Any]) -> Iterator[Resize]:
         (size.plan.shrinks, size.result.trial(False).on_grid(()) or size.sampling) for size in resizing
     ]
     shrinking, enlarging = (
-        [
-            name
-            for name in RESAMPLERS
-            if all(name in each.resamplers for way, each in classes if way == shrinks)
-        ]
+        [n for n in RESAMPLERS if all(n in each.resamplers for way, each in classes if way == shrinks)]
         for shrinks in (True, False)
     )
     if not shrinking or not enlarging:
@@ -245,7 +241,7 @@ def _closest(specs: list[Spec], side: Recovered) -> tuple[Spec, float]:
 
 
 def _notes(side: Recovered, spec: Spec, error: float) -> Iterator[str]:
-    where = f"at {len(side.results)} source size{'s' * (len(side.results) > 1)}"
+    where = f"at {counted(len(side.results), 'source size')}"
     if error <= tolerances.SAME_BYTES:
         yield f"The spec gives the side's own values on unseen images, {where}."
     else:

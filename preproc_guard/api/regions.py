@@ -19,12 +19,12 @@ from preproc_guard.explain import crop_figures
 from preproc_guard.explain.coverage import of_side
 from preproc_guard.explain.findings import findings_of
 from preproc_guard.findings.collector import Collector
-from preproc_guard.identify.boxes.cropping_side import CroppingSide
 from preproc_guard.identify.boxes.identifying import assume_array_order, identify_crops
+from preproc_guard.identify.boxes.measuring import CroppingSide
 from preproc_guard.identify.first_layer import attach_constants
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.probes import boxes as probes
-from preproc_guard.probes.boxes import Size
+from preproc_guard.probes.boxes import WidthHeight
 from preproc_guard.probes.frames import size_of
 from preproc_guard.reports.model import Report
 from preproc_guard.sides.base import Role, Takes
@@ -33,17 +33,8 @@ from preproc_guard.sides.resolve import Hints, open_side
 from preproc_guard.sides.running import FunctionHosts
 from preproc_guard.targets.rknn.model_file import read_rknn_file
 
-_IDLE_FLAGS = (
-    "aipp",
-    "convert",
-    "model",
-    "data_format",
-    "images",
-    "dump_dtype",
-    "dump_size",
-    "dump_stride",
-    "dump_image_order",
-)
+_DUMP_FLAGS = ("dump_dtype", "dump_size", "dump_stride", "dump_image_order")
+_IDLE_FLAGS = ("aipp", "convert", "model", "data_format", "images", *_DUMP_FLAGS)
 
 
 def check_regions(given: Arguments) -> Report:
@@ -78,7 +69,9 @@ def check_regions(given: Arguments) -> Report:
     return Report(**found.conclusion(settings), **figures, tolerance=settings.tolerance, sides=summaries)
 
 
-def _compare(sides: list[CroppingSide], size: Size, tolerance: float, found: Collector) -> dict[str, Any]:
+def _compare(
+    sides: list[CroppingSide], size: WidthHeight, tolerance: float, found: Collector
+) -> dict[str, Any]:
     """Gives the report's measurements and next steps."""
     reference, misread = sides[0], []
     found.add(*(entry for side in sides for entry in crop_figures.crop_side_gaps(side)))

@@ -2,18 +2,17 @@
 
 import os
 import shlex
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from preproc_guard.cli import options, output
+from preproc_guard.cli.options import choice, text
+from preproc_guard.cli.progress import step_line
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.files import refuse_to_overwrite
+from preproc_guard.words import counted
 
 EXAMPLES = (
     "preproc-guard convert preprocess.yaml model.onnx --images photos -o model.rknn",
@@ -23,35 +22,25 @@ _FEW_IMAGES = 20
 _MOST_SKIPPED_SHOWN = 10
 
 
-class Dtype(str, Enum):
-    int8 = "int8"
-    float16 = "float16"
-
-
 def convert(
     context: typer.Context,
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="A spec file or a preset.")],
+    spec: options.SpecName,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="An ONNX or TorchScript file.")],
     images: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATH", help="Calibration images: a folder, a file or a glob. Repeatable."),
+        list[str] | None, text("PATH", "Calibration images: a folder, file or glob. Repeatable.")
     ] = None,
     destination: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Default: MODEL with the suffix .rknn."),
+        Path | None, text("FILE", "Default: MODEL, ending in .rknn.", "--output", "-o")
     ] = None,
     dtype: Annotated[
-        Dtype | None, typer.Option(case_sensitive=False, help="Default: int8 with --images, else float16.")
+        Literal["int8", "float16"] | None, choice("Default: int8 with --images, else float16.")
     ] = None,
     max_images: Annotated[
         int, typer.Option(min=1, metavar="N", help="Calibrate on an even spread of at most this many.")
     ] = 200,
-    input_name: options.Input = None,
-    config: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="A further option of rknn.config. Repeatable."),
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    input_name: options.InputName = None,
+    config: options.Config = None,
+    force: options.Replace = False,
 ) -> int:
     """Convert a model to .rknn, as the spec says.
 
@@ -64,7 +53,7 @@ def convert(
     from preproc_guard.targets.conversion.calibration import PreparedImages, even_spread
     from preproc_guard.targets.conversion.config import parse_options, toolkit_config
 
-    quantizes = dtype is Dtype.int8 or (dtype is None and bool(images))
+    quantizes = dtype == "int8" or (dtype is None and bool(images))
     if quantizes and not images:
         raise PreprocGuardError("int8 needs calibration images. Pass --images FOLDER, or --dtype float16.")
     loaded = load_spec(spec)
@@ -75,7 +64,7 @@ def convert(
 
     samples = PreparedImages(loaded, even_spread(found, max_images)) if quantizes else None
     with (
-        _progress() as progress,
+        step_line(logs=True) as progress,
         built_model(
             loaded, model, samples, config=settings, input_name=input_name, progress=progress
         ) as built,
@@ -128,7 +117,7 @@ def _check_destination(destination: Path, model: Path, force: bool) -> None:
 
 def _report_calibration(found: int, chosen: int, skipped: list[str]) -> None:
     used = chosen - len(skipped)
-    output.say(f"  calibrated on {used} of {found} image{'s' * (found != 1)}")
+    output.say(f"  calibrated on {used} of {counted(found, 'image')}")
     for reason in skipped[:_MOST_SKIPPED_SHOWN]:
         output.say(f"skipped: {reason}", "yellow")
     if len(skipped) > _MOST_SKIPPED_SHOWN:
@@ -137,28 +126,3 @@ def _report_calibration(found: int, chosen: int, skipped: list[str]) -> None:
         output.say("note: The images are an even spread. Raise --max-images to use more.")
     elif used < _FEW_IMAGES:
         output.say(f"note: Fewer than {_FEW_IMAGES} images may not show the range of values in real scenes.")
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str, str], None]]:
-    """On standard error: a live line in a terminal, and one line for each step in a log."""
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-    from preproc_guard.reports.terminal import printable
-
-    console = Console(stderr=True)
-    if console.is_interactive:
-        columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-        with Progress(*columns, console=console, transient=True) as display:
-            task = display.add_task("", total=None)
-            yield lambda step, detail: display.update(task, description=printable(f"{step}  {detail}"))
-        return
-    begun = set()
-
-    def log(step: str, _detail: str) -> None:
-        if step not in begun:
-            begun.add(step)
-            output.write(f"{printable(step)}\n", sys.stderr)
-
-    yield log

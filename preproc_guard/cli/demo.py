@@ -72,15 +72,8 @@ def _copy(name: str, destination: Path) -> str:
 
 
 def _check(folder: Path, file: str, constants: tuple[str, ...], *, expected_exit_code: int) -> None:
-    arguments = [
-        "check",
-        "preprocess.yaml",
-        "--deploy",
-        f"{file}:preprocess",
-        "--data-format",
-        "nhwc",
-        *constants,
-    ]
+    arguments = ["check", "preprocess.yaml", "--deploy", f"{file}:preprocess"]
+    arguments += ["--data-format", "nhwc", *constants]
     output.say(f"$ preproc-guard {shlex.join(arguments)}\n", "bold cyan")
     code = subprocess.run(
         [sys.executable, "-m", "preproc_guard", *arguments], cwd=folder, check=False

@@ -1,12 +1,10 @@
 """`preproc-guard emit`."""
 
 import sys
-from enum import Enum
-from typing import Annotated
+from typing import Annotated, Literal
 
-import typer
-
-from preproc_guard.cli import output
+from preproc_guard.cli import options, output
+from preproc_guard.cli.options import choice, flag, text
 from preproc_guard.errors import PreprocGuardError
 
 EXAMPLES = (
@@ -16,35 +14,19 @@ EXAMPLES = (
 )
 
 
-class EmitTarget(str, Enum):
-    torchvision = "torchvision"
-    rknn = "rknn"
-    python = "python"
-    c = "c"
-    aipp = "aipp"
+_TO = "The training transform, a conversion script, a module for both sides, C, or an Ascend AIPP config."
 
 
 def emit(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="A spec file or a preset.")],
-    target: Annotated[
-        EmitTarget,
-        typer.Option(
-            "--to",
-            case_sensitive=False,
-            help="The training transform, a conversion script, a module for training and inference, C, "
-            "or an Ascend AIPP config.",
-        ),
-    ],
+    spec: options.SpecName,
+    target: Annotated[Literal["torchvision", "rknn", "python", "c", "aipp"], choice(_TO, "--to")],
     destination: Annotated[
-        str,
-        typer.Option("--output", "-o", metavar="PATH", help="A file, a folder, or - for standard output."),
+        str, text("PATH", "A file, a folder, or - for standard output.", "--output", "-o")
     ] = ".",
     check: Annotated[
-        bool, typer.Option("--check", help="Write nothing. Exit with 1 if a file is stale or missing.")
+        bool, flag("--check", "Write nothing. Exit with 1 if a file is stale or missing.")
     ] = False,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace a file even if it was edited, or was not generated.")
-    ] = False,
+    force: Annotated[bool, flag("--force", "Replace a file even if it was edited or not generated.")] = False,
 ) -> int:
     """Write the spec as code that needs no preproc-guard.
 
@@ -58,26 +40,26 @@ def emit(
     from preproc_guard.spec.loading import load_spec
 
     loaded = load_spec(spec)
-    files = generate_files(loaded, target.value, "." if destination == "-" else destination)
-    if loaded.roi and target is not EmitTarget.aipp and not check:
+    files = generate_files(loaded, target, "." if destination == "-" else destination)
+    if loaded.roi and target != "aipp" and not check:
         output.write(
             "note: this code does not cut boxes as the spec's `roi` says. `pre.crops` does.\n", sys.stderr
         )
     if destination == "-":
         if len(files) > 1:
-            raise PreprocGuardError(f"--to {target.value} writes {len(files)} files. Give -o a folder.")
+            raise PreprocGuardError(f"--to {target} writes {len(files)} files. Give -o a folder.")
         output.write("".join(files.values()))
         return 0
     if not check:
         written = write_generated(files, force=force)
         for path in files:
             output.say(f"Wrote {path}" if path in written else f"{path} {State.CURRENT.value}", "bold green")
-        if target is EmitTarget.aipp:
+        if target == "aipp":
             from preproc_guard.codegen.aipp import host_steps
 
             output.say("\n".join(host_steps(loaded)))
         return 0
-    states = {path: state_of(path, text) for path, text in files.items()}
+    states = {path: state_of(path, content) for path, content in files.items()}
     for path, state in states.items():
         output.say(f"{path} {state.value}", "green" if state is State.CURRENT else "bold red")
     if all(state is State.CURRENT for state in states.values()):

@@ -1,16 +1,14 @@
 """`preproc-guard impact`."""
 
-import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
-from preproc_guard.cli import options, output, page
-from preproc_guard.cli.side_options import Sides, with_side_options
+from preproc_guard.cli import options, output
+from preproc_guard.cli.options import Group, SideOptions, choice, flag, text
+from preproc_guard.cli.page import PageOptions
+from preproc_guard.cli.progress import step_line
 from preproc_guard.errors import PreprocGuardError
 
 EXAMPLES = (
@@ -20,68 +18,47 @@ EXAMPLES = (
 )
 
 
-class TaskChoice(str, Enum):
-    classify = "classify"
-    segment = "segment"
-    other = "other"
+_CLASSES = (
+    "How class names become the model's indices: by a file with one name per line, "
+    "sorted as ImageFolder sorts them, or read as numbers."
+)
+_METRIC = (
+    "Your own score, higher being better: a function (outputs, path), "
+    "or a class with update(outputs, path) and compute()."
+)
+_MAX_DROP = "Fail if deployment loses more. Default: 1, with labels or a metric."
+_CALIBRATION = "Photos that calibrate int8. Repeatable. Default: the measured ones."
+_TASK = "What the output holds. Default: told from its shape."
 
 
-@with_side_options
-def impact(
-    sides: Sides,
-    onnx: Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The model, before conversion.")],
+def _settings(
+    onnx: Annotated[Path, text("MODEL.onnx", "The model, before conversion.")],
     labels: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="A folder of class folders, or a list of file and class."),
+        Path | None, text("PATH", "A folder of class folders, or a list of file and class.")
     ] = None,
-    classes: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE|sorted|numbers",
-            help="How class names become the model's indices: by a file with one name per line, "
-            "sorted as ImageFolder sorts them, or read as numbers.",
-        ),
-    ] = None,
-    metric: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE.py:NAME",
-            help="Your own score, higher being better: a function (outputs, path), "
-            "or a class with update(outputs, path) and compute().",
-        ),
-    ] = None,
-    max_drop: Annotated[
-        float | None,
-        typer.Option(
-            metavar="POINTS", help="Fail if deployment loses more. Default: 1, with labels or a metric."
-        ),
-    ] = None,
-    task: Annotated[
-        TaskChoice | None,
-        typer.Option(case_sensitive=False, help="What the output holds. Default: told from its shape."),
-    ] = None,
-    output_name: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The output that --task and labels are for.")
-    ] = None,
+    classes: Annotated[str | None, text("FILE|sorted|numbers", _CLASSES)] = None,
+    metric: Annotated[str | None, text("FILE.py:NAME", _METRIC)] = None,
+    max_drop: Annotated[float | None, text("POINTS", _MAX_DROP)] = None,
+    task: Annotated[Literal["classify", "segment", "other"] | None, choice(_TASK)] = None,
+    output_name: Annotated[str | None, text("NAME", "The output that --task and labels are for.")] = None,
     max_images: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Measure an even spread of at most this many.")
     ] = None,
-    calibration: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="PATH", help="Photos that calibrate int8. Repeatable. Default: the measured ones."
-        ),
-    ] = None,
-    config: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="A further option of rknn.config. Repeatable."),
-    ] = None,
+    calibration: Annotated[list[str] | None, text("PATH", _CALIBRATION)] = None,
+) -> dict[str, Any]:
+    return {**locals(), "calibration": calibration or ()}
+
+
+def impact(
+    *,
+    sides: SideOptions,
+    asked: Annotated[dict[str, Any], Group(_settings)],
+    config: options.Config = None,
     no_simulator: Annotated[
-        bool, typer.Option("--no-simulator", help="Leave out the rows that need rknn-toolkit2.")
+        bool, flag("--no-simulator", "Leave out the rows that need rknn-toolkit2.")
     ] = False,
-    html: page.Html = None,
-    force: page.Force = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as one JSON object.")] = False,
+    page: PageOptions,
+    as_json: options.Json = False,
 ) -> int:
     """Show what each cause costs on your model: preprocessing, or quantisation.
 
@@ -91,58 +68,24 @@ def impact(
     """
     if not sides["images"]:
         raise PreprocGuardError("impact runs the model on your photos. Name them with --images.")
-    page_file = page.reserve(html, force)
 
     from preproc_guard.api.opening import Arguments
     from preproc_guard.impact.measuring import measure_impact
     from preproc_guard.impact.page import impact_page
-    from preproc_guard.impact.settings import Settings
+    from preproc_guard.impact.study import Settings
     from preproc_guard.impact.terminal import render
     from preproc_guard.targets.conversion.config import parse_options
 
     settings = Settings(
-        onnx=onnx,
-        labels=labels,
-        classes=classes,
-        metric=metric,
-        max_drop=max_drop,
-        task=options.plain(task),
-        output_name=output_name,
-        max_images=max_images,
-        calibration=calibration or (),
-        config=parse_options(config or ()),
-        simulator=not no_simulator,
-        wants_previews=bool(page_file),
+        **asked, config=parse_options(config or ()), simulator=not no_simulator, wants_previews=bool(page)
     )
-    with _progress() as progress:
+    with step_line() as progress:
         report = measure_impact(Arguments(**sides), settings, progress)
-    if page_file:
-        page_file.write(impact_page(report))
+    if page:
+        page.write(impact_page(report))
     if as_json:
-        # Escaped to ASCII, so that it is valid whatever the terminal's encoding.
-        output.write(json.dumps(json.loads(report.to_json()), indent=2) + "\n")
-    else:
-        for line, style in render(report):
-            output.say(line, style)
-    if page_file:
-        page_file.announce()
+        output.show_json(report)
+    for line, style in () if as_json else render(report):
+        output.say(line, style)
+    output.announce(page)
     return report.exit_code
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str, str], None]]:
-    """One line on a terminal's standard error. No thread draws it, since sides fork and redirect output."""
-    from rich.console import Console
-    from rich.live import Live
-    from rich.text import Text
-
-    from preproc_guard.reports.terminal import printable
-
-    console = Console(stderr=True)
-    if not console.is_interactive:
-        yield lambda step, detail: None
-        return
-    with Live(
-        console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
-    ) as line:
-        yield lambda step, detail: line.update(Text(printable(f"{step}  {detail}")), refresh=True)

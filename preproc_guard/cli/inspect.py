@@ -1,18 +1,19 @@
 """`preproc-guard inspect`."""
 
-import json
-import textwrap
 from collections.abc import Iterable
-from enum import Enum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 
 from preproc_guard.cli import options, output
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.words import printable, wrapped
 
 if TYPE_CHECKING:
-    from preproc_guard.inspection.base import Description
+    from preproc_guard.targets.onnx.description import GraphReport
+
+
+from preproc_guard.cli.options import choice, flag, text
 
 EXAMPLES = (
     "preproc-guard inspect model.rknn",
@@ -20,48 +21,23 @@ EXAMPLES = (
     "preproc-guard inspect board.log --spec yolov8",
     "preproc-guard inspect model.onnx --expect-grid half-pixel --simulate",
 )
-_WIDTH = 110
 _LABEL_WIDTH = 21
 
 
-class GridChoice(str, Enum):
-    """The members have ONNX's names."""
-
-    half_pixel = "half-pixel"
-    align_corners = "align-corners"
-    asymmetric = "asymmetric"
+_FILE = "An ONNX model, a .rknn file, a runtime log or an AIPP config. - is standard input."
+_GRID = "ONNX: the grid that training used for linear upsampling."
+_SIMULATE = "ONNX: run each resampling node in onnxruntime and the simulator."
 
 
 def inspect(
-    file: Annotated[
-        str,
-        typer.Argument(
-            metavar="FILE",
-            help="An ONNX model, a .rknn file, a runtime log or an AIPP config. - is standard input.",
-        ),
-    ],
-    spec: Annotated[
-        str | None, typer.Option("--spec", metavar="SPEC", help="Hold it to this spec file or preset.")
-    ] = None,
-    input_name: Annotated[
-        str | None, typer.Option("--input", metavar="NAME", help="One input of a model with several.")
-    ] = None,
-    expect_grid: Annotated[
-        GridChoice | None,
-        typer.Option(case_sensitive=False, help="ONNX: the grid that training used for linear upsampling."),
-    ] = None,
-    simulate: Annotated[
-        bool,
-        typer.Option("--simulate", help="ONNX: run each resampling node in onnxruntime and the simulator."),
-    ] = False,
-    allow: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="CODE", help="Lower a finding code or family to a warning. Repeatable, or with commas."
-        ),
-    ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    file: Annotated[str, typer.Argument(metavar="FILE", help=_FILE)],
+    spec: Annotated[str | None, text("SPEC", "Compare it with this spec file or preset.", "--spec")] = None,
+    input_name: options.InputName = None,
+    expect_grid: Annotated[Literal["half-pixel", "align-corners", "asymmetric"] | None, choice(_GRID)] = None,
+    simulate: Annotated[bool, flag("--simulate", _SIMULATE)] = False,
+    allow: options.Allow = None,
+    strict: options.Strict = False,
+    as_json: options.Json = False,
 ) -> int:
     """Show what a model expects as its input, and audit an ONNX graph.
 
@@ -72,70 +48,44 @@ def inspect(
     """
     from preproc_guard.api.arguments import merged_settings
     from preproc_guard.inspection.aipp_file import AippFile
+    from preproc_guard.inspection.base import Inspected
     from preproc_guard.inspection.onnx_file import OnnxFile
     from preproc_guard.inspection.opening import open_file
     from preproc_guard.spec.loading import load_spec
+    from preproc_guard.targets.auditing import AuditRequest
 
     loaded = None if spec is None else load_spec(spec)
     settings = merged_settings(loaded, options.words(allow), strict or None, None)
-    opened = open_file(file)
-    if isinstance(opened, OnnxFile):
-        audited = opened.audit(
-            settings,
-            spec=loaded,
-            spec_label=spec,
-            input_name=input_name,
-            expected_grid=expect_grid.name if expect_grid else None,
-            simulate=simulate,
-        )
-        if not as_json:
-            _show_rows(audited.graph.rows())
-            output.say()
-        output.show_report(audited, as_json=as_json, verbose=False)
-        return audited.exit_code
-    if expect_grid or simulate:
+    grid = expect_grid and expect_grid.replace("-", "_")
+    opened, request = open_file(file), AuditRequest(settings, loaded, spec, input_name, grid, simulate)
+    if (expect_grid or simulate) and not isinstance(opened, OnnxFile):
         raise PreprocGuardError("--expect-grid and --simulate act on a graph, so they need the ONNX model.")
-    if isinstance(opened, AippFile):
-        linted = opened.audit(settings, loaded, spec, input_name)
-        if not as_json:
-            _show_rows(opened.rows(input_name))
-            output.say()
-        output.show_report(linted, as_json=as_json, verbose=False)
-        return linted.exit_code
-    if spec is None or loaded is None:
+    if spec is None and isinstance(opened, Inspected):
         if allow or strict:
             raise PreprocGuardError("--allow and --strict act on findings, which need --spec.")
-        _show(opened.describe(input_name), as_json)
+        description = opened.describe(input_name)
+        if as_json:
+            output.show_json(description)
+            return 0
+        _show_rows(description.rows())
+        for note in description.notes:
+            output.say(f"\n{note}", "dim")
         return 0
-    report = opened.report(loaded, spec, input_name, settings)
-    output.show_report(report, as_json=as_json, verbose=False)
-    return report.exit_code
-
-
-def _show(description: "Description", as_json: bool) -> None:
-    if as_json:
-        output.write(json.dumps(description.model_dump(by_alias=True), indent=2) + "\n")
-        return
-    _show_rows(description.rows())
-    for note in description.notes:
-        output.say(f"\n{note}", "dim")
+    report = opened.audit(request)
+    if not as_json and not isinstance(opened, Inspected):
+        rows = (
+            opened.rows(input_name)
+            if isinstance(opened, AippFile)
+            else cast("GraphReport", report).graph.rows()
+        )
+        _show_rows(rows)
+        output.say()
+    return output.show_report(report, as_json)
 
 
 def _show_rows(rows: Iterable[tuple[str, str]]) -> None:
-    from preproc_guard.reports.terminal import printable
-
-    for number, (label, text) in enumerate(rows):
-        if not text:
+    for number, (label, value) in enumerate(rows):
+        if not value:
             output.say("\n" * (number > 0) + printable(label), "bold")
             continue
-        start = f"  {label}".ljust(_LABEL_WIDTH)
-        output.say(
-            textwrap.fill(
-                printable(text),
-                _WIDTH,
-                initial_indent=start,
-                subsequent_indent=" " * len(start),
-                break_long_words=False,
-                break_on_hyphens=False,
-            )
-        )
+        output.say("\n".join(wrapped(f"  {label}".ljust(_LABEL_WIDTH), value)))

@@ -2,29 +2,17 @@
 
 import functools
 import traceback
-from collections.abc import Callable
-from inspect import Parameter, signature
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from preproc_guard.cli import (
-    check,
-    convert,
-    demo,
-    device,
-    emit,
-    impact,
-    init,
-    inspect,
-    output,
-    preload,
-    probes,
-    rga,
-    specs,
-)
+from preproc_guard.cli import check, device, output
 from preproc_guard.cli.allocator import reuse_freed_memory
+from preproc_guard.cli.options import with_groups
 from preproc_guard.errors import PreprocGuardError
 
 _CANNOT_RUN = 2
@@ -68,15 +56,16 @@ def _root(
     """Keep image preprocessing identical between PyTorch training and Rockchip NPU deployment."""
 
 
-def _guarded(command: Callable[..., int]) -> Callable[..., None]:
-    """Exit with what the command returns. Exit code 1 means a mismatch, so no failure may end in it."""
+def _add(to: typer.Typer, command: Callable[..., int], examples: Sequence[str], **settings: Any) -> None:
+    """It exits with what the command returns. Exit code 1 means a mismatch, so no failure may end in it."""
+    flat = with_groups(command)
 
-    @functools.wraps(command)
+    @functools.wraps(flat)
     def run(debug: bool, **arguments: Any) -> None:
         reuse_freed_memory()
         try:
             with output.logging_to_stderr(debug):
-                code = command(**arguments)
+                code = flat(**arguments)
         except KeyboardInterrupt:
             code = _INTERRUPTED
         except PreprocGuardError as error:
@@ -92,35 +81,34 @@ def _guarded(command: Callable[..., int]) -> Callable[..., None]:
             code = _CANNOT_RUN
         raise typer.Exit(code)
 
-    flag = Parameter("debug", Parameter.KEYWORD_ONLY, default=False, annotation=_Debug)
-    own = signature(command)
-    run.__signature__ = own.replace(parameters=[*own.parameters.values(), flag])  # type: ignore[attr-defined]
-    run.__annotations__ = {**command.__annotations__, "debug": _Debug}
-    return run
+    debug = Parameter("debug", Parameter.KEYWORD_ONLY, default=False, annotation=_Debug)
+    parameters = [*signature(flat).parameters.values(), debug]
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {**flat.__annotations__, "debug": _Debug}
+    to.command(epilog=_examples(*examples), **settings)(run)
 
 
-app.command(epilog=_examples(*check.EXAMPLES), context_settings={"allow_extra_args": True})(
-    _guarded(check.check)
-)
-app.command(epilog=_examples(*impact.EXAMPLES), context_settings={"allow_extra_args": True})(
-    _guarded(impact.impact)
-)
-app.command(epilog=_examples(*inspect.EXAMPLES))(_guarded(inspect.inspect))
-app.command(epilog=_examples(*init.EXAMPLES))(_guarded(init.init))
-app.command(epilog=_examples(*convert.EXAMPLES), context_settings={"allow_extra_args": True})(
-    _guarded(convert.convert)
-)
-app.command(epilog=_examples(*emit.EXAMPLES))(_guarded(emit.emit))
-app.command(epilog=_examples(*probes.EXAMPLES))(_guarded(probes.probes))
-app.command(epilog=_examples(*rga.EXAMPLES))(_guarded(rga.rga))
-app.command(epilog=_examples(*preload.EXAMPLES))(_guarded(preload.preload))
-app.command(epilog=_examples(*specs.EXAMPLES))(_guarded(specs.specs))
-app.command(epilog=_examples(*demo.EXAMPLES))(_guarded(demo.demo))
-
+for _name in (
+    "check",
+    "impact",
+    "inspect",
+    "init",
+    "convert",
+    "emit",
+    "probes",
+    "rga",
+    "preload",
+    "specs",
+    "demo",
+):
+    _module = import_module(f"preproc_guard.cli.{_name}")
+    # The shell turns `--images *.jpg` into further arguments.
+    _extra = {"allow_extra_args": _name in ("check", "impact", "convert")}
+    _add(app, getattr(_module, _name), _module.EXAMPLES, context_settings=_extra)
 _device = typer.Typer(help=device.HELP, no_args_is_help=True, rich_markup_mode=None)
-_device.command(epilog=_examples(*device.VERIFY_EXAMPLES), cls=device.OptionalSerial)(_guarded(device.verify))
-_device.command(epilog=_examples(*device.BUNDLE_EXAMPLES))(_guarded(device.bundle))
-_device.command(epilog=_examples(*device.REPORT_EXAMPLES))(_guarded(device.report))
+_add(_device, device.verify, device.VERIFY_EXAMPLES, cls=device.OptionalSerial)
+_add(_device, device.bundle, device.BUNDLE_EXAMPLES)
+_add(_device, device.report, device.REPORT_EXAMPLES)
 app.add_typer(_device, name="device", epilog=_examples(*device.VERIFY_EXAMPLES))
 
 

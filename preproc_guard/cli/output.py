@@ -1,5 +1,6 @@
 """Everything that the command line prints goes through here."""
 
+import json
 import logging
 import os
 import sys
@@ -7,12 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
+from preproc_guard.words import WIDEST_PROSE, printable
+
 if TYPE_CHECKING:
     from rich.text import Text
 
+    from preproc_guard.cli.page import PageFile
+    from preproc_guard.records import Record
     from preproc_guard.reports.model import Report
-
-_WIDEST_PROSE = 110
 
 
 def write(text: str, stream: TextIO | None = None) -> None:
@@ -34,30 +37,43 @@ def say(text: str = "", style: str = "") -> None:
     """Print lines that may hold users' text. They are never wrapped."""
     from rich.text import Text
 
-    from preproc_guard.reports.terminal import printable
-
     _show(Text("\n".join(map(printable, text.split("\n"))), style), sys.stdout)
 
 
-def show_report(report: "Report", *, as_json: bool, verbose: bool) -> None:
-    if as_json:
-        import json
+def show_json(record: "Record") -> None:
+    """Escaped to ASCII, so that it is valid whatever the terminal's encoding."""
+    write(json.dumps(json.loads(record.to_json()), indent=2) + "\n")
 
-        # Escaped to ASCII, so that it is valid whatever the terminal's encoding.
-        write(json.dumps(json.loads(report.to_json()), indent=2) + "\n")
-        return
+
+def show_report(
+    report: "Report", as_json: bool, verbose: bool = False, page: "PageFile | None" = None, command: str = ""
+) -> int:
+    """Gives its exit code. The page is written first, so that nothing is printed on exit 2."""
     from rich.console import Console
 
     from preproc_guard.reports.terminal import render
 
-    width = min(Console().width, _WIDEST_PROSE) if sys.stdout.isatty() else _WIDEST_PROSE
-    _show(render(report, width=width, verbose=verbose), sys.stdout)
+    if page:
+        from preproc_guard.reports.html.rendering import check_page
+
+        page.write(check_page(report, command))
+    if as_json:
+        show_json(report)
+    else:
+        width = min(Console().width, WIDEST_PROSE) if sys.stdout.isatty() else WIDEST_PROSE
+        _show(render(report, width=width, verbose=verbose), sys.stdout)
+    announce(page)
+    return report.exit_code
+
+
+def announce(page: "PageFile | None") -> None:
+    """On standard error, since standard output may hold JSON."""
+    if page:
+        write(f"Wrote {printable(page.name)}\n", sys.stderr)
 
 
 def show_error(message: str, label: str = "error", style: str = "bold red") -> None:
     from rich.text import Text
-
-    from preproc_guard.reports.terminal import printable
 
     _show(Text.assemble((f"{label}: ", style), "\n  ".join(map(printable, message.split("\n")))), sys.stderr)
 

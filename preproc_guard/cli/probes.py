@@ -1,13 +1,13 @@
 """`preproc-guard probes`."""
 
 import shlex
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from preproc_guard.cli import options, output
+from preproc_guard.cli.options import choice, flag, text
 from preproc_guard.errors import PreprocGuardError
 
 EXAMPLES = (
@@ -17,29 +17,19 @@ EXAMPLES = (
 )
 
 
-class Format(str, Enum):
-    png = "png"
-    ppm = "ppm"
-    bmp = "bmp"
-    rgb = "rgb"
-    bgr = "bgr"
+_FORMAT = "rgb and bgr are packed pixels with no header."
 
 
 def probes(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
     source_size: Annotated[
-        list[str] | None,
-        typer.Option(metavar="WxH", help="Also write them at your camera's frame size. Repeatable."),
+        list[str] | None, text("WxH", "Also write them at your camera's size. Repeatable.")
     ] = None,
-    file_format: Annotated[
-        Format,
-        typer.Option("--format", case_sensitive=False, help="rgb and bgr are packed pixels with no header."),
-    ] = Format.png,
+    file_format: Annotated[Literal["png", "ppm", "bmp", "rgb", "bgr"], choice(_FORMAT, "--format")] = "png",
     spec: Annotated[
-        str | None,
-        typer.Option("--spec", metavar="SPEC", help="Write frames of this spec's camera `source` instead."),
+        str | None, text("SPEC", "Write frames of this spec's `source` instead.", "--spec")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace files that hold something else.")] = False,
+    force: Annotated[bool, flag("--force", "Replace files that hold something else.")] = False,
 ) -> int:
     """Write the probe images, for a program that runs elsewhere.
 
@@ -54,11 +44,11 @@ def probes(
     camera = load_spec(spec).source if spec else None
     if spec and camera is None:
         raise PreprocGuardError(f"{spec} has no `source` section, so it describes no camera frames.")
-    if camera and (sizes or file_format is not Format.png):
+    if camera and (sizes or file_format != "png"):
         raise PreprocGuardError(
             "With --spec, its `source` gives the size and the format. Drop the other flags."
         )
-    count = write_probes(folder, sizes, file_format.value, overwrite=force, camera=camera)
+    count = write_probes(folder, sizes, file_format, overwrite=force, camera=camera)
     example = f"{camera.size.width}x{camera.size.height}" if camera else "333x500"
     output.say(f"{count} probes are in {shlex.quote(str(folder))}", "bold green")
     at_size = f" --source-size {sizes[0]}" if sizes else ""

@@ -1,9 +1,13 @@
-"""A progress bar on a terminal's standard error."""
+"""Progress on standard error."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+
+from preproc_guard.cli import output
+from preproc_guard.words import printable
 
 _SECONDS_BETWEEN_DRAWS = 0.1
 
@@ -45,3 +49,21 @@ def photo_bar() -> Iterator[Callable[[int, int], None] | None]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+@contextmanager
+def step_line(logs: bool = False) -> Iterator[Callable[[str, str], None]]:
+    """The running step, on one line of a terminal. Anywhere else, `logs` prints each step once."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    console = Console(stderr=True)
+    if not console.is_interactive:
+        log = cache(lambda step: output.write(f"{printable(step)}\n", sys.stderr))
+        yield lambda step, _: log(step) if logs else None
+        return
+    with Live(
+        console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
+    ) as line:
+        yield lambda step, detail: line.update(Text(printable(f"{step}  {detail}")), refresh=True)

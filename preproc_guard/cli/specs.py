@@ -13,7 +13,7 @@ def specs(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="The preset to print as YAML.")] = None,
 ) -> int:
     """List the presets, or print one."""
-    from preproc_guard.spec.presets import preset_description, preset_names, preset_text
+    from preproc_guard.spec.loading import preset_description, preset_names, preset_text
 
     if name is not None:
         output.write(preset_text(name))

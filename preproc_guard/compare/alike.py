@@ -52,11 +52,8 @@ def compare_alike(pair: Pair) -> Pair | None:
     if np.abs(errors).mean() > tolerances.ALIKE_CONSTANTS:
         is_finished = np.allclose(right, [[0], [1]], atol=0.01)
         fault = classify(given, right, host="other" if is_finished else "none", npu_is_idle=given.do_nothing)
-        found.append(
-            ConstantsBetweenAlike(
-                fault.code, pair.stats_over_all(errors), fault=fault, given=given, right=right
-            )
-        )
+        size = pair.stats_over_all(errors)
+        found.append(ConstantsBetweenAlike(fault.code, size, fault=fault, given=given, right=right))
     return (
         pair.searched(find_scrambling, find_layout_faults, lambda _: found) if is_assumed or found else None
     )

@@ -4,13 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from preproc_guard.compare.differences import (
-    ChannelDifference,
-    ChannelSwap,
-    ColorModel,
-    Difference,
-    SwapAtSomeSizes,
-)
+from preproc_guard.compare import differences as kinds
+from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.identify.measure.pixel_transform import CHROMA, UNKNOWN_MIX
 from preproc_guard.probes.patterns import HOLDOUT, draw
@@ -30,13 +25,13 @@ def find_channel_faults(pair: Pair) -> Iterator[Difference]:
     sizes = [pair.stats_over_all(pixels @ (theirs - ours).T) for pixels in (scene, 255 * np.eye(3))]
     size = next((size for size in sizes if size.is_error), sizes[0] if same_count else None)
     if (CHROMA in expected.names) != (CHROMA in observed.names):
-        yield ColorModel("color-space.model", size)
+        yield kinds.ColorModel("color-space.model", size)
     elif sorted(expected.names) == sorted(observed.names):
-        yield ChannelSwap("channel-order.swapped", size)
+        yield kinds.ChannelSwap("channel-order.swapped", size)
     else:
         is_gray = same_count or expected.is_color != observed.is_color
         code = "channel-order.gray" if is_gray else "channel-order.count"
-        yield ChannelDifference(code, size, is_refused=not same_count)
+        yield kinds.ChannelDifference(code, size, is_refused=not same_count)
 
 
 def find_swaps_by_size(pair: Pair) -> Iterator[Difference]:
@@ -47,4 +42,4 @@ def find_swaps_by_size(pair: Pair) -> Iterator[Difference]:
         if ours.transform.names == theirs.transform.names[::-1] != theirs.transform.names
     }
     if effects:
-        yield SwapAtSomeSizes("channel-order.swapped", effects)
+        yield kinds.SwapAtSomeSizes("channel-order.swapped", effects)

@@ -8,18 +8,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from preproc_guard.compare.differences import (
-    AtSize,
-    Difference,
-    GeometryDifference,
-    OtherAnchor,
-    OtherFit,
-    OtherOffset,
-    OtherRounding,
-    OtherScale,
-    OtherSize,
-    UnmeasuredSize,
-)
+from preproc_guard.compare import differences as kinds
+from preproc_guard.compare.differences import AtSize, Difference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.finding import Severity
 from preproc_guard.findings.stats import DiffStats
@@ -52,11 +42,8 @@ def _axis_gap(ours: AxisPlan, theirs: AxisPlan) -> Gap:
         return "rounding" if moved <= tolerances.ONE_PIXEL * (1 + ours.scale) else "apart"
     is_close = abs(ours.resized - theirs.resized) <= 1 and abs(ours.offset - theirs.offset) <= 1
     # Through a narrow crop, the whole length cannot be measured to a pixel.
-    return (
-        "rounding"
-        if is_close or (ours.resized > tolerances.NARROW_CROP * ours.size and moved <= 1.5)
-        else "apart"
-    )
+    is_narrow = ours.resized > tolerances.NARROW_CROP * ours.size
+    return "rounding" if is_close or (is_narrow and moved <= 1.5) else "apart"
 
 
 def _source_shift(ours: AxisPlan, theirs: AxisPlan) -> float:
@@ -74,7 +61,7 @@ def find_geometry_faults(pair: Pair) -> Iterator[Difference]:
     sizes = by_gap["apart"] or by_gap["rounding"]
     if not sizes:
         if is_other_input and not by_gap["same"]:
-            yield UnmeasuredSize("geometry.size", is_refused=True)
+            yield kinds.UnmeasuredSize("geometry.size", is_refused=True)
         return
     effects = dict.fromkeys(by_gap["rounding"], DiffStats()) | {s: _effect(pair, *sizes[s]) for s in sizes}
     # The user's own size, else the most ordinary large one.
@@ -85,31 +72,31 @@ def find_geometry_faults(pair: Pair) -> Iterator[Difference]:
             "error" if pair.expected.outline.size != pair.observed.outline.size else None
         )
         for kind, code in _causes(pair, sizes.values()):
-            is_refused = is_other_input and issubclass(kind, OtherSize)
+            is_refused = is_other_input and issubclass(kind, kinds.OtherSize)
             yield kind(
                 code, effects, example=example, box_shift=shift, severity=severity, is_refused=is_refused
             )
     elif any(effect.max > tolerances.VISIBLE for effect in effects.values()):
-        yield OtherRounding(
+        yield kinds.OtherRounding(
             "geometry.rounding", effects, example=example, box_shift=shift, severity="warning"
         )
 
 
-def _causes(pair: Pair, sizes: Collection[AtSize]) -> list[tuple[type[GeometryDifference], str]]:
+def _causes(pair: Pair, sizes: Collection[AtSize]) -> list[tuple[type[kinds.GeometryDifference], str]]:
     ours, theirs = pair.expected.outline, pair.observed.outline
-    causes: list[tuple[type[GeometryDifference], str]] = []
+    causes: list[tuple[type[kinds.GeometryDifference], str]] = []
     if ours.size != theirs.size or any((a.x.size, a.y.size) != (b.x.size, b.y.size) for a, b in sizes):
-        causes.append((OtherSize, "geometry.size"))
+        causes.append((kinds.OtherSize, "geometry.size"))
     if ours.fit != theirs.fit:
-        return [*causes, (OtherFit, "geometry.fit")]
+        return [*causes, (kinds.OtherFit, "geometry.fit")]
     if not causes and any(_scales_differ(a.plan, b.plan) for a, b in sizes):
-        causes.append((OtherScale, "geometry.size"))
+        causes.append((kinds.OtherScale, "geometry.size"))
     if any(
         a and b and a != b
         for a, b in ((ours.horizontal, theirs.horizontal), (ours.vertical, theirs.vertical))
     ):
-        causes.append((OtherAnchor, "geometry.anchor"))
-    return causes or [(OtherOffset, "geometry.anchor")]
+        causes.append((kinds.OtherAnchor, "geometry.anchor"))
+    return causes or [(kinds.OtherOffset, "geometry.anchor")]
 
 
 def _scales_differ(ours: Plan, theirs: Plan) -> bool:
@@ -123,11 +110,8 @@ def _scales_differ(ours: Plan, theirs: Plan) -> bool:
 
 def _effect(pair: Pair, expected: RecoveredSize, observed: RecoveredSize) -> DiffStats:
     right = expected.scene_replay
-    pad = (
-        expected.recipe.pad
-        if expected.pad
-        else (float(np.mean(observed.recipe.pad)),) * len(expected.recipe.pad)
-    )
+    theirs = (float(np.mean(observed.recipe.pad)),) * len(expected.recipe.pad)
+    pad = expected.recipe.pad if expected.pad else theirs
     recipe = replace(expected.recipe, plan=observed.plan, pad=pad)
     wrong = recipe.replay(expected.scene.image.pixels())
     if wrong.shape != right.shape:

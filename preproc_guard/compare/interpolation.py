@@ -120,12 +120,5 @@ def _aspect(expected: RecoveredSize, observed: RecoveredSize) -> ResamplerAspect
 
 
 def aspect_between(ours: Resampler, theirs: Resampler) -> ResamplerAspect:
-    if ours.kernel != theirs.kernel:
-        return "kernel"
-    return (
-        "antialias"
-        if ours.antialias != theirs.antialias
-        else "grid"
-        if ours.grid != theirs.grid
-        else "kernel"
-    )
+    aspects: tuple[ResamplerAspect, ...] = ("kernel", "antialias", "grid")
+    return next((each for each in aspects if getattr(ours, each) != getattr(theirs, each)), "kernel")

@@ -4,40 +4,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from preproc_guard.compare.differences import (
-    ChannelsInTheMiddle,
-    Difference,
-    MisdeclaredLayout,
-    Scrambled,
-    TrainingLayout,
-    UndeclaredLayout,
-    WrongBatchAxis,
-)
+from preproc_guard.compare import differences as kinds
+from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.stats import DiffStats
-from preproc_guard.identify.measure.arrangement import (
-    PaddedRows,
-    Rearrangement,
-    Refolded,
-    Reshaped,
-    Restrided,
-    rearrange,
-)
+from preproc_guard.identify.measure import arrangement
 from preproc_guard.identify.recovered import Recovered
 
 
 def find_scrambling(pair: Pair) -> Iterator[Difference]:
     expected, observed = pair.sides
     for step in observed.steps if observed.steps != expected.steps else ():
-        if not isinstance(step, Refolded):  # That one shows as the picture's size.
-            is_packed = isinstance(step, Restrided) and step.written < step.read
+        if not isinstance(step, arrangement.Refolded):  # That one shows as the picture's size.
+            is_packed = isinstance(step, arrangement.Restrided) and step.written < step.read
             stride = "stride.packed" if is_packed else "stride.padded"
-            code = "layout.reshaped" if isinstance(step, Reshaped) else stride
-            yield Scrambled(code, _effect(pair, observed, step), step=step, is_in_reference=False)
+            code = "layout.reshaped" if isinstance(step, arrangement.Reshaped) else stride
+            yield kinds.Scrambled(code, _effect(pair, observed, step), step=step, is_in_reference=False)
     for step in expected.steps:
         if step not in observed.steps:
-            code = "layout.reshaped" if isinstance(step, Reshaped | Refolded) else "stride"
-            yield Scrambled(code, _effect(pair, expected, step), step=step, is_in_reference=True)
+            is_reshape = isinstance(step, arrangement.Reshaped | arrangement.Refolded)
+            code = "layout.reshaped" if is_reshape else "stride"
+            yield kinds.Scrambled(code, _effect(pair, expected, step), step=step, is_in_reference=True)
 
 
 def find_layout_faults(pair: Pair) -> Iterator[Difference]:
@@ -45,24 +32,26 @@ def find_layout_faults(pair: Pair) -> Iterator[Difference]:
     declared, is_fatal = sample.output.data_format, sample.output.needs_batch_axis
     if not pair.observed.feeds_npu:
         if pair.expected.name == "spec" and wanted and sample.layout not in (None, wanted):
-            yield TrainingLayout("layout.model", severity="warning")
+            yield kinds.TrainingLayout("layout.model", severity="warning")
         return
     if sample.channel_axis == 1:
-        yield ChannelsInTheMiddle("layout.axes", is_refused=True)
+        yield kinds.ChannelsInTheMiddle("layout.axes", is_refused=True)
     elif declared and sample.layout not in (None, declared):
-        yield MisdeclaredLayout("layout.declared", is_refused=True)
+        yield kinds.MisdeclaredLayout("layout.declared", is_refused=True)
     elif declared is None and sample.layout == "nchw":
-        yield UndeclaredLayout("layout.undeclared", severity="warning")
+        yield kinds.UndeclaredLayout("layout.undeclared", severity="warning")
     if sample.output.array.ndim not in (1, 4):
-        yield WrongBatchAxis("layout.batch", severity="error" if is_fatal else "warning", is_refused=is_fatal)
+        yield kinds.WrongBatchAxis(
+            "layout.batch", severity="error" if is_fatal else "warning", is_refused=is_fatal
+        )
 
 
-def _effect(pair: Pair, side: Recovered, step: Rearrangement) -> DiffStats | None:
-    before = rearrange(side.sample.image, side.steps[: side.steps.index(step)])
+def _effect(pair: Pair, side: Recovered, step: arrangement.Rearrangement) -> DiffStats | None:
+    before = arrangement.rearrange(side.sample.image, side.steps[: side.steps.index(step)])
     after = step.undo(before)
     gain = np.abs(side.transform.gain).max() if side.transform else 1.0
     width = after.shape[1]
-    if isinstance(step, PaddedRows | Refolded):
+    if isinstance(step, arrangement.PaddedRows | arrangement.Refolded):
         before = before.reshape(-1)[: after.size].reshape(after.shape)
     stats = pair.stats((before[:, :width].astype(np.float32) - after) / np.float32(gain))
     return stats if stats.is_error else None

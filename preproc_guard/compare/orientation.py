@@ -17,14 +17,8 @@ def rotation_between(expected: Orientation, observed: Orientation) -> Orientatio
 
 
 def orientation_code(rotation: Orientation) -> str:
-    detail = (
-        "flip"
-        if rotation.startswith("flip")
-        else "rotation"
-        if rotation.startswith("rotate")
-        else "transpose"
-    )
-    return f"orientation.{detail}"
+    details = {"flip": "flip", "rotate": "rotation"}
+    return f"orientation.{details.get(rotation.partition('-')[0], 'transpose')}"
 
 
 def find_orientation_faults(pair: Pair) -> Iterator[Difference]:

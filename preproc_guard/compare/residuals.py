@@ -7,24 +7,14 @@ import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.compare.differences import (
-    ChannelDifference,
-    ChannelSwap,
-    DamagingCast,
-    OtherFit,
-    OtherPadMode,
-    OtherResampler,
-    PictureDifference,
-    TypeDifference,
-    UnmeasuredSize,
-)
+from preproc_guard.compare import differences as kinds
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.stats import noise_floor
 from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.grids import line_of, placement_of
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import Holdout, RecoveredSize
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.geometry import AxisPlan
 
@@ -73,7 +63,7 @@ def _residual(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> R
         return left_by(pair.observed, their_errors[:, :, b] - our_errors[:, :, a])
     if not any(pair.stats(errors).is_more_than_noise for errors in (our_errors, their_errors)):
         return left_by(pair.observed, their_errors)
-    if pair.of(OtherResampler) and expected.is_unknown and observed.is_unknown:
+    if pair.of(kinds.OtherResampler) and expected.is_unknown and observed.is_unknown:
         return None
     return Residual(size, theirs.image.name, None)
 
@@ -81,8 +71,8 @@ def _residual(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> R
 def _sample_alike(pair: Pair, expected: RecoveredSize, observed: RecoveredSize) -> bool:
     return (
         (expected.plan, expected.recipe.orientation) == (observed.plan, observed.recipe.orientation)
-        and not pair.of(OtherResampler)
-        and (expected.transform.names == observed.transform.names or bool(pair.of(ChannelSwap)))
+        and not pair.of(kinds.OtherResampler)
+        and (expected.transform.names == observed.transform.names or bool(pair.of(kinds.ChannelSwap)))
     )
 
 
@@ -106,16 +96,14 @@ def _errors(size: RecoveredSize, holdout: Holdout) -> Array:
 
 
 def _is_notable(pair: Pair, errors: Array) -> bool:
-    return bool(
-        np.count_nonzero(np.abs(errors) > noise_floor(pair.tolerance) / 2 + 0.1)
-        > tolerances.NOTABLE_SHARE * errors.size
-    )
+    strays = np.count_nonzero(np.abs(errors) > noise_floor(pair.tolerance) / 2 + 0.1)
+    return bool(strays > tolerances.NOTABLE_SHARE * errors.size)
 
 
 def _attributed(pair: Pair, side: Recovered, size: RecoveredSize) -> Array | None:
     mask = np.zeros((size.y.size, size.x.size), bool)
     certainty = size.sampling.certainty
-    if pair.of(OtherResampler) and not side.filters:
+    if pair.of(kinds.OtherResampler) and not side.filters:
         if certainty in ("unknown", "ties") or (
             size.sampling.resamplers == ("opencv-nearest",) and size.recipe.shifts
         ):
@@ -126,9 +114,9 @@ def _attributed(pair: Pair, side: Recovered, size: RecoveredSize) -> Array | Non
             mask |= size.picture_mask(inset=-reach) & ~size.picture_mask(inset=reach)
     if size.resampler.kernel == "nearest" and certainty == "exact":
         mask |= _near_ties(size, size.plan.y)[:, None] | _near_ties(size, size.plan.x)
-    if pair.of(OtherPadMode) or (size.border and pair.of(OtherFit)):
+    if pair.of(kinds.OtherPadMode) or (size.border and pair.of(kinds.OtherFit)):
         mask |= ~size.picture_mask(inset=4)
-    if pair.of(DamagingCast) and any(each.cast == "clipped" for each in pair.transforms or ()):
+    if pair.of(kinds.DamagingCast) and any(each.cast == "clipped" for each in pair.transforms or ()):
         mask[:] = True
     return size.as_output(mask) if mask.any() else None
 
@@ -142,10 +130,10 @@ def _near_ties(size: RecoveredSize, plan: AxisPlan) -> Array:
 
 def _without_replay(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> Residual | None:
     """Where geometry was not recovered, the outputs can still be compared in grey levels."""
-    moves_pixels = pair.of(PictureDifference, UnmeasuredSize, TypeDifference)
+    moves_pixels = pair.of(kinds.PictureDifference, kinds.UnmeasuredSize, kinds.TypeDifference)
     if not pair.transforms or moves_pixels or ours.host.shape[:2] != theirs.host.shape[:2]:
         return None
-    if pair.of(ChannelDifference) and not pair.of(ChannelSwap):
+    if pair.of(kinds.ChannelDifference) and not pair.of(kinds.ChannelSwap):
         return None
     a, b = pair.channel_pairings[0]
     expected, observed = pair.transforms

@@ -12,8 +12,8 @@ from preproc_guard.compare.pair import Pair
 from preproc_guard.compare.residuals import overshoots, residuals
 from preproc_guard.findings.stats import DiffStats, noise_floor
 from preproc_guard.identify import tolerances
-from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import HOLDOUT
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import Probe, SourceSize
 
 _log = logging.getLogger(__name__)

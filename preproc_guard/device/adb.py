@@ -59,11 +59,8 @@ class Adb:
         )
 
     def _start_runner(self, folder: str) -> None:
-        arguments = [
-            f"{folder}/bundle/run.py",
-            f"--workdir={self._place.workdir}",
-            f"--output={folder}/results.zip",
-        ]
+        script, results = f"{folder}/bundle/run.py", f"{folder}/results.zip"
+        arguments = [script, f"--workdir={self._place.workdir}", f"--output={results}"]
         there = shlex.quote(folder)
         status, output = self._shell(
             f"TMPDIR={there} {self._python} {shlex.join(arguments)} </dev/null >{there}/log 2>&1 & "

@@ -16,13 +16,10 @@ from preproc_guard.device.manifest import SPEC, DeviceError, Image, Manifest
 from preproc_guard.device.probe_plan import key_of, plan_frames, plan_images
 from preproc_guard.errors import ModelError, PreprocGuardError
 from preproc_guard.inspection.model_facts import ModelFacts
-from preproc_guard.probes.encoding import turned_jpeg
 from preproc_guard.probes.frames import CameraBuffer
-from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import EXIF
-from preproc_guard.probes.photos import find_photos
-from preproc_guard.probes.probe import Probe, SourceSize
-from preproc_guard.runtime.preprocessor import Preprocessor
+from preproc_guard.probes.photos import Photo, find_photos
+from preproc_guard.probes.probe import Probe, SourceSize, rotated_jpeg
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Layout, Spec
 from preproc_guard.spec.platforms import same_npu
@@ -38,7 +35,7 @@ _MOST_TAPPED_PHOTOS = 4
 
 
 @dataclass(frozen=True)
-class Order:
+class BundleOrder:
     """The arguments of `device bundle`."""
 
     spec: str
@@ -58,7 +55,7 @@ class Order:
 
 
 def write_bundle(
-    order: Order,
+    order: BundleOrder,
     folder: Path,
     *,
     overwrite: bool = False,
@@ -70,7 +67,10 @@ def write_bundle(
     size = parse_source_size(order.source_size) if order.source_size else None
     flags = flag_constants(order.mean_values, order.std_values)
     file = read_rknn_file(order.rknn) if order.rknn else None
-    stage = _tap_constants(spec, ModelFacts(flags, file, None, order.input_name, spec).npu)
+    stage = ModelFacts(flags, file, None, order.input_name).npu or NpuStage(
+        *spec.npu_constants, "the spec", True
+    )
+    stage.refuse_other_channels(spec.channels)
     _refuse_misuse(order, spec, file)
     with _drafted(folder, overwrite) as draft:
         progress("Writing the probes")
@@ -111,19 +111,7 @@ def write_bundle(
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
 
 
-def _tap_constants(spec: Spec, stated: NpuStage | None) -> NpuStage:
-    if stated is None:
-        config = Preprocessor(spec).rknn_config()
-        return NpuStage(tuple(config["mean_values"][0]), tuple(config["std_values"][0]), "the spec", True)
-    if counts := {len(stated.mean), len(stated.std)} - {1, spec.channels}:
-        raise PreprocGuardError(
-            f"The NPU's constants from {stated.source} are for {max(counts)} channels, "
-            f"but the input has {spec.channels}."
-        )
-    return stated
-
-
-def _refuse_misuse(order: Order, spec: Spec, file: RknnModel | None) -> None:
+def _refuse_misuse(order: BundleOrder, spec: Spec, file: RknnModel | None) -> None:
     if order.onnx and (file is None or order.host_only):
         raise PreprocGuardError("--onnx is the source of the --rknn model. It needs that, and the NPU.")
     if order.calibration and not order.onnx:
@@ -182,7 +170,7 @@ def _add_probes(folder: Path, probes: Sequence[InputImage]) -> dict[str, Image]:
             probe.buffer().tofile(folder / file)
         elif isinstance(probe, Probe) and probe.pattern == EXIF:
             file = f"probes/{probe.name}.jpg"
-            (folder / file).write_bytes(turned_jpeg(probe.pixels()))
+            (folder / file).write_bytes(rotated_jpeg(probe.pixels()))
         images[key] = Image(file=file, plain=plain, pitch=pitch)
     return images
 
@@ -197,7 +185,7 @@ def _add_photos(folder: Path, photos: Sequence[Photo]) -> tuple[dict[str, Image]
         shutil.copyfile(photo.file, folder / image.file)
         (folder / image.plain).write_bytes(encode_png(pixels, level=1))
         images[image.file] = image
-        sizes.append(SourceSize(pixels.shape[1], pixels.shape[0]))
+        sizes.append(SourceSize.of(pixels))
     return images, sizes
 
 

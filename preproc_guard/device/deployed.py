@@ -9,7 +9,7 @@ from preproc_guard.errors import SideError
 from preproc_guard.sides.program import refuse_shell_syntax, split_command
 from preproc_guard.sides.references import is_reference, parse_reference
 from preproc_guard.sides.running import START_SECONDS, time_limit
-from preproc_guard.sides.script.command import is_script
+from preproc_guard.sides.script.command import is_script, parse_command
 from preproc_guard.spec.model import Layout
 from preproc_guard.spec.platforms import chip
 from preproc_guard.worker.programs import placeholders
@@ -73,17 +73,16 @@ def _command(label: str) -> dict[str, Any]:
 
 
 def _script(words: list[str]) -> dict[str, Any]:
-    environment = {}
-    del words[: PurePosixPath(words[0]).name == "env"]
-    while assignment := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL):
-        environment[assignment[1]] = assignment[2]
-        del words[0]
-    launcher = next((at for at, word in enumerate(words) if word.endswith(".py") or word == "-m"), 0)
-    for word in words[:launcher]:
+    command = parse_command(words, {})
+    assert command
+    for word in words[
+        : next((at for at, word in enumerate(words) if word.endswith(".py") or word == "-m"), 0)
+    ]:
         if PurePosixPath(word).name == "sudo" or re.fullmatch(r"-[A-Za-z]*[EIS][A-Za-z]*", word):
             raise SideError(f"Leave out {word}: it would keep the recorders out of the script.")
-    if words[0].startswith("-"):
-        raise SideError(f"Leave out env's option {words[0]}.")
+        if word.startswith("-") and word not in (*command.launcher, *command.python):
+            raise SideError(f"Leave out env's option {word}.")
+    words = [*command.launcher, *command.python]
     is_plain = words[0] in ("python", "python3")
     argv = [None, *words[is_plain:]] if is_plain or words[0].endswith(".py") else words
-    return {"form": "script", "argv": argv, "environment": environment}
+    return {"form": "script", "argv": argv, "environment": command.environment}

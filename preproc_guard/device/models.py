@@ -9,10 +9,9 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.device.manifest import ModelTrial, Tap
-from preproc_guard.device.tap_job import EXPORTED, export_tap
 from preproc_guard.errors import ModelError
-from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import HOLDOUT, draw
+from preproc_guard.probes.photos import Photo
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.model import Spec
 from preproc_guard.spec.platforms import chip
@@ -21,12 +20,11 @@ from preproc_guard.targets.conversion.calibration import PreparedImages
 from preproc_guard.targets.conversion.config import toolkit_config
 from preproc_guard.targets.rknn.model_file import RknnModel
 from preproc_guard.targets.rknn.stage import NpuStage
-from preproc_guard.targets.rknn.toolkit import ToolkitProcess
+from preproc_guard.targets.rknn.toolkit import TapSimulator
 from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT
 
 MODEL = "models/model.rknn"
 _TAP = "models/tap.rknn"
-_TAP_SECONDS = 300
 _MOST_PHOTOS = 4
 
 
@@ -39,18 +37,10 @@ def require_toolkit(platform: str) -> None:
 
 
 def add_tap(folder: Path, spec: Spec, stage: NpuStage, images: Sequence[str]) -> Tap:
-    shape = (spec.size.height, spec.size.width, spec.channels)
+    shape = spec.shape
     stage = stage.for_channels(spec.channels)
-    with ToolkitProcess() as toolkit:
-        toolkit.run(
-            export_tap,
-            timeout=_TAP_SECONDS,
-            platform=spec.rknn.platform,
-            mean=list(map(float, stage.mean)),
-            std=list(map(float, stage.std)),
-            shape=list(shape),
-        )
-        shutil.copyfile(toolkit.folder / EXPORTED, folder / _TAP)
+    with TapSimulator(spec.rknn.platform) as tap:
+        shutil.copyfile(tap.export(stage, shape), folder / _TAP)
     # Every level in every channel, and no two neighbours alike, whatever the deployed side does.
     noise = np.random.default_rng(0).integers(0, 256, (1, *shape), np.uint8)
     inputs = [_save(folder, "models/random-pixels.npy", noise)]

@@ -60,11 +60,8 @@ class RunOrigin:
     @property
     def versions(self) -> str:
         machine, npu = self.machine, self.npu
-        stated = {
-            "kernel": machine.kernel,
-            "Python": machine.python,
-            **dict(sorted(machine.libraries.items())),
-        }
+        stated = {"kernel": machine.kernel, "Python": machine.python}
+        stated |= sorted(machine.libraries.items())
         if npu:
             stated |= {"NPU driver": npu.driver or "unknown", "runtime": npu.runtime or "unknown"}
         return ", ".join(

@@ -42,7 +42,7 @@ def plan_images(spec: Spec, source_size: SourceSize | None, photo_sizes: Sequenc
         if Probe(EXIF, size, Path()) not in sequence:
             sequence += _probes([HOLDOUT, *INDISPENSABLE, HOLDOUT, HOLDOUT, EXIF], size)
     commonest = sorted(dict.fromkeys(photo_sizes), key=photo_sizes.count, reverse=True)
-    for size in [BASE_SIZE.turned(), *commonest[:_MOST_PHOTO_SIZES]]:
+    for size in [BASE_SIZE.rotated(), *commonest[:_MOST_PHOTO_SIZES]]:
         sequence += [each for each in _probes([*MEASURING, HOLDOUT], size) if each not in sequence]
     return ProbePlan([Probe(HOLDOUT, size, Path()) for size in bases], sequence)
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from preproc_guard.device.manifest import DeviceError
-
-_KEPT_LINES = 20
+from preproc_guard.worker.processes import last_lines
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,7 @@ def require_program(name: str, package: str) -> str:
 
 
 def tail(output: bytes) -> str:
-    lines = [line.rstrip() for line in output.decode(errors="replace").splitlines() if line.strip()]
-    return "\n".join(lines[-_KEPT_LINES:])
+    return "\n".join(last_lines(output))
 
 
 def runner_failed(board: str, status: int, output: bytes) -> DeviceError:

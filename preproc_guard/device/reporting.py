@@ -16,12 +16,11 @@ from preproc_guard.device.results import Results, opened_results
 from preproc_guard.device.stages import judge_model, judge_tap
 from preproc_guard.device.stored import stored_side
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.findings.collector import Collector, Entry
-from preproc_guard.findings.coverage import Checked, NotChecked, Topic
+from preproc_guard.findings.collector import Checked, Collector, Entry, NotChecked, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.inspection.calibration_range import same_constants
 from preproc_guard.inspection.model_facts import ModelFacts
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.reports.model import Report
 from preproc_guard.sides.base import Side, Takes
@@ -48,7 +47,7 @@ class Judging:
     wants_previews: bool = False
     train_python: str | None = None
 
-    def validate(self) -> None:
+    def __post_init__(self) -> None:
         """So that a typing error does not wait for the board."""
         merged_settings(None, self.allow, self.strict, self.tolerance)
         self.dump_flags.of("deploy")
@@ -117,12 +116,8 @@ def _references(
     own.learn(label=manifest.spec_label)
     if judging.train is None:
         return {"train": own}
-    hints = Hints(
-        platform=spec.rknn.platform,
-        dumps=judging.dump_flags.of("train"),
-        photos=photos,
-        python=judging.train_python,
-    )
+    dumps = judging.dump_flags.of("train")
+    hints = Hints(platform=spec.rknn.platform, dumps=dumps, photos=photos, python=judging.train_python)
     stack.callback(hints.hosts.close)
     train = open_side(judging.train, "train", takes=judging.train_takes, hints=hints)
     return {"spec": own, "train": stack.enter_context(closing(train))}

@@ -1,6 +1,5 @@
 """Reading a results file. It comes from another machine, so nothing in it is believed unchecked."""
 
-import hashlib
 import json
 import re
 import zipfile
@@ -15,7 +14,7 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from preproc_guard.arrays import Array
-from preproc_guard.device.board.formats import CHECKSUMS, RECORD
+from preproc_guard.device.board.formats import CHECKSUMS, RECORD, checksum
 from preproc_guard.device.manifest import DeviceError, Manifest, require_version
 from preproc_guard.device.origin import Machine, Npu
 from preproc_guard.records import Record
@@ -133,15 +132,10 @@ def _verified_members(archive: zipfile.ZipFile) -> set[str]:
     if not isinstance(checksums, dict) or sorted([*checksums, CHECKSUMS]) != sorted(archive.namelist()):
         raise ValueError("it does not hold the files that it lists")
     for name, wanted in checksums.items():
-        if (name != RECORD and not _MEMBER.fullmatch(name)) or archive.getinfo(
-            name
-        ).file_size > _LARGEST_MEMBER:
+        is_known = name == RECORD or _MEMBER.fullmatch(name)
+        if not is_known or archive.getinfo(name).file_size > _LARGEST_MEMBER:
             raise ValueError(f"the runner never writes {name}")
-        digest = hashlib.sha256()
-        with archive.open(name) as stream:
-            while block := stream.read(1 << 20):
-                digest.update(block)
-        if digest.hexdigest() != wanted:
+        if checksum(zipfile.Path(archive, name)) != wanted:
             raise ValueError(f"{name} fails its checksum")
     return set(checksums)
 

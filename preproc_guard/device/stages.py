@@ -11,9 +11,8 @@ from preproc_guard.arrays import Array
 from preproc_guard.device.manifest import ModelTrial, Tap
 from preproc_guard.device.origin import RunOrigin
 from preproc_guard.device.results import Inference, Results
-from preproc_guard.findings.collector import Collector
-from preproc_guard.findings.coverage import NotChecked, Topic
-from preproc_guard.findings.finding import Finding, Severity
+from preproc_guard.findings.collector import Collector, NotChecked, Topic
+from preproc_guard.findings.finding import Finding, Severity, make_finding
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.model import Spec
@@ -72,16 +71,14 @@ def _tensor(output: Array, tap: Tap) -> Array:
 
 def _tap_finding(tap: Tap, results: Results, size: DiffStats, where: Inference) -> Finding:
     dtype = results.array(where.input).dtype
-    return Finding(
-        code="normalization.npu",
-        severity="error",
-        summary="The NPU's input stage does not compute (x - mean) / std on the array that it is fed.",
-        expected=f"mean {numbers(tap.stage.mean)}, std {numbers(tap.stage.std)}",
-        observed=_fitted_constants(tap, results, where),
-        evidence=f"The tap model returns what a first layer sees. It was fed {where.name} as {dtype}, "
+    return make_finding(
+        "normalization.npu",
+        "The NPU's input stage does not compute (x - mean) / std on the array that it is fed.",
+        f"mean {numbers(tap.stage.mean)}, std {numbers(tap.stage.std)}",
+        _fitted_constants(tap, results, where),
+        f"The tap model returns what a first layer sees. It was fed {where.name} as {dtype}, "
         f"declared as {where.data_format}.",
-        fix=_UPDATE + ("" if where.is_reference else " Or feed it uint8 NHWC, with no data_type."),
-        side="deploy",
+        _UPDATE + ("" if where.is_reference else " Or feed it uint8 NHWC, with no data_type."),
         size=size.figure(),
     )
 
@@ -139,17 +136,16 @@ def judge_model(
         severity: Severity = "warning" if hides_quantization and error < _BEYOND_QUANTIZATION else "error"
         cause = "Quantisation may account for it. " * hides_quantization
         judged.add(
-            Finding(
-                code="model.execution",
-                severity=severity,
-                summary=f"{label} gives other outputs than the simulator gives for {trial.source}.",
-                expected=f"each output within {limit:.0%} (RMS difference, over the output's own spread)",
-                observed=observed,
-                evidence=f"{cause}Both were fed the same arrays, prepared on the PC, and the NPU normalises "
+            make_finding(
+                "model.execution",
+                f"{label} gives other outputs than the simulator gives for {trial.source}.",
+                f"each output within {limit:.0%} (RMS difference, over the output's own spread)",
+                observed,
+                f"{cause}Both were fed the same arrays, prepared on the PC, and the NPU normalises "
                 "correctly. So preprocessing is not the cause.",
-                fix=f"Make sure that {label} was converted from {trial.source}, with the same options. "
+                f"Make sure that {label} was converted from {trial.source}, with the same options. "
                 + _UPDATE,
-                side="deploy",
+                severity=severity,
             )
         )
     return judged

@@ -12,7 +12,7 @@ from preproc_guard.device.manifest import DeviceError, Manifest
 from preproc_guard.device.probe_plan import key_of
 from preproc_guard.device.results import Results, StoredAnswer, StoredSide
 from preproc_guard.errors import SideError
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.sides.base import DeclaredSide, Failure, Output, Side, SideInfo
 from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.function import FunctionSide
@@ -60,10 +60,8 @@ class _StoredWorker(Worker):
         for answer in results.run.answers:
             self._recorded[answer.image].append(answer)
         self._asked: Counter[str] = Counter()
-        self.location, self.order = (
-            results.run.side.location,
-            "bgr" if manifest.side.takes == "bgr" else "rgb",
-        )
+        self.location = results.run.side.location
+        self.order = "bgr" if manifest.side.takes == "bgr" else "rgb"
         self.convention = _convention(results.run.side) if self._form == "function" else None
 
     def record(self, image: InputImage) -> Recording:

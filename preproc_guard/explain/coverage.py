@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from preproc_guard.compare.comparing import Comparison
 from preproc_guard.compare.pair import Pair
-from preproc_guard.findings.collector import Entry
-from preproc_guard.findings.coverage import Checked, NotChecked, Topic, Undecided
+from preproc_guard.findings.collector import Checked, Entry, NotChecked, Topic, Undecided
 from preproc_guard.identify import tolerances
 from preproc_guard.identify.photos_only.preparing import PhotosOnly
 from preproc_guard.identify.recovered import Recovered
@@ -13,6 +12,7 @@ from preproc_guard.identify.yuv import FrameReading
 from preproc_guard.probes.frames import size_of
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.resamplers import RESAMPLERS
+from preproc_guard.words import counted
 
 
 def checked(pairs: Sequence[Pair]) -> Iterator[Checked]:
@@ -27,9 +27,7 @@ def checked(pairs: Sequence[Pair]) -> Iterator[Checked]:
             yield Checked("normalization")
     sizes = min(len(pair.shared_sizes) for pair in pairs)
     if sizes and all(pair.both_resize for pair in pairs):
-        yield Checked(
-            f"geometry, interpolation, padding and orientation at {sizes} source size{'s' * (sizes > 1)}"
-        )
+        yield Checked(f"geometry, interpolation, padding and orientation at {counted(sizes, 'source size')}")
     if all(side.applies_exif is not None for side in sides):
         yield Checked("EXIF handling")
 
@@ -46,11 +44,8 @@ def of_side(side: Recovered) -> Iterator[Entry]:
         return
     if side.npu.assumed:
         npu = side.npu.for_channels(side.sample.shape.channels)
-        what = (
-            "The NPU's mean and std"
-            if side.feeds_npu
-            else f"The normalisation that follows {noun}'s raw pixels"
-        )
+        later = f"The normalisation that follows {noun}'s raw pixels"
+        what = "The NPU's mean and std" if side.feeds_npu else later
         hint = " Pass --rknn, or --mean-values and --std-values." if side.name == "deploy" else ""
         yield NotChecked(
             Topic.NORMALIZATION, f"{what}: assumed to be {numbers(npu.mean)} and {numbers(npu.std)}.{hint}"
@@ -115,7 +110,12 @@ def of_comparison(comparison: Comparison) -> Iterator[Entry]:
             )
         if side.filters and any(size.is_unknown and size.plan.resizes for size in side.sizes.values()):
             yield NotChecked(Topic.RESAMPLER, f"The resampler of {side.noun}: another step hides it.")
-    if expected.npu.donor == observed.name and observed.transform and not observed.transform.is_raw:
+    if (
+        expected.constants_from == observed.name
+        and observed.transform
+        and observed.has_gain
+        and not observed.transform.is_raw
+    ):
         yield Undecided(
             Topic.NORMALIZATION,
             f"{expected.noun.capitalize()} gives raw pixels, so it does not show what "

@@ -8,12 +8,11 @@ from preproc_guard.compare.boxes.pair import CropPair
 from preproc_guard.compare.boxes.remainder import CropLeftover, CroppingSides, first_layer_levels
 from preproc_guard.explain import figures
 from preproc_guard.explain.coverage import undecided_order
-from preproc_guard.explain.crop_words import cutter_words, edge_words, units_words
+from preproc_guard.explain.crops import cutter_words, edge_words, units_words
 from preproc_guard.explain.words import overall_words
-from preproc_guard.findings.collector import Entry
-from preproc_guard.findings.coverage import Checked, NotChecked, Topic, Undecided
+from preproc_guard.findings.collector import Checked, Entry, NotChecked, Topic, Undecided
 from preproc_guard.findings.stats import DiffStats
-from preproc_guard.identify.boxes.cropping_side import CroppingSide
+from preproc_guard.identify.boxes.measuring import CroppingSide
 from preproc_guard.identify.boxes.recipe import Slicer
 from preproc_guard.probes import boxes as probes
 from preproc_guard.reports import model

@@ -25,8 +25,8 @@ from preproc_guard.identify.photo_run import PhotoResults
 from preproc_guard.identify.probe_runner import ProbeRunner
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import RecoveredSize
-from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import HOLDOUT
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import Probe, SourceSize
 from preproc_guard.reports import model
 from preproc_guard.spec.geometry import AxisPlan
@@ -85,14 +85,8 @@ def _sad(probes: Mapping[Probe, DiffStats], photos: PhotoResults | None) -> mode
     on_images = sad_group(len(photos.means), photos.total, worst, photos.skipped)
     if photos.means:
         least, median, p90, p99, most = np.quantile(photos.means, (0, 0.5, 0.9, 0.99, 1)).round(3)
-        spread = model.Distribution(
-            min=least,
-            median=median,
-            p90=p90,
-            p99=p99,
-            max=most,
-            images_beyond_tolerance=photos.beyond_tolerance,
-        )
+        quantiles = {"min": least, "median": median, "p90": p90, "p99": p99, "max": most}
+        spread = model.Distribution(**quantiles, images_beyond_tolerance=photos.beyond_tolerance)
         on_images = on_images.model_copy(update={"distribution": spread})
     return model.Sad(probes=on_probes, images=on_images)
 
@@ -117,23 +111,17 @@ def proof(comparisons: Sequence[Comparison]) -> model.Proof | None:
     remaining = DiffStats.total(leftover.remaining for leftover in leftovers)
     # Tensors of two shapes have no sum of differences, so count the values that the replay reproduces.
     unexplained = left / max(whole, left) if whole else remaining.beyond_tolerance / remaining.count
-    return model.Proof(
-        images=max(leftover.images for leftover in leftovers),
-        explained=round(1 - unexplained, 4),
-        remaining=remaining.figure(),
-    )
+    images = max(leftover.images for leftover in leftovers)
+    return model.Proof(images=images, explained=round(1 - unexplained, 4), remaining=remaining.figure())
 
 
 def side_summary(side: Recovered, recovered: dict[str, str] | None = None) -> model.SideSummary:
     """`recovered` holds its fields in words, where it was compared."""
     npu = side.npu.for_channels(side.sample.shape.channels)
-    constants = model.NpuConstants(
-        mean_values=npu.mean, std_values=npu.std, source=npu.source, assumed=npu.assumed
-    )
     return model.SideSummary(
         label=side.info.label,
         form=side.info.form,
-        npu=None if side.npu is NO_NPU else constants,
+        npu=None if side.npu is NO_NPU else model.NpuConstants.of(npu),
         recovered=recovered or {},
         geometry=tuple(_geometry(size, side.sizes.get(size)) for size in side.results if recovered),
         kernel=_kernel(side.sizes),
@@ -193,9 +181,5 @@ def _axis(size: RecoveredSize, trace: AxisTrace, plan: AxisPlan, shift: Shift | 
     line = trace.line
     if not size.is_unknown:
         line = shift.line(plan) if shift else line_of(plan, placement_of(size.resampler))
-    return model.AxisGeometry(
-        step=round(line.step, 8),
-        origin=round(line.origin, 5),
-        first=trace.picture.start,
-        last=trace.picture.stop - 1,
-    )
+    first, last = trace.picture.start, trace.picture.stop - 1
+    return model.AxisGeometry(step=round(line.step, 8), origin=round(line.origin, 5), first=first, last=last)

@@ -46,10 +46,8 @@ def _lines(rule: Resize, size: Size) -> Sequence[str] | None:
             f"scale = {scale if rule.upscale else f'min({scale}, 1)'}",
             f"new_w, new_h = {rounded('w * scale')}, {rounded('h * scale')}",
         ]
-    left, top = (
-        _offset(rule, "new_w", width, "left", "right"),
-        _offset(rule, "new_h", height, "top", "bottom"),
-    )
+    left = _offset(rule, "new_w", width, "left", "right")
+    top = _offset(rule, "new_h", height, "top", "bottom")
     then = "paste there, on a canvas of" if rule.fit == "letterbox" else "crop from there, to"
     return [*lines, f"left, top = {left}, {top}  # resize to new_w x new_h, and {then} {width}x{height}"]
 
@@ -60,8 +58,6 @@ def _offset(rule: Resize, resized: str, size: int, leading: str, trailing: str) 
         return "0"
     if trailing in rule.anchor:
         return spare
-    return (
-        f"({spare}) // 2"
-        if rule.offset_rounding == "floor"
-        else _ROUNDED[rule.offset_rounding].format(f"({spare}) / 2")
-    )
+    if rule.offset_rounding == "floor":
+        return f"({spare}) // 2"
+    return _ROUNDED[rule.offset_rounding].format(f"({spare}) / 2")

@@ -1,12 +1,7 @@
 """The words for `layout`, `stride`, and a misread camera frame."""
 
-from preproc_guard.compare.differences import (
-    ChannelsInTheMiddle,
-    Difference,
-    FrameDifference,
-    MisdeclaredLayout,
-    Scrambled,
-)
+from preproc_guard.compare import differences as kinds
+from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.explain.words import Wording, nouns
 from preproc_guard.identify.measure.arrangement import PaddedRows, Refolded, Reshaped, Restrided
@@ -15,7 +10,7 @@ _MATRICES = {"bt601": "BT.601", "bt709": "BT.709"}
 _RGA_FORMATS = {"nv12": "YCbCr_420_SP", "nv21": "YCrCb_420_SP"}
 
 
-def scrambled(found: Scrambled, pair: Pair) -> Wording:
+def scrambled(found: kinds.Scrambled, pair: Pair) -> Wording:
     step, (who, reference) = found.step, nouns(pair)
     if found.is_in_reference:
         is_reshape = isinstance(step, Reshaped | Refolded)
@@ -66,10 +61,10 @@ def _stride(step: Restrided | PaddedRows, pair: Pair) -> Wording:
 
 def declaration(found: Difference, pair: Pair) -> Wording:
     layout, declared = pair.observed.sample.layout, pair.observed.sample.output.data_format or "nhwc"
-    if isinstance(found, ChannelsInTheMiddle):
+    if isinstance(found, kinds.ChannelsInTheMiddle):
         fault = "has its channels between its height and width"
         fix = 'Keep height, width, channels: drop the transpose, and pass data_format="nhwc".'
-    elif isinstance(found, MisdeclaredLayout):
+    elif isinstance(found, kinds.MisdeclaredLayout):
         fault = f"is {str(layout).upper()}, but is declared as {declared.upper()}"
         transpose = ".transpose(0, 2, 3, 1)" * (layout == "nchw")
         fix = f'rknn.inference(inputs=[array{transpose}], data_format="nhwc")'
@@ -105,7 +100,7 @@ def _shape(pair: Pair) -> str:
     return f"shape {pair.observed.sample.output.array.shape}"
 
 
-def frame(found: FrameDifference, _: Pair) -> Wording:
+def frame(found: kinds.FrameDifference, _: Pair) -> Wording:
     ours, theirs = cameras = found.declared, found.taken_for
     evidence = "Of the eight ways to decode a frame, that one gives its values for the solid colours."
     start = f"chroma = frame + {ours.padded.width} * {ours.padded.height}"

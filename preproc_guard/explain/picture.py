@@ -1,19 +1,7 @@
 """The words for what moves the picture: `orientation`, `geometry`, `padding` and `interpolation`."""
 
-from preproc_guard.compare.differences import (
-    Difference,
-    ExifDifference,
-    GeometryDifference,
-    OtherAnchor,
-    OtherFit,
-    OtherOffset,
-    OtherResampler,
-    OtherRounding,
-    OtherScale,
-    OtherSize,
-    Overshoot,
-    PictureDifference,
-)
+from preproc_guard.compare import differences as kinds
+from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.orientation import rotation_between
 from preproc_guard.compare.pair import Pair
 from preproc_guard.explain.geometry_fixes import geometry_fix
@@ -44,7 +32,7 @@ _UNDO: dict[Orientation, str] = {
 }
 
 
-def orientation(found: PictureDifference, pair: Pair) -> Wording:
+def orientation(found: kinds.PictureDifference, pair: Pair) -> Wording:
     ours, theirs = (size.orientation for size in found.example)
     rotation, (who, reference), sizes = rotation_between(ours, theirs), nouns(pair), found.by_size or {}
     everywhere = sizes.keys() == pair.expected.sizes.keys() & pair.observed.sizes.keys()
@@ -58,11 +46,9 @@ def orientation(found: PictureDifference, pair: Pair) -> Wording:
     )
 
 
-def exif(found: ExifDifference, pair: Pair) -> Wording:
-    (who, reference), (ours, theirs) = (
-        nouns(pair),
-        ("applies" if s.applies_exif else "ignores" for s in pair.sides),
-    )
+def exif(found: kinds.ExifDifference, pair: Pair) -> Wording:
+    who, reference = nouns(pair)
+    ours, theirs = ("applies" if side.applies_exif else "ignores" for side in pair.sides)
     shown = "Camera frames carry no tag, so only photo files are affected."
     if found.photos:
         shown = f"{len(found.photos)} of your photos carry such a tag, among them {found.photos[0]}."
@@ -74,19 +60,19 @@ def exif(found: ExifDifference, pair: Pair) -> Wording:
     return Wording(summary, f"{ours} the tag", f"{theirs} the tag", evidence, fix)
 
 
-def geometry(found: GeometryDifference, pair: Pair) -> Wording:
+def geometry(found: kinds.GeometryDifference, pair: Pair) -> Wording:
     (who, reference), ours, theirs = nouns(pair), pair.expected.outline, pair.observed.outline
     anchors = anchor_words(ours), anchor_words(theirs)
     fault = {
-        OtherSize: f"makes an input of {size_words(theirs)}, but {reference} uses {size_words(ours)}",
-        OtherFit: f"uses a {theirs.fit}, but {reference} uses a {ours.fit}",
-        OtherScale: f"scales the picture to another size than {reference}, for its {ours.fit}",
-        OtherAnchor: f"anchors the picture at {anchors[1]}, but {reference} at {anchors[0]}",
-        OtherOffset: f"places the picture at another offset than {reference}",
-        OtherRounding: "rounds a size or an offset differently, which moves the picture by up to a pixel",
+        kinds.OtherSize: f"makes an input of {size_words(theirs)}, but {reference} uses {size_words(ours)}",
+        kinds.OtherFit: f"uses a {theirs.fit}, but {reference} uses a {ours.fit}",
+        kinds.OtherScale: f"scales the picture to another size than {reference}, for its {ours.fit}",
+        kinds.OtherAnchor: f"anchors the picture at {anchors[1]}, but {reference} at {anchors[0]}",
+        kinds.OtherOffset: f"places the picture at another offset than {reference}",
+        kinds.OtherRounding: "rounds a size or an offset differently, which moves the picture up to a pixel",
     }[type(found)]
     (right, wrong), source = (_plan_words(size.plan) for size in found.example), found.example[1].source
-    if isinstance(found, OtherRounding):
+    if isinstance(found, kinds.OtherRounding):
         evidence = f"That is for a {source} source; {len(found.by_size or ())} of the probed sizes differ."
     else:
         evidence = f"A {source} source becomes {wrong}, against {right}."
@@ -111,7 +97,7 @@ def unmeasured_size(_: Difference, pair: Pair) -> Wording:
     )
 
 
-def padding(found: PictureDifference, pair: Pair) -> Wording:
+def padding(found: kinds.PictureDifference, pair: Pair) -> Wording:
     (who, reference), (ours, theirs) = nouns(pair), found.example
     return Wording(
         f"{who} pads with {pad_words(theirs)}, but {reference} with {pad_words(ours)}.",
@@ -135,13 +121,10 @@ def _pad_fix(expected: RecoveredSize) -> str:
     return f"{line}\nThat value does not fit uint8: pad a float32 image, or pad after normalising."
 
 
-def resampler(found: OtherResampler, pair: Pair) -> Wording:
+def resampler(found: kinds.OtherResampler, pair: Pair) -> Wording:
     (who, reference), (ours, theirs), sizes = nouns(pair), found.example, found.by_size or {}
-    grid = (
-        "a grid of its own, as fx= or a warp gives"
-        if theirs.sampling.shifts
-        else f"the {theirs.resampler.grid} grid"
-    )
+    own = "a grid of its own, as fx= or a warp gives"
+    grid = own if theirs.sampling.shifts else f"the {theirs.resampler.grid} grid"
     antialiases = "antialiases" if theirs.resampler.antialias else "does not antialias"
     fault = {
         "unknown": f"resamples otherwise than {reference}, and one of them in no known way",
@@ -183,7 +166,7 @@ def _resize_fix(expected: RecoveredSize) -> str:
     return "Sample bilinearly at source position i * (w / new_w), with no half-pixel offset."
 
 
-def overshoot(found: Overshoot, _: Pair) -> Wording:
+def overshoot(found: kinds.Overshoot, _: Pair) -> Wording:
     assert found.size
     return Wording(
         "The sides use one kernel, but clip its overshoot beyond black and white differently.",

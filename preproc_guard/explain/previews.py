@@ -11,7 +11,7 @@ from preproc_guard.identify.first_layer import FirstLayers
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.identify.recovered import Recovered
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.reports.model import Preview, View
 from preproc_guard.worker.images import InputImage
 

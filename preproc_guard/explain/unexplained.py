@@ -53,10 +53,8 @@ def _clues(side: Recovered) -> list[str]:
     if transform is None:
         clues.append(f"{who} maps a pixel by no fixed rule, as per-image normalisation or equalising does.")
     elif transform.curve is not None:
-        clues.append(
-            f"{who} bends grey levels"
-            + (f", like a gamma of {transform.gamma:.2f}." if transform.gamma else ".")
-        )
+        gamma = f", like a gamma of {transform.gamma:.2f}" if transform.gamma else ""
+        clues.append(f"{who} bends grey levels{gamma}.")
     elif UNKNOWN_MIX in transform.names:
         clues.append(f"{who} blends the colour channels.")
     if side.filters:

@@ -2,14 +2,8 @@
 
 import numpy as np
 
-from preproc_guard.arrays import Array
-from preproc_guard.compare.differences import (
-    ChannelSwap,
-    ColorModel,
-    Difference,
-    OtherConstants,
-    SwapBetweenAlike,
-)
+from preproc_guard.compare import differences as kinds
+from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.explain.words import Wording, color_words, nouns, overall_words
 from preproc_guard.identify.measure.pixel_transform import CHROMA, Cast, PixelTransform
@@ -17,6 +11,7 @@ from preproc_guard.identify.recovered import Recovered
 from preproc_guard.probes.patterns import GREY_LEVELS, GREYS
 from preproc_guard.spec.constants import config_line, constants_words, numbers, tidy
 from preproc_guard.targets.rknn.stage import Setting
+from preproc_guard.words import counted
 
 _FEED_PIXELS = "Feed the uint8 pixels: remove the host's own scaling."
 _TO_FLOAT = "image = image.astype(np.float32)  # before subtracting, and do not cast back"
@@ -41,10 +36,10 @@ def channels(found: Difference, pair: Pair) -> Wording:
     assert pair.transforms
     (expected, observed), (who, reference), npu = pair.transforms, nouns(pair), pair.observed.npu
     wanted, given = color_words(expected), color_words(observed)
-    if isinstance(found, ColorModel):
+    if isinstance(found, kinds.ColorModel):
         fix = f"Convert the image as {reference} does, to {wanted}."
     else:
-        fix = (_reorder if isinstance(found, ChannelSwap) else _convert)(expected, observed)
+        fix = (_reorder if isinstance(found, kinds.ChannelSwap) else _convert)(expected, observed)
     setting = None
     if {wanted, given} == {"RGB", "BGR"} or (expected.names, observed.names) == _SWAPPED_LUMA:
         setting = npu.swap_red_and_blue()
@@ -78,9 +73,7 @@ def _convert(expected: PixelTransform, observed: PixelTransform) -> str:
         return f"Keep the image in colour, in {color_words(expected)} order: read it with cv2.IMREAD_COLOR."
     fix = _GREY_FIXES.get(expected.names[0], f"Make the grey image from {expected.names[0]}.")
     count = len(expected.names)
-    return (
-        fix if count == len(observed.names) else f"{fix}\nGive the model {count} channel{'s' * (count > 1)}."
-    )
+    return fix if count == len(observed.names) else f"{fix}\nGive the model {counted(count, 'channel')}."
 
 
 def swap_at_some_sizes(found: Difference, pair: Pair) -> Wording:
@@ -95,7 +88,7 @@ def swap_at_some_sizes(found: Difference, pair: Pair) -> Wording:
     )
 
 
-def swap_between_alike(found: SwapBetweenAlike, pair: Pair) -> Wording:
+def swap_between_alike(found: kinds.SwapBetweenAlike, pair: Pair) -> Wording:
     return Wording(
         "{}'s channels are in another order than {}'s.".format(*nouns(pair)),
         f"channels {sorted(found.order)}",
@@ -105,7 +98,7 @@ def swap_between_alike(found: SwapBetweenAlike, pair: Pair) -> Wording:
     )
 
 
-def constants(found: OtherConstants, pair: Pair) -> Wording:
+def constants(found: kinds.OtherConstants, pair: Pair) -> Wording:
     side, (mean, std) = pair.observed, tidy(*pair.expected.constants)
     is_raw = bool(side.transform and side.transform.is_raw)
     fix, setting = config_line(mean, std), side.npu.set_constants(list(mean), list(std))
@@ -123,15 +116,12 @@ def constants(found: OtherConstants, pair: Pair) -> Wording:
         found.fault.summary(*nouns(pair)),
         f"{overall_words(pair.expected)}, in 0-255 units",
         f"{overall_words(side)}, {_stages(side)}",
-        f"Black to white reaches the first layer as {_span(*found.given)}, against {_span(*found.right)}.",
+        f"Black to white reaches the first layer as {found.given.span_words}, "
+        f"against {found.right.span_words}.",
         fix,
         setting,
         is_in_code=not is_raw or side.name == "train",
     )
-
-
-def _span(mean: Array, std: Array) -> str:
-    return f"{round(-mean[0] / std[0], 5) + 0.0:.4g} to {(255 - mean[0]) / std[0]:.4g}"
 
 
 def _stages(side: Recovered) -> str:
@@ -150,7 +140,7 @@ def _stages(side: Recovered) -> str:
     )
 
 
-def constants_between_alike(found: OtherConstants, pair: Pair) -> Wording:
+def constants_between_alike(found: kinds.OtherConstants, pair: Pair) -> Wording:
     return Wording(
         found.fault.summary(*nouns(pair)),
         f"{constants_words(*found.right)}, after the host",

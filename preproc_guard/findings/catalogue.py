@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import yaml
 
-from preproc_guard.spec.families import FAMILIES
+from preproc_guard.spec.fields import FAMILIES
 
 
 class Explanation(NamedTuple):

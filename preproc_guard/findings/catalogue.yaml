@@ -49,7 +49,7 @@ geometry.aipp-crop: ["AIPP's crop reaches outside the source.", "Use the suggest
 padding.value: ["The pad differs both as a pixel and as a tensor value. `value=114` in OpenCV fills only the first channel.", "Pad with the printed value."]
 padding.mode: ["One side repeats or mirrors the picture's edge.", "Use the same border type."]
 padding.outside: ["With `--roi`: another value fills what lies beyond the image's edge.", "Clip or fill as training does."]
-orientation.exif: ["One side applies a photo's EXIF turn. `cv2.imread` does, and Pillow does not. A warning, until one of your `--images` carries such a tag.", "Treat the tag alike."]
+orientation.exif: ["One side applies a photo's EXIF rotation. `cv2.imread` does, and Pillow does not. A warning, until one of your `--images` carries such a tag.", "Treat the tag alike."]
 orientation.flip: ["One side mirrors the picture.", "Drop that step."]
 orientation.rotation: ["One side rotates the picture.", "Drop that step."]
 orientation.transpose: ["One side exchanges height and width, as `transpose(2, 1, 0)` does.", "Drop that step."]

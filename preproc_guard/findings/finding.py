@@ -1,6 +1,6 @@
 """A finding, as every report holds it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import computed_field
 
@@ -19,6 +19,8 @@ class DiffSize(Record):
 
 
 class Finding(Record):
+    """One root cause. Match on `code` or `family`: the sentences may be reworded in any release."""
+
     code: str
     severity: Severity
     summary: str
@@ -39,4 +41,13 @@ class Finding(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def family(self) -> str:
+        """The part of `code` before its dot."""
         return self.code.partition(".")[0]
+
+
+def make_finding(
+    code: str, summary: str, expected: str, observed: str, evidence: str, fix: str, **more: Any
+) -> Finding:
+    """An error of the deployed side, unless `more` says otherwise."""
+    texts = {"summary": summary, "expected": expected, "observed": observed, "evidence": evidence, "fix": fix}
+    return Finding(code=code, **texts, **{"severity": "error", "side": "deploy", **more})

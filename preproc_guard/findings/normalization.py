@@ -31,6 +31,12 @@ class Constants(NamedTuple):
     def do_nothing(self) -> bool:
         return not self.mean.any() and bool((self.std == 1).all())
 
+    @property
+    def span_words(self) -> str:
+        """What black and white become in the first channel."""
+        black, white = ((level - self.mean[0]) / self.std[0] for level in (0, 255))
+        return f"{round(black, 5) + 0.0:.4g} to {white:.4g}"
+
     def of_channels(self, channels: list[int]) -> "Constants":
         return Constants(self.mean[channels], self.std[channels])
 

@@ -69,13 +69,8 @@ class DiffStats:
     def over(self, count: int, share: float = 1.0) -> "DiffStats":
         """The stats of a tensor of `count` values, `share` of which differ as these do."""
         scale = count * share / max(self.count, 1)
-        return DiffStats(
-            count,
-            self.sum * scale,
-            self.max,
-            round(self.beyond_tolerance * scale),
-            round(self.beyond_noise * scale),
-        )
+        beyond = round(self.beyond_tolerance * scale), round(self.beyond_noise * scale)
+        return DiffStats(count, self.sum * scale, self.max, *beyond)
 
     def figure(self) -> DiffSize:
         return DiffSize(

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.errors import PreprocGuardError
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probed_side import ProbedSide
@@ -22,12 +21,8 @@ def attach_constants(sides: Sequence[ProbedSide], deployed: NpuStage | None, spe
     """Give each side its stated NPU constants, or assume the right ones where it needs some."""
     for probed in sides:
         probed.learn(npu=(deployed if probed.name == "deploy" else None) or probed.side.info.npu or NO_NPU)
-    counts = {len(deployed.mean), len(deployed.std)} - {1} if deployed else set()
-    if deployed and counts - {each.known.sample.shape.channels for each in sides}:
-        raise PreprocGuardError(
-            f"The NPU's constants from {deployed.source} are for {max(counts)} channels, "
-            f"but the input has {sides[0].known.sample.shape.channels}."
-        )
+    if deployed:
+        deployed.refuse_other_channels(*(each.known.sample.shape.channels for each in sides))
     reference, *others = sides
     if _awaits_constants(reference.known) and spec:
         reference.learn(
@@ -35,7 +30,7 @@ def attach_constants(sides: Sequence[ProbedSide], deployed: NpuStage | None, spe
         )
     elif _awaits_constants(reference.known):
         donor = next((other.known for other in others if _is_normalized(other.known)), None)
-        reference.learn(npu=_assumed_from(donor, reference.known))
+        reference.learn(npu=_assumed_from(donor, reference.known), constants_from=donor and donor.name)
     for other in others:
         if _awaits_constants(other.known):
             other.learn(npu=_assumed_from(reference.known, other.known))
@@ -60,7 +55,7 @@ def _assumed_from(donor: Recovered | None, side: Recovered) -> NpuStage:
     if donor is None or not donor.has_gain:
         return replace(NO_NPU, source="assumed", assumed=True)
     mean, std = (tuple(float(f"{value:.6g}") + 0.0 for value in np.round(v, 4)) for v in donor.constants)
-    stage = NpuStage(mean, std, f"assumed from {donor.noun}", assumed=True, donor=donor.name)
+    stage = NpuStage(mean, std, f"assumed from {donor.noun}", assumed=True)
     return stage.for_channels(side.sample.shape.channels)
 
 

@@ -19,22 +19,22 @@ from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
 _log = logging.getLogger(__name__)
 
 
-def identify(side: Recovered, turned_last: bool = False, reference: Recovered | None = None) -> Recovered:
+def identify(side: Recovered, rotated_last: bool = False, reference: Recovered | None = None) -> Recovered:
     """The side with its geometry. `reference` only breaks ties between whole-pixel plans."""
     sizes = {}
     likely: dict[bool, tuple[ResamplerName, ...]] = {True: (), False: ()}
     for size, result in side.results.items():
         if result.trace and side.transform:
-            x, y = result.trace.upright(turned_last)
+            x, y = result.trace.upright(rotated_last)
             _log.debug("%s samples a %s source at x %s, y %s", side.name, size, x.line, y.line)
             known = reference.by_upright_size.get(SourceSize(x.source, y.source)) if reference else None
-            trial, hint = result.trial(turned_last), known.plan if known else None
+            trial, hint = result.trial(rotated_last), known.plan if known else None
             sampling = trial.on_grid(likely[trial.shrinks]) or trial.off_grid(hint) or trial.unknown(hint)
             _log.debug("%s: %s, with %s", sampling.certainty, sampling.resamplers, sampling.plan)
             if sampling.certainty == "exact":
                 likely[trial.shrinks] = sampling.resamplers
             sizes[size] = RecoveredSize(
-                result, side.transform, result.trace.orientation, turned_last, x, y, sampling
+                result, side.transform, result.trace.orientation, rotated_last, x, y, sampling
             )
     is_on_grid = sum(size.sampling.certainty == "exact" for size in sizes.values()) > len(sizes) / 2
     sizes = {key: size for key, size in sizes.items() if _is_credible(size, is_on_grid)}
@@ -43,7 +43,7 @@ def identify(side: Recovered, turned_last: bool = False, reference: Recovered | 
     filters = _filters(side, sizes)
     if filters:
         sizes = {
-            key: replace(size, sampling=size.result.trial(turned_last).filtered() or size.sampling)
+            key: replace(size, sampling=size.result.trial(rotated_last).filtered() or size.sampling)
             for key, size in sizes.items()
         }
     sizes = _with_one_order(_with_one_resampler(sizes))
@@ -72,7 +72,7 @@ def _filters(side: Recovered, sizes: Mapping[SourceSize, RecoveredSize]) -> bool
         # It was asked to leave a size alone and did not, which gives no ground to blame its resampler.
         return side.asked_not_to_resize is not None
     # Dumps cannot be asked. A filter before the resize looks like another kernel, but one after it does not.
-    return all(size.result.trial(size.turned_last).filtered(after_only=True) for size in unknown)
+    return all(size.result.trial(size.rotated_last).filtered(after_only=True) for size in unknown)
 
 
 def _with_one_order(sizes: Mapping[SourceSize, RecoveredSize]) -> dict[SourceSize, RecoveredSize]:

@@ -16,7 +16,7 @@ from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.identify.sizes import Holdout
 from preproc_guard.parallel import forked_map
 from preproc_guard.pixels.images import exif_orientation, vet_image
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.sides.base import Failure
 
@@ -99,11 +99,11 @@ def _record(
     sides: tuple[ProbedSide, ProbedSide],
 ) -> None:
     handling = [probed.known.applies_exif for probed in sides]
-    turned_by_one = is_tagged and bool(handling[0]) != bool(handling[1])
-    if turned_by_one and None in handling:
+    rotated_by_one = is_tagged and bool(handling[0]) != bool(handling[1])
+    if rotated_by_one and None in handling:
         result.skipped.append(f"{photo.file}: it has an EXIF rotation, and one side does not read files.")
         return
-    if turned_by_one:
+    if rotated_by_one:
         result.tagged.append((photo.file.name, stats))
     if stats is None:
         result.skipped.append(f"{photo.file}: the sides' outputs differ in shape.")
@@ -112,7 +112,7 @@ def _record(
     result.beyond_tolerance += stats.is_error
     result.total += stats
     result.worst = heapq.nlargest(_KEPT, [*result.worst, (photo, stats)], key=lambda each: each[1].mean)
-    if stats.is_more_than_noise and not turned_by_one:
+    if stats.is_more_than_noise and not rotated_by_one:
         candidates = [*result.suspects, (photo, stats)]
         result.suspects = heapq.nlargest(_INVESTIGATED, candidates, key=lambda each: each[1].mean)
 
@@ -124,7 +124,7 @@ def investigate(runner: ProbeRunner, probed: ProbedSide, photos: Sequence[Photo]
     for photo in photos:
         if len(rotates) > 1 and exif_orientation(photo.file) != "none":
             continue
-        decoded = Photo(photo.file, turned=all(rotates))
+        decoded = Photo(photo.file, rotated=all(rotates))
         runner.probe_size(size := SourceSize.of(decoded.pixels()))
         for side in sides:
             result = side.known.results.get(size)

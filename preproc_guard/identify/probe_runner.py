@@ -100,7 +100,7 @@ class ProbeRunner:
             results = self._scenes(self.base)
             if all(isinstance(result, Failure) for result in results.values()):
                 # They may all rotate the source first.
-                self.base = self.base.turned()
+                self.base = self.base.rotated()
                 results = self._scenes(self.base)
         self._take_samples(results, first, unresized)
 
@@ -146,7 +146,7 @@ class ProbeRunner:
             probed.study_exif(buffers["ramp-x"], tagged)
             if isinstance(tagged, Failure) and not probed.known.resizes:
                 # Only the tag can turn this one to the size that the side insists on.
-                probed.study_exif(buffers["ramp-x"], probed.run(self.probes([EXIF], self.base.turned()))[0])
+                probed.study_exif(buffers["ramp-x"], probed.run(self.probes([EXIF], self.base.rotated()))[0])
         self._base_outputs[probed.name] = buffers
 
     def _align_undecided_colors(self) -> None:

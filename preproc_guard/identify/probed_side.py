@@ -10,14 +10,13 @@ import numpy as np
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
 from preproc_guard.identify.measure.arrangement import find_arrangement
-from preproc_guard.identify.measure.buffers import Buffer, read_buffer
+from preproc_guard.identify.measure.buffers import Buffer, changed_pixels, read_buffer, stale_bands
 from preproc_guard.identify.measure.pixel_transform import PixelTransform, find_transform, solid_responses
-from preproc_guard.identify.measure.stability import changed_pixels, stale_bands
 from preproc_guard.identify.measure.traces import find_trace, runs_across
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import Holdout, SizeResult
-from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import HOLDOUT, PER_SIZE, SOLIDS
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import Probe
 from preproc_guard.sides.base import Failure, Side
 from preproc_guard.worker.images import InputImage

@@ -37,7 +37,7 @@ def _readings_of(runner: ProbeRunner, probed: ProbedSide, reference: Recovered |
         side = identify(probed.known, reference=reference)
     if all(each.orientation == "none" for each in side.sizes.values()):
         return [side]
-    return [side, identify(probed.known, turned_last=True, reference=reference)]
+    return [side, identify(probed.known, rotated_last=True, reference=reference)]
 
 
 def _unresized_size(side: Recovered) -> SourceSize | None:
@@ -58,7 +58,7 @@ def _probe_rotated_sizes(runner: ProbeRunner, reference: Recovered, side: Recove
     for size, result in side.results.items() if reference.resizes and side.resizes else ():
         other = reference.results.get(size)
         if result.trace and other and other.trace and result.trace.swapped != other.trace.swapped:
-            runner.probe_size(size.turned())
+            runner.probe_size(size.rotated())
 
 
 def _with_swaps(side: Recovered, suspects: Collection[SourceSize]) -> Recovered:

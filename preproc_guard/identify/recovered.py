@@ -44,6 +44,8 @@ class Recovered:
     sample: Buffer
     """The output for the scene at the base size."""
     npu: NpuStage = NO_NPU
+    constants_from: str | None = None
+    """The name of the side that the reference's missing constants were assumed from."""
     resizes: bool = True
     is_random: bool = False
     steps: tuple[Rearrangement, ...] = ()

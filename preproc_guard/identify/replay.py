@@ -29,32 +29,26 @@ class Recipe:
     pad: tuple[float, ...]
     round_pixels: bool = False
     grays_like: ResamplerName | None = None
-    """The libraries round grey differently. By default it is that of `resampler`."""
+    """Whose library makes the grey, where that is known. They round it differently."""
 
     @classmethod
     def of_spec(cls, spec: Spec, source: SourceSize) -> "Recipe":
         resize = spec.resize
         plan = plan_geometry(
-            resize, spec.size, *(source.turned() if axes_of(spec.orientation)[0] else source)
+            resize, spec.size, *(source.rotated() if axes_of(spec.orientation)[0] else source)
         )
         resampler = resampler_for(resize, plan) or resize.interpolation or "pillow-nearest"
         mix = np.array([MIXES[name] for name in CHANNEL_NAMES[spec.color]])
+        grays_like = (resize.interpolation or "pillow-nearest") if spec.color == "gray" else None
         return cls(
-            mix,
-            spec.orientation,
-            plan,
-            resampler,
-            None,
-            spec.pad_values,
-            resize.round_pixels,
-            resize.interpolation,
+            mix, spec.orientation, plan, resampler, None, spec.pad_values, resize.round_pixels, grays_like
         )
 
     def replay(self, rgb: Array) -> Array:
         """Grey levels, float32, height x width x channels."""
         image = np.ascontiguousarray(orient(rgb, self.orientation))
-        if self.mix.tolist() == [list(MIXES["luma"])]:
-            image = to_gray(image, "rgb", self.grays_like or self.resampler)
+        if self.grays_like:
+            image = to_gray(image, "rgb", self.grays_like)
         elif self.mix.shape != (3, 3) or (self.mix != np.eye(3)).any():
             image = cv2.transform(image, self.mix).reshape(*image.shape[:2], -1)
         if self.shifts is None:

@@ -39,11 +39,11 @@ class SizeResult:
     """A sparse sample of each output, to compare a second run with."""
     _trials: dict[bool, SizeTrial] = field(default_factory=dict)
 
-    def trial(self, turned_last: bool) -> SizeTrial:
+    def trial(self, rotated_last: bool) -> SizeTrial:
         assert self.trace
-        if turned_last not in self._trials:
-            self._trials[turned_last] = SizeTrial(*self.trace.upright(turned_last))
-        return self._trials[turned_last]
+        if rotated_last not in self._trials:
+            self._trials[rotated_last] = SizeTrial(*self.trace.upright(rotated_last))
+        return self._trials[rotated_last]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class RecoveredSize:
     result: SizeResult
     transform: PixelTransform
     orientation: Orientation
-    turned_last: bool
+    rotated_last: bool
     x: AxisTrace
     y: AxisTrace
     sampling: Resampling
@@ -98,7 +98,7 @@ class RecoveredSize:
     @cached_property
     def recipe(self) -> Recipe:
         pad = np.clip(np.round(self.pad or [0] * len(self.transform.mix), 2), 0, 255)
-        before = "none" if self.turned_last else self.orientation
+        before = "none" if self.rotated_last else self.orientation
         sampling = self.sampling
         return Recipe(
             self.transform.mix, before, self.plan, sampling.resamplers[0], sampling.shifts, tuple(pad)
@@ -109,10 +109,10 @@ class RecoveredSize:
         return self.recipe.replay(self.scene.image.pixels())
 
     def upright(self, output: Array) -> Array:
-        return orient(output, inverse(self.orientation)) if self.turned_last else output
+        return orient(output, inverse(self.orientation)) if self.rotated_last else output
 
     def as_output(self, upright: Array) -> Array:
-        return orient(upright, self.orientation) if self.turned_last else upright
+        return orient(upright, self.orientation) if self.rotated_last else upright
 
     def levels(self, holdout: Holdout) -> Array:
         return self.transform.image_levels(self.upright(holdout.host))

@@ -1,11 +1,11 @@
-"""The tolerances of identifying and comparing. Each has a unit, a reason, and a test that fails if it moves.
+"""The tolerances of identifying and comparing. Each has a unit, a reason, and a unit test.
 
 Those that also decide a finding's severity are in findings/.
 """
 
 Levels = float  # Grey levels, 0 to 255.
-Pixels = float
-Share = float  # From 0 to 1.
+Length = float  # In pixels.
+Portion = float  # From 0 to 1.
 Ratio = float
 Count = int
 
@@ -18,9 +18,9 @@ FEW_LEVELS: Levels = 32
 """Scaled floats that are cut to integers span under ten values, and pixels span 255."""
 SAME_SCALING: Levels = 0.25
 """From a plain `pixel * gain + offset`. float16 stays inside it, and 256 for 255 does not."""
-SAME_MIX: Share = 0.008
+SAME_MIX: Portion = 0.008
 """A weight is read from a whole level, so to 1/255, and libraries round their luma again."""
-SAME_MIX_UNDER_CURVE: Share = 0.2
+SAME_MIX_UNDER_CURVE: Portion = 0.2
 """A curve is least sure at its ends, which is where the primaries lie."""
 WRAP_RESIDUE: Levels = 1.2
 """Beside whole turns of 256. Casting a fractional mean costs up to a level."""
@@ -32,11 +32,11 @@ GAMMA_RESIDUE: Levels = 1.5
 # The array's order, and repeats
 SMOOTHER_BY: Ratio = 0.8
 """Of the roughness, for each step that reorders pixels. On a sound array, wrong steps can tie."""
-REPEATABLE: Share = 1e-5
+REPEATABLE: Portion = 1e-5
 """Threaded float sums differ in their last bits from run to run."""
-STALE_SPAN: Share = 0.5
+STALE_SPAN: Portion = 0.5
 """Of the picture's other side. Unwritten rows are whole ones, and random erasing is not."""
-STEADY_PICTURE: Share = 0.05
+STEADY_PICTURE: Portion = 0.05
 """Of what lies between stale bands must respond, or that is only the pad of a random side."""
 
 # Where samples lie
@@ -46,17 +46,17 @@ RAMP_STRAY: Levels = 1.5
 """From the ramp's line. The ramp and the side each round once."""
 ENOUGH_SAMPLES: Count = 14
 """Along one axis. The fit to the waves has six unknowns, and on fewer some plan fits by chance."""
-WAVES_AGREE: Share = 0.3
+WAVES_AGREE: Portion = 0.3
 """Of the waves' spread is left where their phases lie as the ramp says. Otherwise most is."""
-BORDER_WIDTH: Pixels = 8
+BORDER_WIDTH: Length = 8
 """Beside the picture may follow the image and be no border: Lanczos blends four at each end."""
 SAME_BORDER: Levels = 3
 """Between a border's ramp and the picture's, on top of the edge's own uncertainty."""
-SIZE_ROUNDING: Pixels = 3.5
+SIZE_ROUNDING: Length = 3.5
 """Rounding a size to a multiple of 4 moves an edge by up to 3 pixels."""
-COVERS: Share = 0.995
+COVERS: Portion = 0.995
 """Of the tighter side is kept by a crop that only covers. The next usual crop keeps 0.96."""
-UNIFORM_PAD: Share = 0.5
+UNIFORM_PAD: Portion = 0.5
 """Of the pad must hold its median, or it has no one value."""
 
 # Resamplers
@@ -66,9 +66,9 @@ WORST_MISFIT: Ratio = 2.8
 """Of the allowed misfit, at any one sample. One wrong neighbour would hide in a mean."""
 WARP_MISFIT: Levels = 0.5
 """More for freely placed samples: cv2.warpAffine rounds its positions to a 32nd of a pixel."""
-NEAREST_AGREES: Share = 0.85
+NEAREST_AGREES: Portion = 0.85
 """Of freely placed nearest samples must match. The rest lie too near a boundary to say."""
-BLOCKY_LEEWAY: Pixels = 0.55
+BLOCKY_LEEWAY: Length = 0.55
 """A blocky kernel's samples can all err the same way at a simple ratio, by half a pixel."""
 SAME_CLASS: Ratio = 1.25
 """Of the best misfit. Resamplers within it differ only in how they round."""
@@ -76,7 +76,7 @@ SAME_PLAN_COST: Levels = 0.12
 """Plans this close fit alike. It is less than what a window costs over a plain resize."""
 
 # Camera frames
-SMOOTH_RAMP: Share = 0.25
+SMOOTH_RAMP: Portion = 0.25
 """Of a ramp's spread lies between neighbours at most, where a side understood its input."""
 DECODERS_AGREE: Levels = 1.6
 """Two decoders of one matrix round their fixed-point arithmetic differently."""
@@ -92,23 +92,23 @@ PHOTO_SCATTER: Levels = 1.5
 """Block means scatter less about a line, whatever the resampler. More is a curve."""
 PHOTO_CURVE: Levels = 48.0
 """A curve bends the fitted line so far, and must not pass for other constants."""
-SAME_PICTURE: Share = 0.9
+SAME_PICTURE: Portion = 0.9
 """Correlation between a placed photo and its output. Another photo stays far below."""
-UPRIGHT_BIAS: Share = 0.02
+UPRIGHT_BIAS: Portion = 0.02
 """Of correlation. A rotation must fit clearly better, since many scenes are nearly symmetric."""
 PHOTO_REPRODUCED: Levels = 1.0
 """Rounding alone leaves 0.3 to 0.4, and another JPEG decoder about as much again."""
 
 # Boxes
-SAME_BOX_ORDER: Share = 0.08
+SAME_BOX_ORDER: Portion = 0.08
 """Under half the distance between the two closest patterns, those of xyxy and xywh."""
-SAME_BOX_SCALE: Share = 0.08
+SAME_BOX_SCALE: Portion = 0.08
 """A box moves a dozen pixels while it is measured, and the side rounds it to whole ones."""
 SAME_RECIPE: Levels = 0.02
 """A mean error per crop. A later recipe that gains less has only rounded luckily."""
 SAME_CROP_PAD: Levels = 0.51
 """A pad is measured in whole levels."""
-ENOUGH_BOXES: Share = 0.75
+ENOUGH_BOXES: Portion = 0.75
 """Of the unseen boxes must be answered. Each shape is a fifth of them."""
 
 # Comparing
@@ -118,15 +118,15 @@ CURVE_MAY_MOVE: Levels = 64.0
 """Under an unknown curve only black and white fix the line, and the curve may move them."""
 VISIBLE: Levels = 1.5
 """Two replays that differ less have only rounded differently."""
-ONE_PIXEL: Pixels = 1.05
+ONE_PIXEL: Length = 1.05
 """Between windows that differ by rounding, with room for the measured scale."""
 NARROW_CROP: Ratio = 4
 """Through a crop this much shorter than the picture, its length cannot be measured to a pixel."""
-SAME_PLACE: Pixels = 0.02
+SAME_PLACE: Length = 0.02
 """Freely placed samples are measured to about a hundredth of a source pixel."""
 NEAR_SATURATION: Levels = 4
 """From black or white, libraries clip a kernel's overshoot at different steps."""
-NOTABLE_SHARE: Share = 2e-4
+NOTABLE_SHARE: Portion = 2e-4
 """Of a replay's values may stray, as ties do, before the side has a step of its own."""
 LONE_PIXEL: Levels = 12.0
 """Beyond the noise floor, even a few pixels are reported: no resampler's edge errs so far."""

@@ -18,8 +18,7 @@ from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.probes.frames import FRAME_PATTERNS, FrameProbe, size_of
 from preproc_guard.probes.patterns import HOLDOUT
 from preproc_guard.probes.probe import BASE_SIZE, Probe
-from preproc_guard.sides.base import Failure, Side
-from preproc_guard.sides.frames import FrameSide
+from preproc_guard.sides.base import Failure, FrameSide, Side
 from preproc_guard.spec.camera import Camera
 from preproc_guard.spec.fields import Size
 

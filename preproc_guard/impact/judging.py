@@ -47,7 +47,7 @@ class Judge:
         if doubts:
             return "inconclusive", doubts[0]
         if worst is None or self.max_drop is None:
-            return "measured", "without labels, --metric or --max-drop, nothing is held to a limit"
+            return "measured", "without labels, --metric or --max-drop, there is no limit to compare with"
         reason = f"no deployed row loses more than --max-drop, {self.max_drop:g}"
         high = worst[1].points.high
         if high is not None and high > self.max_drop:
@@ -101,13 +101,8 @@ class Judge:
         return " and ".join(dict.fromkeys(codes)) or "the small differences in preprocessing", deployed
 
     def _unreplayed(self) -> list[str]:
-        return [
-            each.code
-            for each in self._findings
-            if each.severity == "error"
-            and each.family not in ("calibration", "model")
-            and not self._is_seen(each)
-        ]
+        errors = (each for each in self._findings if each.severity == "error" and not self._is_seen(each))
+        return [each.code for each in errors if each.family not in ("calibration", "model")]
 
     def _is_seen(self, finding: Finding) -> bool:
         return any(row.code == finding.code for row in self._measured)

@@ -13,13 +13,11 @@ from preproc_guard.impact.metric import Metric
 from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.report import ImpactReport, PhotoSample
 from preproc_guard.impact.scene import ComparedSides
-from preproc_guard.impact.settings import Settings
 from preproc_guard.impact.simulation import Simulation
-from preproc_guard.impact.study import Study
-from preproc_guard.probes.images import Photo
-from preproc_guard.probes.photos import find_photos
+from preproc_guard.impact.study import Settings, Study
+from preproc_guard.probes.photos import Photo, find_photos
 from preproc_guard.reports.model import Report
-from preproc_guard.sides.frames import FrameSide
+from preproc_guard.sides.base import FrameSide
 from preproc_guard.sides.running import FunctionHosts
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
 from preproc_guard.targets.conversion.build import Progress

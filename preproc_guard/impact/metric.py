@@ -44,10 +44,8 @@ class Metric:
         self, row: int, geometry: Geometry, path: Path | None = None, outputs: Sequence[Array] = ()
     ) -> float:
         """For one photo or, without one, for the whole row. A class's `update` gives no number."""
-        when, arrays = (
-            f"on {path}" if path else "in compute()",
-            {str(at): each for at, each in enumerate(outputs)},
-        )
+        when = f"on {path}" if path else "in compute()"
+        arrays = {str(at): each for at, each in enumerate(outputs)}
         try:
             reply = self._worker.ask(
                 "score", row=row, path=path and str(path.absolute()), geometry=geometry, **arrays

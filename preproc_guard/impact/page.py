@@ -22,14 +22,8 @@ class Chart:
 
 
 def impact_page(report: ImpactReport) -> str:
-    return render_page(
-        "impact",
-        report=report,
-        facts=facts(report),
-        chart=_chart(report),
-        tables=list(tables(report)),
-        remarks=list(remarks(report)),
-    )
+    parts = {"tables": list(tables(report)), "remarks": list(remarks(report))}
+    return render_page("impact", report=report, facts=facts(report), chart=_chart(report), **parts)
 
 
 def _chart(report: ImpactReport) -> Chart | None:

@@ -49,11 +49,8 @@ class _AxisTotals:
         edges = [0, *(np.flatnonzero(np.diff(is_small)) + 1).tolist(), len(peaks)]
         if len(edges) - 1 > _MOST_PARTS:
             return ()
-        return tuple(
-            self._part(slice(start, stop), peaks)
-            for start, stop in pairwise(edges)
-            if self._energy[start:stop].any()
-        )
+        runs = (slice(start, stop) for start, stop in pairwise(edges))
+        return tuple(self._part(run, peaks) for run in runs if self._energy[run].any())
 
     def _part(self, run: slice, peaks: Array) -> Part:
         spread = self._most[:, run].max(axis=1) - self._least[:, run].min(axis=1)

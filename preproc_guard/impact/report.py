@@ -105,7 +105,7 @@ class ImpactReport(Record):
     reason: str
     fix_first: str
     max_drop: float | None = None
-    """In points. None where nothing was held to a limit."""
+    """In points. None where there was no limit."""
     model: ModelSummary | None = None
     sample: PhotoSample
     rows: tuple[Row, ...] = ()
@@ -116,6 +116,3 @@ class ImpactReport(Record):
     @property
     def exit_code(self) -> int:
         return _EXIT_CODES[self.verdict]
-
-    def to_json(self) -> str:
-        return self.model_dump_json(by_alias=True, indent=2)

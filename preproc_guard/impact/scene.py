@@ -12,7 +12,7 @@ from preproc_guard.identify.measure.arrangement import PaddedRows
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.identify.recovered import Recovered
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.sides.base import Failure
 
 
@@ -57,9 +57,7 @@ class PhotoPair:
     def require_fitting_deployment(self) -> PreparedPhoto:
         given, wanted = Shape(*self.deploy.host.shape), Shape(*self.train.host.shape)
         if given != wanted:
-            raise NoFigureError(
-                f"the deployed array is {_words(given)}, and the model takes {_words(wanted)}"
-            )
+            raise NoFigureError(f"the deployed array is {given}, and the model takes {wanted}")
         return self.deploy
 
 
@@ -80,7 +78,7 @@ class ComparedSides:
         answer = _answer(self.train, self.pair.observed, photo)
         given, usual = answer.buffer.shape, self.pair.expected.sample.shape
         if given != usual:
-            raise ImageError(f"{photo.file}: training makes it {_words(given)}, and others {_words(usual)}.")
+            raise ImageError(f"{photo.file}: training makes it {given}, and others {usual}.")
         return answer
 
     def answers(self, photo: Photo) -> PhotoPair:
@@ -92,12 +90,8 @@ def _answer(probed: ProbedSide, other: Recovered, photo: Photo) -> PreparedPhoto
     photo.pixels()  # Some decoders hide a damaged file.
     # A side that is handed pixels cannot see the EXIF tag, so it gets them as the other side rotates them.
     reads_files = probed.side.info.reads_files
-    turned = Photo(photo.file, turned=bool((probed.known if reads_files else other).applies_exif))
+    turned = Photo(photo.file, rotated=bool((probed.known if reads_files else other).applies_exif))
     (result,) = probed.run([photo if reads_files else turned])
     if isinstance(result, Failure):
         raise ImageError(str(probed.failed(str(photo.file), result)))
     return PreparedPhoto(probed.known, turned, result)
-
-
-def _words(shape: Shape) -> str:
-    return f"{shape.width}x{shape.height}x{shape.channels}"

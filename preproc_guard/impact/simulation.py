@@ -11,7 +11,7 @@ from preproc_guard.arrays import Array
 from preproc_guard.errors import ImageError, ModelError
 from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.scene import ComparedSides, NoFigureError
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.conversion.build import BuiltModel, Progress, built_model
 from preproc_guard.targets.conversion.config import toolkit_config

@@ -1,8 +1,10 @@
 """Sending every photo through every row, one photo at a time, and writing the report."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +15,30 @@ from preproc_guard.impact.labels import Labels, class_folders, index_classes, re
 from preproc_guard.impact.metric import Metric, counts_in_hundredths
 from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.outputs import ModelOutput, describe_outputs
-from preproc_guard.impact.report import ImpactReport, ModelSummary, OutputSummary, PhotoSample, Row
+from preproc_guard.impact.report import ImpactReport, ModelSummary, OutputSummary, PhotoSample, Row, Task
 from preproc_guard.impact.rows import RowTotals, plan_rows
 from preproc_guard.impact.scene import ComparedSides
-from preproc_guard.impact.settings import Settings
 from preproc_guard.impact.simulation import Simulation
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.reports.model import Report
 from preproc_guard.targets.conversion.build import Progress
+
+
+@dataclass(frozen=True)
+class Settings:
+    onnx: Path
+    labels: Path | None = None
+    classes: str | None = None
+    metric: str | None = None
+    max_drop: float | None = None
+    task: Task | None = None
+    output_name: str | None = None
+    max_images: int | None = None
+    calibration: Sequence[str] = ()
+    config: Mapping[str, Any] = field(default_factory=dict)
+    simulator: bool = True
+    wants_previews: bool = False
+
 
 _FEW_PHOTOS = 100
 _MOST_SKIPPED_KEPT = 10

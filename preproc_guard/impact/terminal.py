@@ -1,18 +1,15 @@
 """The impact report for people: the findings, one table, and what to fix first."""
 
-import textwrap
 from collections.abc import Iterator
-
-from rich.cells import cell_len
 
 from preproc_guard.impact.report import ImpactReport
 from preproc_guard.impact.tables import Table, facts, remarks, tables
-from preproc_guard.reports.terminal import printable
+from preproc_guard.reports.terminal import aligned, npu_words
+from preproc_guard.words import printable, wrapped
 
 StyledLine = tuple[str, str]
 """Text, and its style."""
 
-_WIDTH = 110
 _STYLES = {"pass": "bold green", "measured": "bold", "fail": "bold red", "inconclusive": "bold yellow"}
 
 
@@ -27,13 +24,7 @@ def render(report: ImpactReport) -> Iterator[StyledLine]:
 def _heading(report: ImpactReport) -> Iterator[StyledLine]:
     fields = {role: f"{side.label} ({side.form})" for role, side in report.check.sides.items()}
     if (deployed := report.check.sides.get("deploy")) and (npu := deployed.npu):
-        mean, std = (", ".join(f"{value:g}" for value in each) for each in (npu.mean_values, npu.std_values))
-        origin = (
-            "assumed: state them with --rknn, or --mean-values and --std-values"
-            if npu.assumed
-            else npu.source
-        )
-        fields["NPU"] = f"mean_values [{mean}], std_values [{std}] ({origin})"
+        fields["NPU"] = npu_words(npu, "assumed: state them with --rknn, or --mean-values and --std-values")
     for name, text in {**fields, **facts(report)}.items():
         yield from _wrapped(f"{name:<8}", text)
 
@@ -49,10 +40,7 @@ def _findings(report: ImpactReport) -> Iterator[StyledLine]:
 def _table(table: Table) -> Iterator[StyledLine]:
     rows = [row for row, _ in table.rows]
     grid = [[table.title, *table.headings], *([row.title, *cells] for row, cells in table.rows)]
-    grid = [[printable(cell) for cell in cells] for cells in grid]
-    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-    for row, cells in zip([None, *rows], grid, strict=True):
-        padded = [cell + " " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
+    for row, padded in zip([None, *rows], aligned(grid), strict=True):
         if row and not row.images:
             yield from _wrapped(f"{padded[0]}   ", f"not measured: {row.note}", "dim")
         else:
@@ -71,12 +59,4 @@ def _notes(report: ImpactReport) -> Iterator[StyledLine]:
 
 
 def _wrapped(label: str, text: str, style: str = "", indent: int | None = None) -> Iterator[StyledLine]:
-    lines = textwrap.wrap(
-        printable(text),
-        _WIDTH,
-        initial_indent=label,
-        subsequent_indent=" " * (len(label) if indent is None else indent),
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return ((line, style) for line in lines)
+    return ((line, style) for line in wrapped(label, text, indent))

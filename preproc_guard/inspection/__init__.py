@@ -1,1 +1,1 @@
-"""`inspect`: what a file says about a model's input, alone or held to a spec. It runs no code."""
+"""`inspect`: what a file says about a model's input, alone or compared with a spec. It runs no code."""

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from preproc_guard.findings.collector import Collector
-from preproc_guard.findings.coverage import Checked, NotChecked, Topic, Undecided
+from preproc_guard.findings.collector import Checked, Collector, NotChecked, Topic, Undecided
 from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.findings.normalization import SAME_CONSTANTS, Constants, classify
 from preproc_guard.inspection.base import TextRow
 from preproc_guard.inspection.expectation import Expectation
 from preproc_guard.reports.model import NpuConstants, Report, SideSummary
 from preproc_guard.spec.constants import constants_words, distance, numbers
-from preproc_guard.spec.model import CheckSettings, Spec
+from preproc_guard.spec.model import Spec
 from preproc_guard.targets.aipp.config import Extent, Op, choose_op, read_ops
 from preproc_guard.targets.aipp.decoding import Encoding, decoding_faults, decoding_of
 from preproc_guard.targets.aipp.fields import GRAY, YUV, written
@@ -25,6 +24,7 @@ from preproc_guard.targets.aipp.stage import (
     pads_with_a_pixel,
     stage_of,
 )
+from preproc_guard.targets.auditing import AuditRequest
 
 _HOST = "The host's own steps: channel order, resize, padding, type and layout."
 _NEXT = "Check the code that feeds it: preproc-guard check SPEC --deploy SIDE --aipp FILE"
@@ -40,40 +40,28 @@ class AippFile:
             if not obstacle(op):
                 yield from _rows(op)
 
-    def audit(
-        self, settings: CheckSettings, spec: Spec | None, spec_label: str | None, input_name: str | None
-    ) -> Report:
-        """Every op is linted, unless one is named. One is held to the spec."""
+    def audit(self, request: AuditRequest) -> Report:
+        """Every op is linted, unless one is named. One is compared with the spec."""
+        spec, input_name = request.spec, request.input_name
         model = Extent(spec.size.width, spec.size.height) if spec else None
         chosen = choose_op(self._ops, input_name, model) if spec or input_name else None
         ops = [chosen] if chosen and input_name else self._ops
         found = Collector(*_shared_inputs(ops), Checked("AIPP's fields, ranges and sizes"))
-        sides = {"deploy": SideSummary(label=self._label, form="AIPP config")}
+        side = SideSummary(label=self._label, form="AIPP config")
         for op in ops:
             found.add(*lint(op))
             if reason := obstacle(op):
                 found.add(Undecided(Topic.EVERYTHING, reason) if chosen in (None, op) else None)
             elif spec and op is chosen:
-                found.add(*_departures(op, spec, settings.tolerance))
+                found.add(*_departures(op, spec, request.settings.tolerance))
                 found.check("its output's size, colours and normalization, against the spec")
-                sides = {"spec": SideSummary(label=str(spec_label), form="spec"), **_summary(op, spec)}
+                side = side.model_copy(update={"npu": NpuConstants.of(stage_of(op, spec.channels))})
             else:
                 found.add(*doubt_constants(op))
         if spec is None:
             found.skip(Topic.MODEL, "Whether its sizes and constants are the model's: pass --spec.")
         found.add(NotChecked(Topic.OTHER_CODE, _HOST), UNTRIED)
-        return Report(
-            **found.conclusion(settings),
-            next_steps=(_NEXT,) if found.verdict(settings) == "match" else (),
-            tolerance=settings.tolerance,
-            sides=sides,
-        )
-
-
-def _summary(op: Op, spec: Spec) -> dict[str, SideSummary]:
-    stage = stage_of(op, spec.channels)
-    npu = NpuConstants(mean_values=stage.mean, std_values=stage.std, source=stage.source, assumed=False)
-    return {"deploy": SideSummary(label=op.file, form="AIPP config", npu=npu)}
+        return Report(**request.conclusion(found, side, _NEXT))
 
 
 def _rows(op: Op) -> Iterator[TextRow]:
@@ -106,10 +94,10 @@ def _shared_inputs(ops: list[Op]) -> Iterator[Finding]:
                 "model.aipp-key",
                 ["related_input_name", "related_input_rank"],
                 f"This `aipp_op` feeds the same input as the one on line {other.line}.",
-                expected="one aipp_op for each input",
-                observed="two",
-                evidence="`related_input_rank` is 0 unless it is given.",
-                fix="Give each its own related_input_rank.",
+                "one aipp_op for each input",
+                "two",
+                "`related_input_rank` is 0 unless it is given.",
+                "Give each its own related_input_rank.",
             )
 
 
@@ -126,10 +114,10 @@ def _departures(op: Op, spec: Spec, tolerance: float) -> Iterator[Finding]:
                 "padding.value",
                 ["padding_value", "padding"],
                 "AIPP pads with another value than the spec.",
-                expected=f"pixel {numbers(spec.pad_values)}",
-                observed=f"pixel {numbers(pixel)}",
-                evidence="AIPP pads after normalising, so `padding_value` reaches the model as it is.",
-                fix=setting.lines,
+                f"pixel {numbers(spec.pad_values)}",
+                f"pixel {numbers(pixel)}",
+                "AIPP pads after normalising, so `padding_value` reaches the model as it is.",
+                setting.lines,
             )
 
 
@@ -146,10 +134,10 @@ def _shape_faults(op: Op, spec: Spec) -> Iterator[Finding]:
             f"A crop of {model} reaches outside the {source} source."
             if is_outside
             else f"AIPP gives {output}, but the model takes {model}.",
-            expected=str(model),
-            observed=str(source if is_outside else output),
-            evidence="After cropping and padding, the size must be the model's. AIPP never resizes.",
-            fix="Change the crop or the padding." if op["crop"] or op["padding"] else written(whole),
+            str(model),
+            str(source if is_outside else output),
+            "After cropping and padding, the size must be the model's. AIPP never resizes.",
+            "Change the crop or the padding." if op["crop"] or op["padding"] else written(whole),
         )
     given = 1 if gives_gray(op, None) or gives_gray(op, spec.channels) else 3
     if given != spec.channels:
@@ -158,10 +146,10 @@ def _shape_faults(op: Op, spec: Spec) -> Iterator[Finding]:
             "channel-order.gray",
             ["input_format"],
             f"AIPP gives {words[given]}, but the model takes {words[spec.channels]}.",
-            expected=spec.color,
-            observed=words[given],
-            evidence=f"`input_format` is {op.format}, and `csc_switch` is {str(op['csc_switch']).lower()}.",
-            fix=f"input_format: {GRAY if spec.channels == 1 else 'RGB888_U8'}  csc_switch: false",
+            spec.color,
+            words[given],
+            f"`input_format` is {op.format}, and `csc_switch` is {str(op['csc_switch']).lower()}.",
+            f"input_format: {GRAY if spec.channels == 1 else 'RGB888_U8'}  csc_switch: false",
         )
 
 
@@ -177,10 +165,10 @@ def _constant_faults(stage: AippStage, spec: Spec, tolerance: float) -> Iterator
         fault.code,
         (),
         fault.summary("AIPP", "the spec"),
-        expected=f"{constants_words(*right)}, in 0-255 units",
-        observed=constants_words(*given),
-        evidence=f"Pixels move by up to {error:.4g} grey levels. Constants apply after any swap.",
-        fix=setting.lines,
+        f"{constants_words(*right)}, in 0-255 units",
+        constants_words(*given),
+        f"Pixels move by up to {error:.4g} grey levels. Constants apply after any swap.",
+        setting.lines,
         severity=severity,
     ).model_copy(update={"location": setting.location})
 
@@ -196,8 +184,8 @@ def _color_faults(stage: AippStage, spec: Spec) -> Iterator[Finding]:
             "channel-order.swapped",
             ["matrix_r0c0", "csc_switch"],
             f"AIPP's matrix gives {known[1].upper()}, but the spec uses {spec.color.upper()}.",
-            expected=spec.color.upper(),
-            observed=known[1].upper(),
-            evidence="The matrix's rows are the model's channels. If it is left out, it gives BGR.",
-            fix=setting.lines,
+            spec.color.upper(),
+            known[1].upper(),
+            "The matrix's rows are the model's channels. If it is left out, it gives BGR.",
+            setting.lines,
         )

@@ -6,12 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from preproc_guard.findings.collector import Collector
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Collector, Topic
 from preproc_guard.records import Record
 from preproc_guard.reports.model import Report, SideSummary
-from preproc_guard.spec.model import CheckSettings, Spec
+from preproc_guard.spec.model import Spec
+from preproc_guard.targets.auditing import AuditRequest
 
+_NEXT = "Check the code that prepares the image: preproc-guard check SPEC --deploy SIDE --rknn MODEL.rknn"
 TextRow = tuple[str, str]
 """A label and its text. Without text it is a heading."""
 
@@ -37,16 +38,9 @@ class Inspected(ABC):
     @abstractmethod
     def judge(self, found: Collector, spec: Spec, input_name: str | None) -> SideSummary: ...
 
-    def report(self, spec: Spec, spec_label: str, input_name: str | None, settings: CheckSettings) -> Report:
+    def audit(self, request: AuditRequest) -> Report:
+        assert request.spec
         found = Collector()
-        side = self.judge(found, spec, input_name)
+        side = self.judge(found, request.spec, request.input_name)
         found.skip(Topic.OTHER_CODE, "The host's own steps: channel order, resize, padding and layout.")
-        step = (
-            "Check the code that prepares the image: preproc-guard check SPEC --deploy SIDE --rknn MODEL.rknn"
-        )
-        return Report(
-            **found.conclusion(settings),
-            next_steps=() if found.verdict(settings) == "mismatch" else (step,),
-            tolerance=settings.tolerance,
-            sides={"spec": SideSummary(label=spec_label, form="spec"), "deploy": side},
-        )
+        return Report(**request.conclusion(found, side, _NEXT))

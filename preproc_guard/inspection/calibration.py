@@ -10,14 +10,8 @@ from preproc_guard.compare.differences import OtherConstants, TypeDifference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.finding import Finding
 from preproc_guard.identify.recovered import Recovered
+from preproc_guard.inspection import calibration_samples
 from preproc_guard.inspection.calibration_range import Feed, Span, range_fault, same_constants
-from preproc_guard.inspection.calibration_samples import (
-    array_fault,
-    list_fault,
-    order_fault,
-    stretch_fault,
-    too_few,
-)
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.model_file import RknnInput, RknnModel
 from preproc_guard.targets.rknn.model_input import image_shapes
@@ -70,7 +64,7 @@ class Calibration:
             if span := each.calibrated_range:
                 yield self._range_fault(_stage_of(each), span, f"in {file.path}", each.quantized_type)
                 if each.rgb2bgr and self._feeds_bgr is False and not self._quantising:
-                    yield order_fault(False, surely_images=False)
+                    yield calibration_samples.order_fault(False, surely_images=False)
         for conversion in self._quantising:
             for finding in filter(None, self._faults_of(conversion)):
                 is_setting = finding.code == "calibration.channel-order"
@@ -79,7 +73,7 @@ class Calibration:
 
     def _faults_of(self, conversion: Conversion) -> Iterator[Finding | None]:
         samples, unreadable = read_samples(conversion.calibration)
-        if broken := list_fault(conversion, unreadable):
+        if broken := calibration_samples.list_fault(conversion, unreadable):
             yield broken
             return
         fed = self.pair.expected.shape
@@ -89,17 +83,19 @@ class Calibration:
             conversion.source_model and conversion.source_model.suffix.lower() in _CHANNELS_LAST_SOURCES
         )
         if self.pair.observed.shape == fed:
-            yield array_fault(arrays, fed, image_shapes(inputs), channels_last=channels_last)
+            yield calibration_samples.array_fault(
+                arrays, fed, image_shapes(inputs), channels_last=channels_last
+            )
         if conversion.npu and (span := _span_of(samples, conversion, fed.channels)):
             kinds = " and ".join(["image files"] * bool(images) + [".npy files"] * bool(arrays))
             yield self._range_fault(conversion.npu, span, f"from the {kinds} on the calibration list")
         # Where the sides disagree on a step, calibration follows one of them, and that step is the cause.
         resizing = [p for p in (self.pair.observed, self.pair.expected) if p.resizes and p.sizes]
         if resizing and all(each.outline.fit != "stretch" for each in resizing):
-            yield stretch_fault(images, resizing[-1], fed)
+            yield calibration_samples.stretch_fault(images, resizing[-1], fed)
         if images and self._feeds_bgr not in (None, conversion.calibrates_in_bgr):
-            yield order_fault(not conversion.calibrates_in_bgr)
-        yield too_few(conversion)
+            yield calibration_samples.order_fault(not conversion.calibrates_in_bgr)
+        yield calibration_samples.too_few(conversion)
 
     @property
     def _feeds_bgr(self) -> bool | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.findings.finding import Finding
+from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.spec.constants import config_line, tidy
 from preproc_guard.targets.rknn.stage import NpuStage
@@ -91,15 +91,14 @@ def range_fault(feed: Feed, calibrated: Span, origin: str, kind: str | None = No
     else:
         summary = "The model is quantised for another range of values than inference feeds it."
         cause, fix = _cause_and_fix(feed, brightest)
-    return Finding(
-        code="calibration.range",
+    return make_finding(
+        "calibration.range",
+        summary,
+        f"a calibrated range of about {span_words(feed.span)}, as inference feeds",
+        f"{span_words(calibrated)}, {origin}",
+        f"At the input, {', and '.join(harms)}. {cause} A float build does not show this.",
+        fix,
         severity="error" if errors.is_error and not could_be_photos else "warning",
-        summary=summary,
-        expected=f"a calibrated range of about {span_words(feed.span)}, as inference feeds",
-        observed=f"{span_words(calibrated)}, {origin}",
-        evidence=f"At the input, {', and '.join(harms)}. {cause} A float build does not show this.",
-        fix=fix,
-        side="deploy",
         size=errors.over(feed.values).figure(),
     )
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 from preproc_guard.arrays import Shape
 from preproc_guard.explain.words import outline_words
-from preproc_guard.findings.finding import Finding, Severity
+from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.identify.outline import extent
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.rules import fitting_rules, model_size
 from preproc_guard.spec.geometry import plan_geometry
-from preproc_guard.spec.hints import some
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.samples import SUFFIXES, CalibrationSample, is_file, paths_with_spaces
+from preproc_guard.words import counted, some
 
 _FEWEST_SAMPLES = 3
 _NEARLY_STRETCHED = 0.03
@@ -39,14 +39,14 @@ def list_fault(conversion: Conversion, unreadable: Sequence[str]) -> Finding | N
         observed, fix = some(unreadable), "Replace these samples, or take them off the list."
     else:
         return None
-    return _finding(
-        "list",
-        "warning" if is_absent else "error",
+    return make_finding(
+        "calibration.list",
         f"The calibration list{f' {listing.name}' if listing else ''} cannot be used.",
-        expected=f"readable files that end in {', '.join(SUFFIXES)}",
-        observed=observed,
-        evidence="The toolkit cannot quantise a model with it here, and its samples were not checked.",
-        fix=fix,
+        f"readable files that end in {', '.join(SUFFIXES)}",
+        observed,
+        "The toolkit cannot quantise a model with it here, and its samples were not checked.",
+        fix,
+        severity="warning" if is_absent else "error",
     )
 
 
@@ -54,14 +54,14 @@ def too_few(conversion: Conversion) -> Finding | None:
     count = len(set(conversion.calibration))
     if count >= _FEWEST_SAMPLES:
         return None
-    return _finding(
-        "count",
-        "warning",
-        f"The model is calibrated on only {count} sample{'s' * (count > 1)}.",
-        expected="20 to 200 samples",
-        observed=", ".join(dict.fromkeys(path.name for path in conversion.calibration)),
-        evidence="Each layer's range comes from the samples, and whatever exceeds it later is clipped.",
-        fix="List 20 to 200 images like those that the model will see.",
+    return make_finding(
+        "calibration.count",
+        f"The model is calibrated on only {counted(count, 'sample')}.",
+        "20 to 200 samples",
+        ", ".join(dict.fromkeys(path.name for path in conversion.calibration)),
+        "Each layer's range comes from the samples, and whatever exceeds it later is clipped.",
+        "List 20 to 200 images like those that the model will see.",
+        severity="warning",
     )
 
 
@@ -78,27 +78,27 @@ def array_fault(
         is_resized = wrong[0].shape[1] == fed.channels
         # Only the converted file shows whether the model takes further sizes.
         may_be_dynamic = is_resized and not known
-        return _finding(
-            "samples",
-            "warning" if may_be_dynamic else "error",
+        return make_finding(
+            "calibration.samples",
             f"The .npy calibration samples have the wrong {'size' if is_resized else 'layout'}.",
-            expected=f"{wanted}, channels first",
-            observed=f"{wrong[0].shape} in {some([each.path.name for each in wrong])}",
-            evidence="The toolkit neither resizes nor transposes an array, and refuses this one"
+            f"{wanted}, channels first",
+            f"{wrong[0].shape} in {some([each.path.name for each in wrong])}",
+            "The toolkit neither resizes nor transposes an array, and refuses this one"
             + (" unless the model has dynamic shapes." if may_be_dynamic else "."),
-            fix=f"{transpose}  # with image prepared as for inference, at {fed.width}x{fed.height}",
+            f"{transpose}  # with image prepared as for inference, at {fed.width}x{fed.height}",
+            severity="warning" if may_be_dynamic else "error",
         )
     interleaved = [each.path.name for each in arrays if each.is_interleaved]
     if len(interleaved) <= len(arrays) / 2:
         return None
-    return _finding(
-        "samples",
-        "warning",
+    return make_finding(
+        "calibration.samples",
         "The .npy calibration samples were reshaped to channels-first, not transposed.",
-        expected=f"{wanted}, one plane for each channel",
-        observed=f"packed pixels in {some(interleaved)}",
-        evidence="Values three apart are more alike than neighbours, so the model is calibrated on stripes.",
-        fix=transpose,
+        f"{wanted}, one plane for each channel",
+        f"packed pixels in {some(interleaved)}",
+        "Values three apart are more alike than neighbours, so the model is calibrated on stripes.",
+        transpose,
+        severity="warning",
     )
 
 
@@ -112,29 +112,29 @@ def stretch_fault(images: Sequence[CalibrationSample], side: Recovered, fed: Sha
         return None
     named = [f"{each.path.name} ({each.shape[1]}x{each.shape[0]})" for each in unlike]
     does = "letterboxes" if side.outline.fit == "letterbox" else "crops"
-    return _finding(
-        "geometry",
-        "warning",
+    return make_finding(
+        "calibration.geometry",
         f"The toolkit stretches the calibration images, while inference {does}.",
-        expected=outline_words(side.outline),
-        observed=f"stretch to {fed.width}x{fed.height} with INTER_LINEAR, for {some(named)}",
-        evidence=f"{len(unlike)} of the {len(images)} images read come out unlike inference's, "
+        outline_words(side.outline),
+        f"stretch to {fed.width}x{fed.height} with INTER_LINEAR, for {some(named)}",
+        f"{len(unlike)} of the {len(images)} images read come out unlike inference's, "
         "so each layer's range is taken from other pictures than it will see.",
-        fix=f"Prepare each image as inference does, and list the results as {fed.width}x{fed.height} PNGs.",
+        f"Prepare each image as inference does, and list the results as {fed.width}x{fed.height} PNGs.",
+        severity="warning",
     )
 
 
 def order_fault(fed_bgr: bool, *, surely_images: bool = True) -> Finding:
     fed, calibrated = ("BGR", "RGB") if fed_bgr else ("RGB", "BGR")
-    return _finding(
-        "channel-order",
-        "warning",
+    return make_finding(
+        "calibration.channel-order",
         f"Calibration images are read as {calibrated}, but the model takes {fed}.",
-        expected=f"quant_img_RGB2BGR={fed_bgr}",
-        observed=f"quant_img_RGB2BGR={not fed_bgr}",
-        evidence="The setting orders the channels of image files during calibration, and does nothing at "
+        f"quant_img_RGB2BGR={fed_bgr}",
+        f"quant_img_RGB2BGR={not fed_bgr}",
+        "The setting orders the channels of image files during calibration, and does nothing at "
         "inference." + " It is harmless if the samples were .npy files." * (not surely_images),
-        fix=f"rknn.config(..., quant_img_RGB2BGR={fed_bgr})",
+        f"rknn.config(..., quant_img_RGB2BGR={fed_bgr})",
+        severity="warning",
     )
 
 
@@ -149,18 +149,3 @@ def _departure_from_stretch(side: Recovered, fed: Shape) -> Callable[[int, int],
         return max(abs(extent(axis) / axis.size - 1) for axis in (plan.x, plan.y))
 
     return departure
-
-
-def _finding(
-    detail: str, severity: Severity, summary: str, *, expected: str, observed: str, evidence: str, fix: str
-) -> Finding:
-    return Finding(
-        code=f"calibration.{detail}",
-        severity=severity,
-        summary=summary,
-        expected=expected,
-        observed=observed,
-        evidence=evidence,
-        fix=fix,
-        side="deploy",
-    )

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from preproc_guard.arrays import Shape
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.findings.collector import Collector
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Collector, Topic
 from preproc_guard.inspection.base import Description, Inspected, TextRow
 from preproc_guard.inspection.calibration_range import span_words
 from preproc_guard.inspection.expectation import Expectation
@@ -69,7 +68,7 @@ class RuntimeLog(Inspected):
 
     def judge(self, found: Collector, spec: Spec, input_name: str | None) -> SideSummary:
         wanted = Expectation(spec)
-        chosen = self._choose(input_name, wanted.shape)
+        chosen = self._choose(input_name, wanted.spec.shape)
         side = SideSummary(label=self.label, form="runtime log")
         if not _may_be_image(chosen):
             found.leave_open(
@@ -78,7 +77,9 @@ class RuntimeLog(Inspected):
             return side
         if chosen.image_shape:
             found.check("input size and channels")
-            found.add(other_shape("The model", [Shape(*chosen.image_shape)], wanted.shape, "the spec makes"))
+            found.add(
+                other_shape("The model", [Shape(*chosen.image_shape)], wanted.spec.shape, "the spec makes")
+            )
         else:
             found.skip(Topic.LAYOUT, "The input's size and channels: the log does not give them.")
         quantizer = quantizer_of(chosen)

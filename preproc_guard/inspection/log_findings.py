@@ -1,11 +1,10 @@
-"""Holding a logged scale and zero point to a spec, without claiming more than they show."""
+"""Comparing a logged scale and zero point with a spec, without claiming more than they show."""
 
 from itertools import product
 
 import numpy as np
 
-from preproc_guard.findings.collector import Collector
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Collector, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.findings.normalization import Constants
 from preproc_guard.inspection.calibration_range import Feed, Span, range_fault, span_words, with_zero

@@ -5,16 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from preproc_guard.findings.collector import Collector
-from preproc_guard.findings.coverage import Topic
-from preproc_guard.findings.finding import Finding
+from preproc_guard.findings.collector import Collector, Topic
+from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.findings.normalization import SAME_CONSTANTS, Constants, NormalizationFault
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.inspection.base import Description, Inspected, TextRow
 from preproc_guard.inspection.calibration_range import Feed, range_fault, span_words
 from preproc_guard.inspection.calibration_samples import order_fault
-from preproc_guard.inspection.expectation import Expectation
-from preproc_guard.inspection.fingerprint import FingerprintCheck
+from preproc_guard.inspection.expectation import Expectation, FingerprintCheck
 from preproc_guard.records import Record
 from preproc_guard.reports.model import NpuConstants, SideSummary
 from preproc_guard.spec.constants import constants_words, distance, numbers
@@ -88,9 +86,7 @@ class ModelFile(Inspected):
     def judge(self, found: Collector, spec: Spec, input_name: str | None) -> SideSummary:
         label, wanted = str(self.model.path), Expectation(spec)
         chosen = self.model.image_input(input_name)
-        npu = chosen and NpuConstants(
-            mean_values=chosen.mean, std_values=chosen.std, source=label, assumed=False
-        )
+        npu = chosen and NpuConstants.of(NpuStage(chosen.mean, chosen.std, label))
         if self.model.platform and "platform" in spec.rknn.model_fields_set:
             found.check("platform")
             found.add(_other_platform(self.model.platform.lower(), spec.rknn.platform))
@@ -101,7 +97,7 @@ class ModelFile(Inspected):
         if chosen is None:
             found.leave_open(Topic.MODEL, _HIDDEN)
             found.skip(Topic.LAYOUT, "The input's shape, mean, std and calibration.")
-        elif misread := misread_layout(label, [chosen], wanted.shape):
+        elif misread := misread_layout(label, [chosen], wanted.spec.shape):
             found.add(misread)
             found.skip(Topic.NORMALIZATION, "The mean, std and calibration of the misread input.")
         elif not chosen.is_image:
@@ -118,8 +114,8 @@ class ModelFile(Inspected):
 def _judge_input(found: Collector, chosen: RknnInput, wanted: Expectation, label: str) -> None:
     shapes = image_shapes([chosen])
     found.check("input size and channels")
-    found.add(other_shape(label, shapes, wanted.shape, "the spec makes"))
-    if shapes[0].channels != wanted.shape.channels:
+    found.add(other_shape(label, shapes, wanted.spec.shape, "the spec makes"))
+    if shapes[0].channels != wanted.spec.shape.channels:
         found.skip(Topic.NORMALIZATION, "The mean, std and calibration: the channels differ.")
         return
     fault = _other_constants(chosen, wanted, label)
@@ -166,15 +162,14 @@ def _other_constants(chosen: RknnInput, wanted: Expectation, label: str) -> Find
 def _other_platform(built_for: str, wanted: str) -> Finding | None:
     if same_npu(built_for, wanted):
         return None
-    return Finding(
-        code="model.platform",
+    return make_finding(
+        "model.platform",
+        "The model was built for another chip than the spec names.",
+        wanted,
+        built_for,
+        "A .rknn file is compiled for one NPU. This does not change the preprocessing.",
+        f"rknn.config(..., target_platform='{wanted}')  # or correct rknn.platform in the spec",
         severity="warning",
-        summary="The model was built for another chip than the spec names.",
-        expected=wanted,
-        observed=built_for,
-        evidence="A .rknn file is compiled for one NPU. This does not change the preprocessing.",
-        fix=f"rknn.config(..., target_platform='{wanted}')  # or correct rknn.platform in the spec",
-        side="deploy",
     )
 
 

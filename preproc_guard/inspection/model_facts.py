@@ -6,12 +6,11 @@ from itertools import combinations
 
 from preproc_guard.arrays import Shape
 from preproc_guard.compare.pair import Pair
-from preproc_guard.findings.collector import Entry
-from preproc_guard.findings.coverage import NotChecked, Topic
-from preproc_guard.findings.finding import Finding
+from preproc_guard.findings.collector import Entry, NotChecked, Topic
+from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.inspection.calibration import Calibration
 from preproc_guard.inspection.calibration_range import same_constants
-from preproc_guard.inspection.fingerprint import FingerprintCheck
+from preproc_guard.inspection.expectation import FingerprintCheck
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.rknn.conversion_record import Conversion
@@ -112,17 +111,15 @@ class ModelFacts:
             places = [each.config_location for each in configured]
             if pair and pair.observed.info.npu in (*first, *second):
                 places.append(pair.observed.info.location)
-            yield Finding(
-                code="normalization.conflict",
-                severity="warning",
-                summary=f"The NPU's constants from {_sources(first)} disagree with those from "
-                f"{_sources(second)}.",
-                expected=_constants_words(first),
-                observed=_constants_words(second),
-                evidence=f"This check used {camps[0][0].source}. A board uses what its .rknn file holds.",
-                fix="Convert the model again with the constants that you mean, "
+            yield make_finding(
+                "normalization.conflict",
+                f"The NPU's constants from {_sources(first)} disagree with those from {_sources(second)}.",
+                _constants_words(first),
+                _constants_words(second),
+                f"This check used {camps[0][0].source}. A board uses what its .rknn file holds.",
+                "Convert the model again with the constants that you mean, "
                 + ("or check without the flags." if self.flags in first else "and deploy that file."),
-                side="deploy",
+                severity="warning",
                 location=next(filter(None, places), None),
             )
 

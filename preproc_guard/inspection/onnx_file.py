@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from preproc_guard.errors import ModelError
-from preproc_guard.spec.model import CheckSettings, Spec
+from preproc_guard.targets.auditing import AuditRequest
 
 if TYPE_CHECKING:
     from preproc_guard.targets.onnx.description import GraphReport
@@ -27,18 +27,9 @@ class OnnxFile:
     label: str
     content: Path | bytes
 
-    def audit(
-        self,
-        settings: CheckSettings,
-        *,
-        spec: Spec | None,
-        spec_label: str | None,
-        input_name: str | None,
-        expected_grid: str | None,
-        simulate: bool,
-    ) -> "GraphReport":
+    def audit(self, request: AuditRequest) -> "GraphReport":
         try:
-            from preproc_guard.targets.onnx.audit import AuditRequest, audit
+            from preproc_guard.targets.onnx.audit import audit
             from preproc_guard.targets.onnx.loading import load_source
         except ImportError as error:
             raise ModelError(
@@ -47,7 +38,7 @@ class OnnxFile:
             ) from None
         path = self.content if isinstance(self.content, Path) else None
         source = load_source(self._bytes(), self.label, path)
-        return audit(source, AuditRequest(settings, spec, spec_label, input_name, expected_grid, simulate))
+        return audit(source, request)
 
     def _bytes(self) -> bytes:
         if isinstance(self.content, bytes):

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.findings.collector import Collector
-from preproc_guard.findings.coverage import Topic
-from preproc_guard.findings.finding import Finding, Severity
+from preproc_guard.findings.collector import Collector, Topic
+from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.pixels.orientation import axes_of
 from preproc_guard.probes.frames import size_of
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.reports.model import Report
 from preproc_guard.spec.geometry import Plan, plan_geometry
 from preproc_guard.spec.model import CheckSettings, Spec
-from preproc_guard.targets.rknn.rga import RgaLimits, rga_limits
+from preproc_guard.spec.platforms import RgaLimits, rga_limits
+
+_DOCUMENTED = "From Rockchip's RGA documentation, not from a board."
+_finding = partial(make_finding, side=None)
 
 
 def judge_for_rga(spec: Spec, source: SourceSize | None, settings: CheckSettings) -> Report:
@@ -23,7 +26,7 @@ def judge_for_rga(spec: Spec, source: SourceSize | None, settings: CheckSettings
     if source is None:
         raise PreprocGuardError("Give --source-size, or add a `source` section to the spec.")
     limits = rga_limits(spec.rknn.platform)
-    turned = source.turned() if axes_of(spec.orientation)[0] else source
+    turned = source.rotated() if axes_of(spec.orientation)[0] else source
     plan = plan_geometry(spec.resize, spec.size, *turned)
     found = Collector(
         *_stride("source", camera.padded.width if camera else source.width, limits),
@@ -33,29 +36,12 @@ def judge_for_rga(spec: Spec, source: SourceSize | None, settings: CheckSettings
     )
     found.check(f"RGA's documented limits on {spec.rknn.platform}, from {source} to {_size(spec)}")
     found.skip(Topic.RESAMPLER, "RGA's pixels. It shrinks by averaging, with weights that are not published.")
-    return Report(
-        **found.conclusion(settings),
-        next_steps=(
-            "Measure RGA's resampler on the board: `preproc-guard device verify`, or dumps of the probes.",
-        ),
-    )
+    step = "Measure RGA's resampler on the board: `preproc-guard device verify`, or dumps of the probes."
+    return Report(**found.conclusion(settings), next_steps=(step,))
 
 
 def _size(spec: Spec) -> SourceSize:
     return SourceSize(spec.size.width, spec.size.height)
-
-
-def _finding(code: str, severity: Severity, summary: str, expected: str, observed: str, fix: str) -> Finding:
-    evidence = "From Rockchip's RGA documentation, not from a board."
-    return Finding(
-        code=code,
-        severity=severity,
-        summary=summary,
-        expected=expected,
-        observed=observed,
-        evidence=evidence,
-        fix=fix,
-    )
 
 
 def _stride(buffer: str, pitch: int, limits: RgaLimits) -> Iterator[Finding]:
@@ -65,10 +51,10 @@ def _stride(buffer: str, pitch: int, limits: RgaLimits) -> Iterator[Finding]:
         widths = f"{lower} or {upper}" if lower else str(upper)
         yield _finding(
             "stride.rga",
-            "error",
             f"RGA cannot take the {buffer}, whose rows are {pitch} pixels apart.",
             f"a width stride that is a multiple of {multiple}",
             str(pitch),
+            _DOCUMENTED,
             f"Give that buffer a width stride of {upper}, or make it {widths} pixels wide.",
         )
 
@@ -86,13 +72,14 @@ def _scale(plan: Plan, source: SourceSize, limits: RgaLimits) -> Iterator[Findin
     )
     yield _finding(
         "geometry.rga-scale",
-        "warning" if is_possible else "error",
         f"The picture {'shrinks' if scale < 1 else 'grows'} {factor:.1f} times, "
         + ("which only the RGA2 core can do." if is_possible else "which RGA cannot do in one job."),
         f"at most {limit} times",
         f"{factor:.1f} times",
+        _DOCUMENTED,
         f"Use a source of {'at most' if scale < 1 else 'at least'} {fitting}. "
         "Two jobs would also fit, but they resample twice.",
+        severity="warning" if is_possible else "error",
     )
 
 
@@ -107,9 +94,10 @@ def _odd_window(plan: Plan) -> Iterator[Finding]:
         even = [value - value % 2 for value in (width, height, left, top)]
         yield _finding(
             "geometry.rga-even",
-            "warning",
             "The part of the frame that the spec keeps has an odd size or offset, and RGA needs even ones.",
             "even sizes and offsets",
             f"{width}x{height} at ({left}, {top})",
+            _DOCUMENTED,
             "Crop {}x{} at ({}, {}), which moves the picture by about a source pixel.".format(*even),
+            severity="warning",
         )

@@ -1,4 +1,4 @@
-"""The eight ways to flip and turn an image. Rotations are clockwise."""
+"""The eight ways to flip and rotate an image. Rotations are clockwise."""
 
 import cv2
 

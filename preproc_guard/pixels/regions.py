@@ -88,7 +88,7 @@ def cut_window(image: Array, edges: Array, outside: Sequence[float] | None) -> A
 
 
 @dataclass(frozen=True)
-class Grid:
+class BoxGrid:
     """Where the samples lie in a box that is not rounded."""
 
     spacing: Literal["bins", "ends", "starts"]
@@ -119,12 +119,12 @@ class Grid:
         )
 
 
-ALIGNED = Grid("bins", (-0.5, -0.5))
-UNALIGNED = Grid("bins", least_size=1.0)
-CROP_AND_RESIZE = Grid("ends", spans_centres=True)
+ALIGNED = BoxGrid("bins", (-0.5, -0.5))
+UNALIGNED = BoxGrid("bins", least_size=1.0)
+CROP_AND_RESIZE = BoxGrid("ends", spans_centres=True)
 
 
-def grid_of(roi: Roi) -> tuple[Grid, Border]:
+def grid_of(roi: Roi) -> tuple[BoxGrid, Border]:
     if roi.sampling == "crop-and-resize":
         return CROP_AND_RESIZE, "cut"
     return ALIGNED if roi.aligned else UNALIGNED, "roi-align"

@@ -1,15 +1,40 @@
-"""Finding the photos that `--images` names."""
+"""The user's photos: finding those that `--images` names, and feeding one to a side."""
 
 import glob
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+from preproc_guard.arrays import Array
 from preproc_guard.errors import ImageError
-from preproc_guard.probes.images import Photo
+from preproc_guard.pixels.images import read_image
 from preproc_guard.text import read_text
+from preproc_guard.worker.images import InputImage
+
+
+@dataclass(frozen=True)
+class Photo(InputImage):
+    file: Path
+    rotated: bool = False
+    """Whether its pixels have the EXIF orientation applied."""
+
+    @property
+    def name(self) -> str:
+        return self.file.stem
+
+    @property
+    def has_tags(self) -> bool:
+        return True
+
+    def path(self) -> Path:
+        return self.file
+
+    def pixels(self) -> Array:
+        return read_image(self.file, apply_exif=self.rotated)
+
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
@@ -65,8 +90,5 @@ def _named_by(line: str, folder: Path) -> Path:
 
 
 def _images_among(paths: Iterable[Path]) -> list[Path]:
-    return sorted(
-        path
-        for path in paths
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and path.is_file()
-    )
+    named = (path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES)
+    return sorted(path for path in named if not path.name.startswith(".") and path.is_file())

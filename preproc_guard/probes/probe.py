@@ -1,12 +1,14 @@
 """Probes: a pattern at a source size, drawn and written only when a side asks."""
 
+import io
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from PIL import Image
+
 from preproc_guard.arrays import Array
-from preproc_guard.probes.encoding import turned_jpeg
 from preproc_guard.probes.patterns import EXIF, draw
 from preproc_guard.worker.images import InputImage, encode_png
 
@@ -19,7 +21,7 @@ class SourceSize(NamedTuple):
     def of(cls, image: Array) -> "SourceSize":
         return cls(image.shape[1], image.shape[0])
 
-    def turned(self) -> "SourceSize":
+    def rotated(self) -> "SourceSize":
         return SourceSize(self.height, self.width)
 
     def __str__(self) -> str:
@@ -55,7 +57,7 @@ class Probe(InputImage):
         return self.pattern == EXIF
 
     def path(self) -> Path:
-        suffix, encode = (".jpg", turned_jpeg) if self.pattern == EXIF else (".png", encode_png)
+        suffix, encode = (".jpg", rotated_jpeg) if self.pattern == EXIF else (".png", encode_png)
         file = self.folder / (self.name + suffix)
         if not file.exists():
             file.write_bytes(encode(self.pixels()))
@@ -67,3 +69,16 @@ class Probe(InputImage):
     @cached_property
     def _drawn(self) -> Array:
         return draw(self.pattern, *self.size)
+
+
+_ORIENTATION_TAG = 0x0112
+_TURN_CLOCKWISE = 6
+
+
+def rotated_jpeg(rgb: Array) -> bytes:
+    """A JPEG tagged as a phone tags a photo taken upright."""
+    exif = Image.Exif()
+    exif[_ORIENTATION_TAG] = _TURN_CLOCKWISE
+    file = io.BytesIO()
+    Image.fromarray(rgb).save(file, "JPEG", quality=95, exif=exif)
+    return file.getvalue()

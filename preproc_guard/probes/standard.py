@@ -8,10 +8,9 @@ import cv2
 from preproc_guard.errors import ImageError, PreprocGuardError
 from preproc_guard.files import write_file
 from preproc_guard.pixels.images import exif_orientation, read_image
-from preproc_guard.probes.encoding import turned_jpeg
 from preproc_guard.probes.frames import FRAME_PATTERNS, FrameProbe, size_of
 from preproc_guard.probes.patterns import EXIF, PER_SIZE, SOLIDS
-from preproc_guard.probes.probe import BASE_SIZE, STANDARD_SIZES, Probe, SourceSize
+from preproc_guard.probes.probe import BASE_SIZE, STANDARD_SIZES, Probe, SourceSize, rotated_jpeg
 from preproc_guard.spec.camera import Camera
 from preproc_guard.worker.images import PLAIN_FORMATS, encode_png
 
@@ -77,7 +76,7 @@ def _encoded(probe: Probe, suffix: str) -> bytes:
         return probe.frame.tobytes()
     if suffix == ".png":
         return encode_png(probe.pixels(), level=9)
-    return {"jpg": turned_jpeg, **PLAIN_FORMATS}[suffix[1:]](probe.pixels())
+    return {"jpg": rotated_jpeg, **PLAIN_FORMATS}[suffix[1:]](probe.pixels())
 
 
 def _is_current(file: Path, probe: Probe) -> bool:

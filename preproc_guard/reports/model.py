@@ -8,6 +8,7 @@ from preproc_guard.errors import MismatchError
 from preproc_guard.findings.collector import Verdict
 from preproc_guard.findings.finding import DiffSize, Finding
 from preproc_guard.records import Record
+from preproc_guard.targets.rknn.stage import NpuStage
 
 _EXIT_CODES: dict[Verdict, int] = {"match": 0, "mismatch": 1, "inconclusive": 3}
 
@@ -47,6 +48,10 @@ class NpuConstants(Record):
     std_values: tuple[float, ...]
     source: str
     assumed: bool
+
+    @classmethod
+    def of(cls, npu: NpuStage) -> "NpuConstants":
+        return cls(mean_values=npu.mean, std_values=npu.std, source=npu.source, assumed=npu.assumed)
 
 
 class SideSummary(Record):
@@ -147,6 +152,8 @@ class Preview(Record):
 
 
 class Report(Record):
+    """What `check` returns. It is frozen, and its attributes are the keys of `--json`."""
+
     schema_version: Literal[1] = Field(1, alias="schema")
     verdict: Verdict
     findings: tuple[Finding, ...] = ()
@@ -157,7 +164,7 @@ class Report(Record):
     next_steps: tuple[str, ...] = ()
     tolerance: float | None = None
     sides: dict[str, SideSummary] = Field(default_factory=dict)
-    """By "train" and "deploy", and "spec" where both are held to one."""
+    """By "train" and "deploy", and "spec" where both are compared with one."""
     probes: ProbeFigures | None = None
     proof: Proof | None = None
     previews: tuple[Preview, ...] = Field((), exclude=True, repr=False)
@@ -165,10 +172,8 @@ class Report(Record):
 
     @property
     def exit_code(self) -> int:
+        """0 for `match`, 1 for `mismatch` and 3 for `inconclusive`, as the command exits."""
         return _EXIT_CODES[self.verdict]
-
-    def to_json(self) -> str:
-        return self.model_dump_json(by_alias=True, indent=2)
 
     def raise_for_mismatch(self) -> None:
         """Raise an AssertionError on any verdict but `match`."""

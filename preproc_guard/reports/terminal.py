@@ -1,42 +1,30 @@
 """A report for people: each finding with its fix, the figures behind it, then the verdict."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from preproc_guard.findings.finding import DiffSize, Finding
-from preproc_guard.reports.model import (
-    AxisGeometry,
-    ProbeFigures,
-    RedImage,
-    Report,
-    Sad,
-    SideSummary,
-    TensorStatistics,
-)
-from preproc_guard.reports.words import counted, effects, level, numbers, percent, tally
+from preproc_guard.reports import model
+from preproc_guard.reports.words import count_findings, effects, level, percent
+from preproc_guard.spec.constants import numbers
+from preproc_guard.words import counted, printable
 
+_RED, _YELLOW = "bold red", "bold yellow"
 _STYLES = {
-    "error": "bold red",
-    "warning": "bold yellow",
+    "error": _RED,
+    "mismatch": _RED,
+    "warning": _YELLOW,
+    "inconclusive": _YELLOW,
     "match": "bold green",
-    "mismatch": "bold red",
-    "inconclusive": "bold yellow",
 }
-_UNPRINTABLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
 _WORD = re.compile(r"(?:`[^`]*`|\S)+")
 """Code in backticks counts as one word, so that it is never broken."""
 
 
-def printable(text: str) -> str:
-    """The text with everything that could steer a terminal spelled out, line breaks included."""
-    return "".join(ascii(each)[1:-1] if unicodedata.category(each) in _UNPRINTABLE else each for each in text)
-
-
-def render(report: Report, *, width: int = 100, verbose: bool = False) -> Text:
+def render(report: model.Report, *, width: int = 100, verbose: bool = False) -> Text:
     """Print the result without wrapping: prose is wrapped already, and code must stay whole."""
     page = _Page(width, verbose)
     blocks = [
@@ -57,15 +45,13 @@ class _Page:
         self._width = width
         self._verbose = verbose
 
-    def sides(self, sides: dict[str, SideSummary]) -> Iterator[Text]:
+    def sides(self, sides: dict[str, model.SideSummary]) -> Iterator[Text]:
         for role, side in sides.items():
             yield Text.assemble(
                 (f"{role:<8}", "bold"), printable(side.label), (f" ({printable(side.form)})", "dim")
             )
             if npu := side.npu:
-                origin = "assumed" if npu.assumed else npu.source
-                constants = f"mean_values {numbers(npu.mean_values)}, std_values {numbers(npu.std_values)}"
-                yield Text(printable(f"{'':8}NPU: {constants} ({origin})"), "yellow" if npu.assumed else "")
+                yield Text(printable(f"{'':8}NPU: {npu_words(npu)}"), "yellow" if npu.assumed else "")
             if self._verbose:
                 for name, value in side.recovered.items():
                     yield from self._field(f"{'':8}{name}: ", value)
@@ -87,16 +73,13 @@ class _Page:
         yield from self._field("  evidence: ", finding.evidence)
         yield from self._field("       fix: ", finding.fix, "bold green", is_code=True)
 
-    def figures(self, report: Report) -> Iterator[Text]:
+    def figures(self, report: model.Report) -> Iterator[Text]:
         if report.probes:
             yield from self._probes(report.probes, report.tolerance)
         if proof := report.proof:
             replay = f"replayed on {counted(proof.images, 'new image')}"
-            explained = (
-                f"the findings explain {percent(proof.explained)} of the difference; "
-                if report.findings
-                else ""
-            )
+            share = f"the findings explain {percent(proof.explained)} of the difference; "
+            explained = share * bool(report.findings)
             left = (
                 f"mean {level(proof.remaining.mean)}, max {level(proof.remaining.max)} grey levels are left"
             )
@@ -108,7 +91,7 @@ class _Page:
         for item in items:
             yield from self._field("  - ", item, is_code=is_code)
 
-    def _probes(self, probes: ProbeFigures, tolerance: float | None) -> Iterator[Text]:
+    def _probes(self, probes: model.ProbeFigures, tolerance: float | None) -> Iterator[Text]:
         yield Text("red image: where pure red arrives", "bold")
         yield from _table([role, *_red(red)] for role, red in probes.red_image.items())
         yield Text("SAD: absolute differences at the first layer, in grey levels", "bold")
@@ -117,16 +100,9 @@ class _Page:
         yield Text(printable(f"tensor statistics: per channel at the first layer, on {images}"), "bold")
         yield from _statistics(probes.tensor_statistics)
 
-    def _sad(self, sad: Sad, tolerance: float | None) -> Iterator[Text]:
-        rows = [
-            [
-                "",
-                "sum",
-                "mean",
-                "max",
-                "beyond tolerance" + ("" if tolerance is None else f" ({tolerance:g})"),
-            ]
-        ]
+    def _sad(self, sad: model.Sad, tolerance: float | None) -> Iterator[Text]:
+        beyond = "beyond tolerance" + ("" if tolerance is None else f" ({tolerance:g})")
+        rows = [["", "sum", "mean", "max", beyond]]
         skipped: list[str] = []
         for noun, group in (("probe", sad.probes), ("image", sad.images)):
             if group:
@@ -180,15 +156,23 @@ def _wrap(paragraph: str, first_width: int, width: int) -> Iterator[str]:
     yield paragraph[start:end]
 
 
-def _table(rows: Iterable[Sequence[str]], *, has_header: bool = False) -> Iterator[Text]:
+def aligned(rows: Iterable[Sequence[str]]) -> list[list[str]]:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    for index, row in enumerate(cells):
-        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        yield Text(f"  {'   '.join(padded)}".rstrip(), "dim" if has_header and index == 0 else "")
+    return [list(map(set_cell_size, row, widths)) for row in cells]
 
 
-def _statistics(sides: dict[str, TensorStatistics]) -> Iterator[Text]:
+def npu_words(npu: model.NpuConstants, assumed: str = "assumed") -> str:
+    origin = assumed if npu.assumed else npu.source
+    return f"mean_values {numbers(npu.mean_values)}, std_values {numbers(npu.std_values)} ({origin})"
+
+
+def _table(rows: Iterable[Sequence[str]], *, has_header: bool = False) -> Iterator[Text]:
+    for index, row in enumerate(aligned(rows)):
+        yield Text(f"  {'   '.join(row)}".rstrip(), "dim" if has_header and index == 0 else "")
+
+
+def _statistics(sides: dict[str, model.TensorStatistics]) -> Iterator[Text]:
     rows = [["", *sides], ["array", *(f"{each.dtype} {each.shape}" for each in sides.values())]]
     for name in ("mean", "std", "min", "max"):
         rows.append(
@@ -197,17 +181,17 @@ def _statistics(sides: dict[str, TensorStatistics]) -> Iterator[Text]:
     return _table(rows, has_header=True)
 
 
-def _verdict(report: Report) -> Text:
-    return Text.assemble((report.verdict, _STYLES[report.verdict]), f": {tally(report.findings)}")
+def _verdict(report: model.Report) -> Text:
+    return Text.assemble((report.verdict, _STYLES[report.verdict]), f": {count_findings(report.findings)}")
 
 
-def _red(red: RedImage) -> tuple[str, str]:
+def _red(red: model.RedImage) -> tuple[str, str]:
     elsewhere = "grey" if len(red.levels) == 1 else "no single channel"
     levels = ", ".join(str(round(each, 0) + 0.0).removesuffix(".0") for each in red.levels)
     return elsewhere if red.channel is None else f"channel {red.channel}", f"levels {levels}"
 
 
-def _axis(axis: AxisGeometry | None) -> str:
+def _axis(axis: model.AxisGeometry | None) -> str:
     if axis is None:
         return "not measured"
     return f"samples {axis.origin:.3f} + {axis.step:.4f} i in pixels {axis.first} to {axis.last}"

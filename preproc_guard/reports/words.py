@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from preproc_guard.findings.finding import Finding
+from preproc_guard.words import counted
 
 _AT_SOURCE_SIZE = {"shown": "it shows at your source size", "hidden": "it does no harm at your source size"}
 
@@ -18,15 +19,7 @@ def percent(share: float) -> str:
     return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
-def numbers(values: Sequence[float]) -> str:
-    return f"[{', '.join(f'{value:g}' for value in values)}]"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("" if count == 1 else "s")
-
-
-def tally(findings: Sequence[Finding]) -> str:
+def count_findings(findings: Sequence[Finding]) -> str:
     severities = [finding.severity for finding in findings]
     counts = [counted(severities.count(each), each) for each in ("error", "warning") if each in severities]
     return ", ".join(counts) or "no findings"

@@ -25,7 +25,7 @@ class Fitter:
         self._spec = spec
         self._color = color
         self._pad = spec.pad_values if color == spec.color else spec.pad_values[::-1]
-        self._shape = (spec.size.height, spec.size.width, spec.channels)
+        self._shape = spec.shape
         self._type = pixel_type(spec)
         # A camera gives the same size on every frame.
         self._last_plan: Plan | None = None

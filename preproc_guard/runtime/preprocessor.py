@@ -21,7 +21,12 @@ Transform = Callable[[Any], Any]
 
 
 def load(name_or_path: str | Path) -> "Preprocessor":
-    """From a spec file, or a preset's name such as "imagenet"."""
+    """Read a spec file, or a preset such as "imagenet". A bad spec raises a ValueError that names its line.
+
+    Example:
+        frame = preproc_guard.load("preprocess.yaml").prepare(cv2.imread("cat.jpg"), color="bgr")
+        outputs = rknn.inference(inputs=[frame.array], data_format="nhwc")
+    """
     return Preprocessor(load_spec(name_or_path))
 
 
@@ -30,13 +35,14 @@ class Preprocessor:
 
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._shape = (1, spec.size.height, spec.size.width, spec.channels)
+        self._shape = (1, *spec.shape)
         self._pixel_type = pixel_type(spec)
         self._fitter = Fitter(spec, spec.color)
         self._normalizer = Normalizer(spec)
 
     @property
     def spec(self) -> Spec:
+        """The frozen spec, with its file's fields as attributes: `pre.spec.size.width`."""
         return self._spec
 
     def train_transform(self, augment: Transform | Sequence[Transform] | None = None) -> Transform:
@@ -56,12 +62,12 @@ class Preprocessor:
         return build_transform(self._spec, augment if isinstance(augment, Sequence) else [augment])
 
     def rknn_config(self) -> dict[str, Any]:
-        """Keyword arguments for `RKNN.config`."""
+        """The mean, std, calibration order and platform, for `rknn.config(**pre.rknn_config())`."""
         spec = self._spec
-        on_npu = spec.rknn.normalize_on == "npu"
+        mean, std = spec.npu_constants
         return {
-            "mean_values": [list(spec.mean_values) if on_npu else [0.0] * spec.channels],
-            "std_values": [list(spec.std_values) if on_npu else [1.0] * spec.channels],
+            "mean_values": [list(mean)],
+            "std_values": [list(std)],
             # This swaps only the image files of a calibration list, and never mean and std.
             "quant_img_RGB2BGR": spec.color == "bgr",
             "target_platform": spec.rknn.platform,
@@ -77,7 +83,13 @@ class Preprocessor:
     def prepare(
         self, image: ImageInput, color: InputColor | None = None, *, out: Array | None = None
     ) -> Frame:
-        """The input for a model built with `rknn_config`. An array needs its `color`; `out` is reused."""
+        """Make the input for a model built with `rknn_config`: pass the result's `array` to RKNN.
+
+        Args:
+            image: A path, a PIL image, or a uint8 array of height x width x channels.
+            color: For an array only: "bgr" as OpenCV gives, "rgb" or "gray".
+            out: An earlier frame's `array`, to be filled again in place of a new one.
+        """
         on_host = self._spec.rknn.normalize_on == "host"
         dtype = np.float32 if on_host else self._pixel_type
         if out is None:
@@ -100,7 +112,10 @@ class Preprocessor:
         return crop_boxes(self._spec, self._normalizer, image, boxes, color)
 
     def tensor(self, image: ImageInput, color: InputColor | None = None) -> Array:
-        """What the first layer sees: float32, normalised, in the spec's layout, with a batch axis."""
+        """What the first layer sees: float32, normalised, in the spec's layout, with a batch axis.
+
+        It takes what `prepare` takes. Feed it to PyTorch or onnxruntime, never to a model that normalises.
+        """
         pixels, _ = self._fitter.fit(open_source(image, color, self._spec))
         if self._spec.layout == "nhwc":
             tensor = np.empty(self._shape, np.float32)

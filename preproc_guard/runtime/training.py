@@ -18,7 +18,7 @@ from preproc_guard.spec.model import Color, Spec
 from preproc_guard.spec.resamplers import RESAMPLERS
 from preproc_guard.spec.resize import Resize
 
-Step = Callable[[Any], Any]
+TransformStep = Callable[[Any], Any]
 
 # torchvision resizes a PIL image with Pillow, and a tensor with torch.
 _MODES = {
@@ -39,8 +39,8 @@ _SCALING_IN_TORCHVISION = {"fit", "interpolation", "shorter_side", "scale_to", "
 _PLACING = {"anchor", "offset_rounding", "offset_multiple", "pad_value"}
 
 
-def build_transform(spec: Spec, augment: Sequence[Step]) -> Step:
-    steps: list[Step] = [Decode(spec), *_geometry(spec), *augment]
+def build_transform(spec: Spec, augment: Sequence[TransformStep]) -> TransformStep:
+    steps: list[TransformStep] = [Decode(spec), *_geometry(spec), *augment]
     if pixel_type(spec) is np.uint8:
         steps.append(transforms.ToTensor())
     if spec.color == "bgr":
@@ -51,11 +51,11 @@ def build_transform(spec: Spec, augment: Sequence[Step]) -> Step:
         steps.append(transforms.Normalize(spec.normalize.mean, spec.normalize.std))
     if spec.layout == "nhwc":
         steps.append(ToChannelsLast())
-    transform: Step = transforms.Compose(steps)
+    transform: TransformStep = transforms.Compose(steps)
     return transform
 
 
-def _geometry(spec: Spec) -> list[Step]:
+def _geometry(spec: Spec) -> list[TransformStep]:
     """Gives a PIL image where the pixels fit uint8, and a tensor otherwise."""
     resize, stated = spec.resize, spec.resize.stated()
     scaling = _torchvision_scaling(spec)
@@ -70,7 +70,7 @@ def _geometry(spec: Spec) -> list[Step]:
     return [*([transforms.ToTensor()] if on_tensors else []), *scaling, *cropping]
 
 
-def _torchvision_scaling(spec: Spec) -> list[Step] | None:
+def _torchvision_scaling(spec: Spec) -> list[TransformStep] | None:
     """None where torchvision cannot scale as the spec does."""
     resize = spec.resize
     if resize.fit not in ("stretch", "crop") or set(resize.stated()) - _SCALING_IN_TORCHVISION - _PLACING:

@@ -1,4 +1,4 @@
-"""Holding a .rknn file to a spec, without the toolkit."""
+"""Comparing a .rknn file with a spec, without the toolkit."""
 
 import os
 
@@ -45,14 +45,12 @@ def verify_model(spec: Spec, path: str | os.PathLike[str], *, require_fingerprin
 
 
 def _fault(spec: Spec, given: RknnInput) -> str | None:
-    height, width, channels = spec.size.height, spec.size.width, spec.channels
+    height, width, channels = spec.shape
     wanted = (height, width, channels) if given.layout == "nhwc" else (channels, height, width)
     if all(shape[1:] != wanted for shape in (given.shape, *given.dynamic_shapes)):
         return f"takes {list(given.shape)}, where the spec makes {[1, *wanted]}"
-    on_npu = spec.rknn.normalize_on == "npu"
-    for name, stored, needed in (
-        ("mean", given.mean, spec.mean_values if on_npu else (0.0,) * channels),
-        ("std", given.std, spec.std_values if on_npu else (1.0,) * channels),
+    for name, stored, needed in zip(
+        ("mean", "std"), (given.mean, given.std), spec.npu_constants, strict=True
     ):
         if len(stored) not in (1, channels) or not np.allclose(stored, needed, rtol=_RELATIVE_TOLERANCE):
             return f"has the {name} {list(stored)} on the NPU, where the spec needs {list(needed)}"

@@ -7,9 +7,12 @@ from typing import Any, Literal
 
 from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import SideError
-from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.findings.collector import NotChecked, Topic
 from preproc_guard.findings.finding import Finding
-from preproc_guard.spec.model import Layout, Spec
+from preproc_guard.probes.frames import CameraBuffer, FrameProbe
+from preproc_guard.probes.patterns import EXIF
+from preproc_guard.spec.camera import Camera
+from preproc_guard.spec.model import Layout
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.model_file import RknnModel
 from preproc_guard.targets.rknn.stage import NpuStage
@@ -30,7 +33,7 @@ class Output:
     needs_batch_axis: bool = False
     """The runtime refuses an array without one."""
     is_final: bool = False
-    """The runtime was handed this very array, so no later code can mend it."""
+    """The runtime was handed this very array, so no later code can fix it."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class BlockingFaultError(SideError):
     def __init__(self, finding: Finding) -> None:
         super().__init__(
             f"{finding.code}: {finding.summary} Expected {finding.expected}, found {finding.observed}. "
-            f"Nothing else can be checked until that is mended:\n{finding.fix}"
+            f"Nothing else can be checked until that is fixed:\n{finding.fix}"
         )
         self.finding = finding
 
@@ -150,5 +153,18 @@ class DeclaredSide(SideWrapper):
         return replace(result, data_format=self._data_format) if isinstance(result, Output) else result
 
 
-def shape_of(spec: Spec) -> Shape:
-    return Shape(spec.size.height, spec.size.width, spec.channels)
+class FrameSide(SideWrapper):
+    """A side that starts from camera frames instead of images."""
+
+    def __init__(self, side: Side, camera: Camera) -> None:
+        super().__init__(side)
+        self._camera = camera
+
+    @property
+    def info(self) -> SideInfo:
+        return replace(self._side.info, reads_files=False)
+
+    def answer(self, image: InputImage) -> Output | Failure:
+        if isinstance(image, FrameProbe) and image.pattern != EXIF:
+            return self._side.answer(CameraBuffer(image, self._camera))
+        return Failure("it takes camera frames")

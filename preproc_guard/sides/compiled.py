@@ -5,7 +5,7 @@ from pathlib import Path
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ImageError, SpecError
 from preproc_guard.runtime.preprocessor import Preprocessor
-from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo, shape_of
+from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.worker.images import InputImage
@@ -18,11 +18,9 @@ class CompiledSide(Side):
         self.spec = spec
         self._role = role
         self._preprocessor = Preprocessor(spec)
-        self._info = SideInfo(label, form, can_fork=True, model_shape=shape_of(spec))
+        self._info = SideInfo(label, form, can_fork=True, model_shape=spec.shape)
         if role == "deploy":
-            config = self._preprocessor.rknn_config()
-            (mean,), (std,) = config["mean_values"], config["std_values"]
-            self.learn(npu=NpuStage(tuple(mean), tuple(std), label))
+            self.learn(npu=NpuStage(*spec.npu_constants, label))
 
     def answer(self, image: InputImage) -> Output | Failure:
         try:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from preproc_guard.errors import SideError
-from preproc_guard.findings.coverage import NotChecked, Topic
-from preproc_guard.probes.images import Photo
+from preproc_guard.findings.collector import NotChecked, Topic
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import BASE_SIZE
 from preproc_guard.probes.standard import INDISPENSABLE
 from preproc_guard.sides.base import Failure, Role, SideInfo
@@ -16,7 +17,7 @@ from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.captures.choosing import Wanted, name_captures
 from preproc_guard.sides.captures.format import SUFFIX
 from preproc_guard.sides.pairing import pair_names, pair_probes
-from preproc_guard.spec.hints import some
+from preproc_guard.words import some
 from preproc_guard.worker.images import InputImage
 
 _WITNESSES = 6
@@ -43,17 +44,8 @@ class DumpSide(BufferSide):
             self._photos = pair_names(files, set(self._keys.values()))
         if not answers_probes and not self._photos:
             raise SideError(self._why_unusable(files, photos))
-        super().__init__(
-            SideInfo(
-                label,
-                form,
-                answers_probes=answers_probes,
-                not_checked=tuple(gaps),
-                picks_model=bool(captures),
-            ),
-            role,
-            stated,
-        )
+        info = SideInfo(label, form, answers_probes=answers_probes, picks_model=bool(captures))
+        super().__init__(replace(info, not_checked=tuple(gaps)), role, stated)
         self.skip(Topic.SEQUENCE, f"Whether {self._noun} gives the same buffer twice: a dump shows one run.")
 
     def _file(self, image: InputImage) -> Path | None:
@@ -116,11 +108,8 @@ def _files(folder: Path, photos: Sequence[Photo]) -> list[Path]:
 def _photo_keys(photos: Sequence[Photo]) -> dict[Path, str]:
     """Each photo's stem, or its whole name where stems collide. Photos that share a name have none."""
     stems, names = Counter(each.name for each in photos), Counter(each.file.name for each in photos)
-    return {
-        photo.file: photo.name if stems[photo.name] == 1 else photo.file.name
-        for photo in photos
-        if names[photo.file.name] == 1
-    }
+    unique = (photo for photo in photos if names[photo.file.name] == 1)
+    return {photo.file: photo.name if stems[photo.name] == 1 else photo.file.name for photo in unique}
 
 
 def _some(names: Sequence[str]) -> str:

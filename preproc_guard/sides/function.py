@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
 from preproc_guard.errors import ImageError, SideError
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Topic
 from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo, Takes
 from preproc_guard.sides.references import parse_reference
 from preproc_guard.sides.running import FunctionHosts, as_side_errors

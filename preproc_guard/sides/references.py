@@ -48,10 +48,8 @@ def _steps(node: ast.expr, places: Collection[str]) -> list[dict[str, Any]]:
     if not isinstance(node, ast.Call) or not all(keyword.arg for keyword in node.keywords):
         raise SideError(f"`{ast.unparse(node)}` is not a name or a call. Write it like {_EXAMPLE}.")
     keywords = {each.arg: _literal(each.value, places) for each in node.keywords}
-    return [
-        *_steps(node.func, places),
-        {"args": [_literal(e, places) for e in node.args], "keywords": keywords},
-    ]
+    call = {"args": [_literal(each, places) for each in node.args], "keywords": keywords}
+    return [*_steps(node.func, places), call]
 
 
 def _literal(node: ast.expr, places: Collection[str]) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from preproc_guard.errors import SideError
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import Role, Side, Takes
 from preproc_guard.sides.buffers.stated import Stated
@@ -26,9 +26,8 @@ from preproc_guard.sides.references import is_reference
 from preproc_guard.sides.running import FunctionHosts, find_python
 from preproc_guard.sides.script.command import is_script
 from preproc_guard.sides.script.side import ScriptSide
-from preproc_guard.spec.loading import load_spec
+from preproc_guard.spec.loading import load_spec, preset_names
 from preproc_guard.spec.model import Spec
-from preproc_guard.spec.presets import preset_names
 from preproc_guard.worker.functions.callee import name_of
 from preproc_guard.worker.programs import placeholders
 
@@ -156,15 +155,8 @@ def _open_command(command: str, role: Role, python: str | None, hints: Hints) ->
     if "output" in placeholders(argv):
         return ProgramSide(open_program(argv, command), argv, command, role, hints.dumps)
     if is_script(argv):
-        return ScriptSide(
-            argv,
-            command,
-            role,
-            model=hints.model,
-            input_name=hints.input_name,
-            platform=hints.platform,
-            python=python,
-        )
+        wanted = {"model": hints.model, "input_name": hints.input_name, "platform": hints.platform}
+        return ScriptSide(argv, command, role, python=python, timeout=None, **wanted)
     if placeholders(argv):
         return ApplicationSide(argv, command, role, hints.dumps, Wanted(hints.model, hints.input_name))
     if shutil.which(argv[0]):

@@ -99,12 +99,8 @@ def _is_exact(resize: Resize) -> bool:
 
 
 def _is_a_stretch(resize: Resize, size: Size) -> bool:
-    return (
-        _ignores_aspect(resize)
-        and resize.scale_to == size
-        and _is_exact(resize)
-        and not may_pad(resize, size)
-    )
+    is_direct = _ignores_aspect(resize) and resize.scale_to == size
+    return is_direct and _is_exact(resize) and not may_pad(resize, size)
 
 
 def _never_enlarges(resize: Resize) -> bool:

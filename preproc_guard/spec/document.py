@@ -5,7 +5,7 @@ import unicodedata
 
 import yaml
 
-from preproc_guard.spec.hints import printable, quoted
+from preproc_guard.words import printable, quoted
 
 MAX_DEPTH = 16
 MAX_NODES = 2000

@@ -27,3 +27,21 @@ def problem(field: str, message: str) -> PydanticCustomError:
 def as_channels(value: Any) -> Any:
     """One number stands for every channel."""
     return value if isinstance(value, list | tuple) else (value,)
+
+
+# The families of findings, which a spec names in `check.allow`.
+FAMILIES = (
+    "channel-order",
+    "normalization",
+    "layout",
+    "dtype",
+    "geometry",
+    "padding",
+    "interpolation",
+    "orientation",
+    "stride",
+    "color-space",
+    "calibration",
+    "model",
+    "unexplained",
+)

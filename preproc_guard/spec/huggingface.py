@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from preproc_guard.errors import SpecError
 from preproc_guard.spec.fields import Pixels, Size
-from preproc_guard.spec.hints import quoted
 from preproc_guard.spec.model import Channels, Normalize, Spec
 from preproc_guard.spec.processors import BY_MODEL_TYPE, DEFAULTS, NEVER_CROP
 from preproc_guard.spec.units import units_contradiction
+from preproc_guard.words import quoted
 
 # In the order of Pillow's numbers for them.
 _FILTERS = ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")

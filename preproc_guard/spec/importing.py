@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from preproc_guard.errors import SpecError
-from preproc_guard.spec.hints import printable
 from preproc_guard.spec.huggingface import spec_from_processor
+from preproc_guard.spec.loading import preset_names, preset_text, suggest_presets
 from preproc_guard.spec.model import Spec
-from preproc_guard.spec.presets import preset_names, preset_text, suggest_presets
 from preproc_guard.spec.timm import spec_from_timm
 from preproc_guard.spec.writing import spec_to_yaml
 from preproc_guard.text import read_text
+from preproc_guard.words import printable
 
 # A config.json may list tens of thousands of labels.
 MAX_CONFIG_BYTES = 32 * 1024 * 1024

@@ -7,13 +7,36 @@ from pydantic import ValidationError
 
 from preproc_guard.errors import SpecError
 from preproc_guard.spec.document import Mistake, compose
-from preproc_guard.spec.hints import printable
 from preproc_guard.spec.messages import explain
 from preproc_guard.spec.model import Spec
-from preproc_guard.spec.presets import preset_names, preset_text, suggest_presets
 from preproc_guard.spec.reading import FieldPath, read_fields
 from preproc_guard.spec.units import units_contradiction
 from preproc_guard.text import read_text
+from preproc_guard.words import did_you_mean, printable
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds them inside the package, and a checkout beside it.
+_FOLDER = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "specs"
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
+
+
+def preset_text(name: str) -> str:
+    if name not in preset_names():
+        raise SpecError(f"There is no preset named {name!r}. {suggest_presets(name)}")
+    return (_FOLDER / f"{name}.yaml").read_text(encoding="utf-8")
+
+
+def preset_description(name: str) -> str:
+    """A preset's first line describes it."""
+    return preset_text(name).partition("\n")[0].removeprefix("# ")
+
+
+def suggest_presets(name: str) -> str:
+    return f"{did_you_mean(name, preset_names())}The presets are {', '.join(preset_names())}."
+
 
 MAX_SPEC_BYTES = 256 * 1024
 _MOST_ERRORS = 5

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic_core import ErrorDetails
 
-from preproc_guard.spec.hints import did_you_mean, one_of, quoted
 from preproc_guard.spec.model import Spec
 from preproc_guard.spec.reading import FieldPath, choices_of, section_of
 from preproc_guard.spec.resamplers import RESAMPLERS
+from preproc_guard.words import did_you_mean, either, quoted
 
 _EXAMPLES = {
     "version": "`version: 1`",
@@ -39,14 +39,14 @@ def explain(error: ErrorDetails) -> tuple[FieldPath, str]:
         return (*path, *filter(None, context["field"].split("."))), context["message"]
     choices = [str(choice) for choice in choices_of(_annotation_at(path))]
     if kind == "missing":
-        example = _EXAMPLES.get(path[-1]) or f"`{path[-1]}:` and {one_of(choices)}"
+        example = _EXAMPLES.get(path[-1]) or f"`{path[-1]}:` and {either(choices)}"
         return path, f"is missing. Add {example}"
     given = str(error["input"])
     found = f"{'has' if len(path) < len(error['loc']) else 'is'} {quoted(given)}"
     if choices and choices[0] in RESAMPLERS:
         return path, found + _resampler_advice(given)
     if choices:
-        return path, f"{found}. {did_you_mean(given, choices)}Write {one_of(choices)}"
+        return path, f"{found}. {did_you_mean(given, choices)}Write {either(choices)}"
     if kind == "float_parsing" and re.search(r"\d,\d", given):
         return path, f"{found}, with a decimal comma. Write a point, as in 0.5"
     return path, f"{found}. {_ADVICE[kind].format(**context) if kind in _ADVICE else error['msg']}"
@@ -71,6 +71,6 @@ def _resampler_advice(given: str) -> str:
     if alike := [name for name, resampler in RESAMPLERS.items() if resampler.kernel == kernel]:
         return (
             f", which gives different pixels in each library. Write the one that training used: "
-            f"{one_of(alike)}. torchvision's Resize on a PIL image is Pillow's, and cv2.resize is OpenCV's"
+            f"{either(alike)}. torchvision's Resize on a PIL image is Pillow's, and cv2.resize is OpenCV's"
         )
-    return f". {did_you_mean(word, RESAMPLERS)}Write {one_of(RESAMPLERS)}"
+    return f". {did_you_mean(word, RESAMPLERS)}Write {either(RESAMPLERS)}"

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from preproc_guard.arrays import Shape
 from preproc_guard.spec.camera import Camera
-from preproc_guard.spec.families import FAMILIES
-from preproc_guard.spec.fields import Section, Size, as_channels, problem
-from preproc_guard.spec.hints import did_you_mean, one_of, quoted
+from preproc_guard.spec.fields import FAMILIES, Section, Size, as_channels, problem
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM, PLATFORMS
 from preproc_guard.spec.resize import Resize
 from preproc_guard.spec.roi import Roi
+from preproc_guard.words import did_you_mean, either, quoted
 
 Color = Literal["rgb", "bgr", "gray"]
 Layout = Literal["nchw", "nhwc"]
@@ -55,7 +55,7 @@ class Rknn(Section):
         # No nearest name is offered: rv1126 and rv1126b are different chips.
         if platform.lower() not in PLATFORMS:
             raise problem(
-                "", f"is {quoted(platform)}, which rknn-toolkit2 does not know. Write {one_of(PLATFORMS)}"
+                "", f"is {quoted(platform)}, which rknn-toolkit2 does not know. Write {either(PLATFORMS)}"
             )
         return platform.lower()
 
@@ -74,7 +74,7 @@ class CheckSettings(Section):
                 raise problem(
                     "",
                     f"has {quoted(code)}, which is not a finding's code. {did_you_mean(family, FAMILIES)}"
-                    f"Write `family` or `family.detail`, where the family is {one_of(FAMILIES)}",
+                    f"Write `family` or `family.detail`, where the family is {either(FAMILIES)}",
                 )
         return codes
 
@@ -104,6 +104,17 @@ class Spec(Section):
                 wanted = "one number" if self.channels == 1 else "three numbers, or one for all channels"
                 raise problem(field, f"has {len(values)} values, but `color: {self.color}` needs {wanted}")
         return self
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.size.height, self.size.width, self.channels)
+
+    @property
+    def npu_constants(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """The mean and std that are left to the NPU."""
+        if self.rknn.normalize_on == "npu":
+            return self.mean_values, self.std_values
+        return (0.0,) * self.channels, (1.0,) * self.channels
 
     @property
     def channels(self) -> int:

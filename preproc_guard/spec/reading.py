@@ -12,8 +12,8 @@ import yaml
 
 from preproc_guard.spec.document import Mistake, is_null, line_of
 from preproc_guard.spec.fields import Section, Size
-from preproc_guard.spec.hints import closest, one_of, quoted
 from preproc_guard.spec.model import VERSION, Spec
+from preproc_guard.words import closest, either, quoted
 
 FieldPath = tuple[str, ...]
 
@@ -137,7 +137,7 @@ def _read_value(annotation: Any, node: yaml.Node, path: FieldPath, lines: dict[F
         return items
     if not isinstance(node, yaml.ScalarNode):
         choices = choices_of(annotation)
-        raise mistake(f"must be a single value{': ' + one_of(map(str, choices)) if choices else ''}")
+        raise mistake(f"must be a single value{': ' + either(map(str, choices)) if choices else ''}")
     if annotation is float and _has_decimal_comma(node):
         raise mistake(_DECIMAL_COMMA)
     return _read_scalar(node.value.strip(), choices_of(annotation))
@@ -182,7 +182,7 @@ def _unknown_key(section: type[Section], path: FieldPath) -> str:
         return f"{opening} Write `{meant}` {place}"
     if match := closest(meant, fields):
         return f"{opening} Did you mean `{match}`?"
-    return f"{opening} Write {one_of(fields)}"
+    return f"{opening} Write {either(fields)}"
 
 
 def _all_fields(section: type[Section], path: FieldPath) -> Iterator[FieldPath]:

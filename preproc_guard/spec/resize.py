@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from preproc_guard.spec.fields import Pixels, Section, Size, as_channels, problem
 from preproc_guard.spec.resamplers import ResamplerName
 
-Fit = Literal["stretch", "letterbox", "crop", "none"]
+FitName = Literal["stretch", "letterbox", "crop", "none"]
 Rounding = Literal["floor", "round", "half-up", "ceil"]
 Arithmetic = Literal["exact", "float64", "float32"]
 Order = Literal["resize-first", "fit-first"]
@@ -35,7 +35,7 @@ _APPLICABLE: dict[str, set[str]] = {
 
 
 class Resize(Section):
-    fit: Fit = Field(description="`none` accepts only sources that already have the model's size.")
+    fit: FitName = Field(description="`none` accepts only sources that already have the model's size.")
     shorter_side: Pixels | None = Field(None, description="Scale the shorter side to this, then crop.")
     scale_to: Size | None = Field(None, description="Stretch to this size, then crop.")
     keep_aspect: bool = Field(False, description="Cover `scale_to` instead of stretching to it.")

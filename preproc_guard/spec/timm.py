@@ -40,10 +40,8 @@ def spec_from_timm(given: dict[str, Any]) -> tuple[Spec, list[str]]:
         }
     )
     notes = []
-    test_size, test_crop = (
-        config.test_input_size or config.input_size,
-        config.test_crop_pct or config.crop_pct,
-    )
+    test_size = config.test_input_size or config.input_size
+    test_crop = config.test_crop_pct or config.crop_pct
     if (test_size, test_crop) != (config.input_size, config.crop_pct):
         notes.append(
             f"This is timm's default transform. The config also has a test-time one "

@@ -1,6 +1,6 @@
 """Constants that contradict their `units`.
 
-Only a file is held to this. A `Spec` may hold such constants, because it also describes faulty code.
+Only a file is refused for this. A `Spec` may hold such constants, because it also describes faulty code.
 """
 
 from preproc_guard.spec.model import Normalize
@@ -38,8 +38,5 @@ def in_other_units(normalize: Normalize) -> Normalize:
     """The same arithmetic, stated in the other units."""
     to_pixels = normalize.units == "0-1"
     factor = 255 if to_pixels else 1 / 255
-    return Normalize(
-        units="0-255" if to_pixels else "0-1",
-        mean=tuple(value * factor for value in normalize.mean),
-        std=tuple(value * factor for value in normalize.std),
-    )
+    mean, std = (tuple(value * factor for value in each) for each in (normalize.mean, normalize.std))
+    return Normalize(units="0-255" if to_pixels else "0-1", mean=mean, std=std)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 
 from preproc_guard.spec.fields import Section, Size
-from preproc_guard.spec.hints import printable
 from preproc_guard.spec.model import CheckSettings, Spec
 from preproc_guard.spec.resize import Resize
 from preproc_guard.spec.units import in_other_units, units_contradiction
+from preproc_guard.words import printable
 
 _COMMENT_COLUMN = 32
 # By field, or by field and value.

@@ -80,6 +80,9 @@ class Child:
     def output(self) -> bytes:
         return (self.folder / LOG).read_bytes()[-KEPT_BYTES:]
 
+    def last_words(self) -> str:
+        return Ending(0, self.output()).last_words
+
     def close(self) -> None:
         self._finalizer()
 

@@ -59,12 +59,8 @@ def encode_png(rgb: Any, level: int = 0) -> bytes:
     header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
     parts = [b"\x89PNG\r\n\x1a\n"]
     for kind, data in ((b"IHDR", header), (b"IDAT", zlib.compress(rows.data, level)), (b"IEND", b"")):
-        parts += [
-            struct.pack(">I", len(data)),
-            kind,
-            data,
-            struct.pack(">I", zlib.crc32(data, zlib.crc32(kind))),
-        ]
+        crc = zlib.crc32(data, zlib.crc32(kind))
+        parts += [struct.pack(">I", len(data)), kind, data, struct.pack(">I", crc)]
     return b"".join(parts)
 
 
@@ -75,21 +71,8 @@ def _ppm(rgb: Any) -> bytes:
 def _bmp(rgb: Any) -> bytes:
     height, width, _ = rgb.shape
     rows = np.pad(rgb[::-1, :, ::-1].reshape(height, -1), ((0, 0), (0, -3 * width % 4)), mode="constant")
-    header = struct.pack(
-        "<2sI4xIIiiHHIIii8x",
-        b"BM",
-        54 + rows.size,
-        54,
-        40,
-        width,
-        height,
-        1,
-        24,
-        0,
-        rows.size,
-        *[_PIXELS_PER_METRE] * 2,
-    )
-    return header + bytes(rows.tobytes())
+    picture = struct.pack("<IiiHHIIii8x", 40, width, height, 1, 24, 0, rows.size, *[_PIXELS_PER_METRE] * 2)
+    return struct.pack("<2sI4xI", b"BM", 54 + rows.size, 54) + picture + bytes(rows.tobytes())
 
 
 PLAIN_FORMATS: dict[str, Callable[[Any], bytes]] = {

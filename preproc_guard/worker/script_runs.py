@@ -46,11 +46,8 @@ class ScriptRunner:
         job = {**self.settings, **settings, "image": image and os.path.abspath(image)}
         recording, was_forked = self._attempt(job, may_fork=self._may_fork and image is not None)
         failure = _kind_of_failure(recording)
-        is_doubtful = (
-            recording.crashed
-            or recording.timed_out_after is not None
-            or (self._has_worked and not job.get("discovering"))
-        )
+        has_failed = recording.crashed or recording.timed_out_after is not None
+        is_doubtful = has_failed or (self._has_worked and not job.get("discovering"))
         self._has_worked |= bool(recording.call)
         if recording.call or not was_forked or not is_doubtful or failure in self._true_failures:
             return recording

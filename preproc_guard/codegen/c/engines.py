@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from preproc_guard.pixels.filters import filter_of
+from preproc_guard.pixels.kernels import filter_of
 from preproc_guard.spec.resamplers import RESAMPLERS, Resampler
 from preproc_guard.spec.resize import Resize
 

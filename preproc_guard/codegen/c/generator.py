@@ -15,8 +15,8 @@ from preproc_guard.pixels.render import is_fractional
 from preproc_guard.pixels.yuv import rgb_from_yuv
 from preproc_guard.runtime.fitting import pixel_type
 from preproc_guard.spec.camera import Camera
-from preproc_guard.spec.hints import quoted
 from preproc_guard.spec.model import Spec
+from preproc_guard.words import quoted
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
 # These would hide a header that the code needs, or clash with rknn_run, SIZE_WIDTH, R_OK and the like.

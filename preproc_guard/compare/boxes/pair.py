@@ -9,11 +9,11 @@ import numpy as np
 from preproc_guard.arrays import Array
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
-from preproc_guard.identify.boxes.cropping_side import mixed
+from preproc_guard.identify.boxes.measuring import mixed
 from preproc_guard.identify.boxes.recipe import BoxFormat, CropRecipe
 from preproc_guard.identify.recovered import Cropping
 from preproc_guard.probes import boxes as probes
-from preproc_guard.probes.boxes import Size
+from preproc_guard.probes.boxes import WidthHeight
 
 
 class Effect(NamedTuple):
@@ -27,7 +27,7 @@ class Effect(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CropPair(Pair):
-    size: Size
+    size: WidthHeight
     """Of the image that they are compared on."""
 
     @property
@@ -74,7 +74,7 @@ class CropPair(Pair):
         return Effect(worst, any(noise.is_error for _, noise in both), round(shift or 0, 2) or None)
 
     def effect_between(
-        self, expected: CropRecipe, changed: CropRecipe, edges: Array, size: Size | None = None
+        self, expected: CropRecipe, changed: CropRecipe, edges: Array, size: WidthHeight | None = None
     ) -> Effect:
         size = size or self.size
         image = mixed(self.expected, probes.scene(size, seed=1))

@@ -5,15 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from preproc_guard.compare import differences as kinds
 from preproc_guard.compare.boxes.pair import CropPair, Effect
-from preproc_guard.compare.differences import (
-    Difference,
-    OtherBoxOrder,
-    OtherBoxUnits,
-    OtherCropOrientation,
-    OtherCropSize,
-    TakesXForY,
-)
+from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.orientation import orientation_code, rotation_between
 from preproc_guard.identify import tolerances
 from preproc_guard.identify.boxes.recipe import BoxFormat, CropRecipe, Sampler
@@ -35,19 +29,19 @@ def find_box_faults(pair: CropPair) -> Iterator[Difference]:
     takes_x_for_y = orders == {"xyxy", "yxyx"} and set(turns) == {"none", "transpose"}
     if given and read and read.order != given.order:
         stats, _, shift = _misreading(pair, given, replace(given, order=read.order))
-        kind = TakesXForY if takes_x_for_y else OtherBoxOrder
+        kind = kinds.TakesXForY if takes_x_for_y else kinds.OtherBoxOrder
         yield kind("geometry.box-order", stats, box_shift=shift, given=given, read=read)
     if given and read and not same_units(given, read):
         stats, _, shift = _misreading(pair, given, replace(read, order=given.order))
-        yield OtherBoxUnits("geometry.box-units", stats, box_shift=shift, given=given, read=read)
+        yield kinds.OtherBoxUnits("geometry.box-units", stats, box_shift=shift, given=given, read=read)
     if pair.recipes and len(set(turns)) == 2 and not takes_x_for_y:
         effect = pair.effect_between(
             pair.recipes[0], replace(pair.recipes[0], turn=turns[1]), pair.inner_boxes()
         )
-        yield OtherCropOrientation(orientation_code(rotation_between(*turns)), effect.stats)
+        yield kinds.OtherCropOrientation(orientation_code(rotation_between(*turns)), effect.stats)
     is_swapped = len({axes_of(turn)[0] for turn in turns}) == 2
-    if pair.observed.size not in (pair.expected.size, is_swapped and pair.expected.size.turned()):
-        yield OtherCropSize("geometry.size")
+    if pair.observed.size not in (pair.expected.size, is_swapped and pair.expected.size.rotated()):
+        yield kinds.OtherCropSize("geometry.size")
 
 
 def _misreading(pair: CropPair, given: BoxFormat, read: BoxFormat) -> Effect:

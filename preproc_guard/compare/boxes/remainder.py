@@ -7,23 +7,14 @@ from typing import Literal
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.compare import differences as kinds
 from preproc_guard.compare.boxes.pair import CropPair
 from preproc_guard.compare.boxes.reading import same_units
-from preproc_guard.compare.differences import (
-    BoxDifference,
-    ChannelDifference,
-    ColorModel,
-    DamagingCast,
-    Difference,
-    OtherConstants,
-    ShiftedInt8,
-    UnexplainedCrops,
-    UnexplainedEdges,
-)
+from preproc_guard.compare.differences import Difference
 from preproc_guard.errors import SideError
 from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
 from preproc_guard.identify import tolerances
-from preproc_guard.identify.boxes.cropping_side import CroppingSide, answered, finite, mixed
+from preproc_guard.identify.boxes.measuring import CroppingSide, answered, finite, mixed
 from preproc_guard.probes import boxes as probes
 from preproc_guard.probes.patterns import RAMP_RISE
 from preproc_guard.sides.base import Failure
@@ -61,7 +52,7 @@ class CropLeftover:
 def find_remainder(pair: CropPair, sides: CroppingSides, leftover: CropLeftover) -> Iterator[Difference]:
     """`sides` answer for the unseen boxes. `leftover` is filled in."""
     ours, theirs = (each.reading for each in pair.croppings)
-    if pair.of(DamagingCast):
+    if pair.of(kinds.DamagingCast):
         leftover.obstacle = "values"
     elif pair.expected.size != pair.observed.size and not pair.recipes:
         leftover.obstacle = "sizes"
@@ -82,19 +73,16 @@ def find_remainder(pair: CropPair, sides: CroppingSides, leftover: CropLeftover)
         worst = max(spoiled, key=lambda each: float(np.abs(each.left).mean()))
         stats, _, shift = pair.effect_of((each.left for each in inner), _ramp_shift(pair, sides))
         mask = np.abs(worst.left).max(axis=2) > ROUNDING_NOISE
-        yield UnexplainedCrops(
-            "unexplained",
-            stats,
-            box_shift=shift,
-            spoiled=len(spoiled),
-            tried=len(inner),
-            edges=worst.edges,
-            mask=mask,
+        found = kinds.UnexplainedCrops(
+            "unexplained", stats, spoiled=len(spoiled), tried=len(inner), edges=worst.edges, mask=mask
         )
-    elif pair.knows_edges or pair.has_only(ChannelDifference, OtherConstants, ShiftedInt8, BoxDifference):
+        yield replace(found, box_shift=shift)
+    elif pair.knows_edges or pair.has_only(
+        kinds.ChannelDifference, kinds.OtherConstants, kinds.ShiftedInt8, kinds.BoxDifference
+    ):
         crossing = _compare(pair, sides, pair.crossing_boxes(), pair.knows_edges, leftover)
         if (effect := pair.effect_of(each.left for each in crossing)).is_real:
-            yield UnexplainedEdges("unexplained.outside", effect.stats)
+            yield kinds.UnexplainedEdges("unexplained.outside", effect.stats)
     else:
         leftover.skipped_edges = True
 
@@ -110,7 +98,7 @@ def _numbers(pair: CropPair, sides: CroppingSides, edges: Array) -> list[Array]:
 def _compare(
     pair: CropPair, sides: CroppingSides, edges: Array, replays: bool, leftover: CropLeftover
 ) -> list[_Outcome]:
-    has_other_channels = bool(pair.of(ChannelDifference, ColorModel))
+    has_other_channels = bool(pair.of(kinds.ChannelDifference, kinds.ColorModel))
     image, boxes = probes.scene(pair.size, seed=1, grey=has_other_channels), _numbers(pair, sides, edges)
     if pair.is_linear:
         crops = [side.levels(image, numbers) for side, numbers in zip(sides, boxes, strict=True)]
@@ -118,10 +106,8 @@ def _compare(
         crops = first_layer_levels(sides, image, boxes)
     for side, answers in zip(pair.sides, crops, strict=True):
         if failures := [each for each in answers if isinstance(each, Failure)]:
-            first, kind = (
-                failures[0],
-                "that cross the image's edge" if edges.min() < 0 else "inside the image",
-            )
+            first = failures[0]
+            kind = "that cross the image's edge" if edges.min() < 0 else "inside the image"
             leftover.failures.append(
                 f"{len(failures)} of {len(edges)} boxes {kind}, on which {side.info.label} {first.reason}"
             )

@@ -7,21 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.compare import differences as kinds
 from preproc_guard.compare.boxes.pair import CropPair
-from preproc_guard.compare.differences import (
-    CutterDifference,
-    CutterField,
-    Difference,
-    OtherFill,
-    OtherOutside,
-)
+from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.interpolation import aspect_between
 from preproc_guard.compare.padding import pad_errors
 from preproc_guard.findings.finding import Severity
 from preproc_guard.identify import tolerances
 from preproc_guard.identify.boxes.recipe import STRETCH, Cutter, Sampler, Slicer
 from preproc_guard.probes import boxes as probes
-from preproc_guard.probes.boxes import Size
+from preproc_guard.probes.boxes import WidthHeight
 from preproc_guard.spec.resamplers import RESAMPLERS, Resampler
 from preproc_guard.spec.resize import Resize
 
@@ -31,11 +26,11 @@ _FIT_FIELDS = ("fit", "shorter_side", "scale_to", "keep_aspect", "rescale", "ups
 
 class _Swap(NamedTuple):
     code: str
-    field: CutterField
+    field: kinds.CutterField
     base: Cutter
     changed: Cutter
     edges: Array | None = None
-    size: Size | None = None
+    size: WidthHeight | None = None
 
 
 def find_sampling_faults(pair: CropPair) -> Iterator[Difference]:
@@ -56,17 +51,10 @@ def find_sampling_faults(pair: CropPair) -> Iterator[Difference]:
             replace(recipe, cutter=base), replace(recipe, cutter=changed), boxes, size
         )
         if effect.is_real:
-            kind = OtherOutside if field == "outside" else OtherFill if field == "fill" else CutterDifference
+            kind = {"outside": kinds.OtherOutside, "fill": kinds.OtherFill}.get(field, kinds.CutterDifference)
             severity: Severity | None = "warning" if code == "geometry.rounding" else None
-            yield kind(
-                code,
-                effect.stats,
-                severity=severity,
-                box_shift=effect.shift,
-                field=field,
-                expected=expected,
-                observed=observed,
-            )
+            found = kind(code, effect.stats, field=field, expected=expected, observed=observed)
+            yield replace(found, severity=severity, box_shift=effect.shift)
 
 
 def _of_slices(pair: CropPair, expected: Slicer, observed: Slicer) -> Iterator[_Swap]:
@@ -135,22 +123,12 @@ def _of_edges(pair: CropPair, expected: Cutter, observed: Cutter) -> Iterator[_S
         if expected.grid != observed.grid and expected.outside == observed.outside:
             return  # Each grid comes with its own border.
         border = observed.border if expected.grid == observed.grid else expected.border
-        yield _Swap(
-            "geometry.outside",
-            "outside",
-            expected,
-            replace(expected, border=border, clips=observed.clips),
-            edges,
-        )
+        changed = replace(expected, border=border, clips=observed.clips)
+        yield _Swap("geometry.outside", "outside", expected, changed, edges)
     elif isinstance(expected, Slicer) and isinstance(observed, Slicer):
         if expected.outside is None and observed.outside is None:
-            yield _Swap(
-                "geometry.rounding",
-                "clip",
-                expected,
-                replace(expected, stops_short=observed.stops_short),
-                edges,
-            )
+            clipped = replace(expected, stops_short=observed.stops_short)
+            yield _Swap("geometry.rounding", "clip", expected, clipped, edges)
         elif None in (expected.outside, observed.outside):
             yield _Swap(
                 "geometry.outside", "outside", expected, replace(expected, outside=observed.outside), edges

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import zipfile
 from pathlib import Path
 
 VERSION = 1
@@ -12,7 +13,7 @@ RECORD = "results.json"
 CHECKSUMS = "checksums.json"
 
 
-def checksum(file: Path) -> str:
+def checksum(file: Path | zipfile.Path) -> str:
     digest = hashlib.sha256()
     with file.open("rb") as stream:
         for block in iter(lambda: stream.read(1 << 20), b""):
@@ -21,8 +22,5 @@ def checksum(file: Path) -> str:
 
 
 def damaged_files(folder: Path, checksums: dict[str, str]) -> list[str]:
-    return [
-        name
-        for name, wanted in checksums.items()
-        if not (folder / name).is_file() or checksum(folder / name) != wanted
-    ]
+    found = {name: checksum(folder / name) for name in checksums if (folder / name).is_file()}
+    return [name for name, wanted in checksums.items() if found.get(name) != wanted]

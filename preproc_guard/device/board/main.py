@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ...worker.errors import WorkerError
-from . import machine, npu, tapping
+from . import machine, npu
 from .formats import MANIFEST, RESULTS, VERSION, checksum, damaged_files
 from .pictures import BundledImage
 from .recorder import Recorder
@@ -72,11 +72,8 @@ def _run(bundle: Path, store: Store) -> dict[str, Any]:
         record["machine"]["libraries"].update(recorder.libraries())
     if tap := manifest["tap"]:
         chosen = {each["image"]: each for each in record["answers"] if each["image"] in tap["images"]}
-        feeds = [
-            feed
-            for answer in chosen.values()
-            for feed in tapping.feeds(answer, tap["shape"], side["data_format"], store)
-        ]
+        shape, layout = tap["shape"], side["data_format"]
+        feeds = [feed for each in chosen.values() for feed in npu.feeds_of(each, shape, layout, store)]
         if feeds:
             record["tap"] += npu.infer(bundle / tap["file"], feeds, store, _NPU_SECONDS)[0]
     return record
@@ -95,22 +92,15 @@ def _manifest(bundle: Path) -> dict[str, Any]:
 
 def _reference(file: Path, store: Store) -> dict[str, Any]:
     member = store.add(file.read_bytes(), ".npy")
-    return {
-        "name": file.stem,
-        "input": member,
-        "data_format": "nhwc",
-        "data_type": None,
-        "is_reference": True,
-    }
+    declared = {"data_format": "nhwc", "data_type": None}
+    return {"name": file.stem, "input": member, **declared, "is_reference": True}
 
 
 def _answers(bundle: Path, manifest: dict[str, Any], recorder: Recorder) -> list[dict[str, Any]]:
     def ask(name: str) -> dict[str, Any]:
         image = manifest["images"][name]
-        return {
-            "image": name,
-            **recorder.answer(BundledImage(bundle / image["file"], bundle / image["plain"], image["pitch"])),
-        }
+        bundled = BundledImage(bundle / image["file"], bundle / image["plain"], image["pitch"])
+        return {"image": name, **recorder.answer(bundled)}
 
     # Code for one camera refuses other sizes. Code that refuses all of these is not worth a hundred runs.
     failures = []

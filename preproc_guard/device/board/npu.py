@@ -5,21 +5,24 @@ It runs in a child process: the runtime can crash, and importing it changes `log
 
 from __future__ import annotations
 
-import json
+import io
+import os
 import sys
-import tempfile
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Sequence
 
 import numpy as np
 
+from ...worker.child import Child, ChildEndedError, serve
 from ...worker.errors import WorkerError
-from ...worker.processes import run_to_end
+from ...worker.recording import for_input
 from . import machine
 from .store import Store
 
 _ROOT = Path(__file__).parents[3]
-_CHILD = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve(sys.argv[2])"
+_CHILD = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import main; main()"
+_loaded: list[Any] = []
 _HOST_ONLY = "To check the host's preprocessing alone, pass --host-only."
 
 
@@ -27,62 +30,47 @@ def infer(
     model: Path, feeds: Sequence[dict[str, Any]], store: Store, seconds: float
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Each feed with its "outputs", which are None if it was refused. Then what answered."""
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        for index, feed in enumerate(feeds):
-            (folder / f"{index}.npy").write_bytes(store.read(feed["input"]))
-        (folder / "job.json").write_text(json.dumps({"model": str(model), "feeds": feeds}))
-        argv = [sys.executable, "-c", _CHILD, str(_ROOT), temporary]
-        ending = run_to_end(argv, seconds)
-        last_words = ending.last_words
-        if ending.code != 0 or not (folder / "reply.json").exists():
+
+    def ask(**request: Any) -> dict[str, Any]:
+        try:
+            return child.ask(request, seconds)
+        except ChildEndedError as error:
+            ending = error.ending
             what = f"gave no answer in {seconds:g} s" if ending.code is None else ending.in_words
-            raise WorkerError(f"RKNNLite {what} on {model.name}.{last_words}")
-        reply = json.loads((folder / "reply.json").read_text())
-        if "error" in reply:
-            raise WorkerError(reply["error"] + last_words * reply["show_output"])
-        runs = [
-            {**feed, "outputs": names and [store.add((folder / name).read_bytes(), ".npy") for name in names]}
-            for feed, names in zip(feeds, reply["outputs"])
-        ]
-    refused = [run["name"] for run in runs if run["is_reference"] and not run["outputs"]]
-    if refused:
-        raise WorkerError(f"RKNNLite's inference with {model.name} failed on {refused[0]}.{last_words}")
-    return runs, reply["npu"]
+            raise WorkerError(f"RKNNLite {what} on {model.name}.{ending.last_words}") from None
+
+    with closing(Child([sys.executable, "-u", "-c", _CHILD, str(_ROOT)], lambda _: os.environ)) as child:
+        npu, runs = ask(model=str(model)), []
+        if "error" in npu:
+            raise WorkerError(npu["error"] + child.last_words() * npu["show_output"])
+        for feed in feeds:
+            array = np.load(io.BytesIO(store.read(feed["input"])), allow_pickle=False)
+            outputs = ask(array=array, data_type=feed["data_type"], data_format=feed["data_format"])
+            if feed["is_reference"] and not outputs:
+                problem = f"RKNNLite's inference with {model.name} failed on {feed['name']}."
+                raise WorkerError(problem + child.last_words())
+            runs.append({**feed, "outputs": list(map(store.add_array, outputs.values())) or None})
+    return runs, npu
 
 
-def serve(temporary: str) -> None:
-    folder = Path(temporary)
-    job = json.loads((folder / "job.json").read_text())
-    (folder / "reply.json").write_text(json.dumps(_perform(job, folder)))
-
-
-def _perform(job: dict[str, Any], folder: Path) -> dict[str, Any]:
+def perform(request: dict[str, Any]) -> dict[str, Any]:
+    """The child's end. The first request names the model."""
     try:
         from rknnlite.api import RKNNLite  # type: ignore[import-not-found, unused-ignore]
     except ImportError as error:
         problem = f"{sys.executable} cannot import RKNNLite ({error}). Install rknn-toolkit-lite2 there."
         return {"error": f"{problem} {_HOST_ONLY}", "show_output": False}
-    runtime = RKNNLite()
-    try:
-        if runtime.load_rknn(job["model"]) != 0 or runtime.init_runtime() != 0:
-            return {"error": _why_not_started(Path(job["model"]).name), "show_output": True}
-        npu = machine.describe_npu(str(runtime.get_sdk_version()))
-        outputs = [_infer(runtime, feed, folder, index) for index, feed in enumerate(job["feeds"])]
-    finally:
-        runtime.release()
-    return {"npu": npu, "outputs": outputs}
+    if "array" in request:
+        outputs = _loaded[0].inference(inputs=[request.pop("array")], **request)
+        return {str(at): np.asarray(each) for at, each in enumerate(outputs or ())}
+    _loaded.append(runtime := RKNNLite())
+    if runtime.load_rknn(request["model"]) != 0 or runtime.init_runtime() != 0:
+        return {"error": _why_not_started(Path(request["model"]).name), "show_output": True}
+    return machine.describe_npu(str(runtime.get_sdk_version()))
 
 
-def _infer(runtime: Any, feed: dict[str, Any], folder: Path, index: int) -> list[str] | None:
-    array = np.load(folder / f"{index}.npy", allow_pickle=False)
-    outputs = runtime.inference(inputs=[array], data_type=feed["data_type"], data_format=feed["data_format"])
-    if not outputs:
-        return None
-    names = [f"{index}-{position}.npy" for position in range(len(outputs))]
-    for name, output in zip(names, outputs):
-        np.save(folder / name, output, allow_pickle=False)
-    return names
+def main() -> None:
+    serve(perform)
 
 
 def _why_not_started(model: str) -> str:
@@ -94,3 +82,53 @@ def _why_not_started(model: str) -> str:
         else "This machine's device tree shows no Rockchip SoC."
     )
     return f"No NPU answered: RKNNLite could not start {model}. {cause} {_HOST_ONLY}"
+
+
+_TAKEN = ("uint8", "int8", "int16", "float16", "float32")
+
+
+def feeds_of(
+    answer: dict[str, Any], shape: Sequence[int], layout: str | None, store: Store
+) -> list[dict[str, Any]]:
+    """A buffer that does not fit the model is left out: the diagnosis of the host names its fault."""
+    found = []
+    for key, member in answer.get("buffers", {}).items():
+        declared = {name: for_input(value, int(key)) for name, value in answer.get("declared", {}).items()}
+        array = _as_array(store.read(member), shape, layout)
+        if array is None or array.dtype.name not in _TAKEN or declared.get("pass_through"):
+            continue
+        stated = str(declared["data_format"] or "nhwc").lower() if declared else layout
+        for name, wanted in _shapes(shape).items():
+            if stated in (None, name) and _long_sides(array.shape) == _long_sides(wanted):
+                fed = {
+                    "input": store.add_array(array.reshape(wanted)),
+                    "data_type": declared.get("data_type"),
+                }
+                found.append({"name": answer["image"], **fed, "data_format": name, "is_reference": False})
+                break
+    return found
+
+
+def _shapes(shape: Sequence[int]) -> dict[str, tuple[int, ...]]:
+    height, width, channels = shape
+    return {"nhwc": (1, height, width, channels), "nchw": (1, channels, height, width)}
+
+
+def _long_sides(shape: Sequence[int]) -> list[int]:
+    return [side for side in shape if side > 1]
+
+
+def _as_array(content: bytes, shape: Sequence[int], layout: str | None) -> Any:
+    """Raw bytes count only where there is one for each value, or four. The PC works out other formats."""
+    wanted = _shapes(shape)[layout or "nhwc"]
+    count = int(np.prod(shape))
+    if content.startswith(b"\x93NUMPY"):
+        try:
+            array = np.load(io.BytesIO(content), allow_pickle=False)
+        except (ValueError, EOFError, MemoryError):
+            return None
+        return array.reshape(wanted) if array.shape == (count,) else array
+    dtype = {count: "uint8", 4 * count: "float32"}.get(len(content))
+    array = np.frombuffer(content, dtype).reshape(wanted) if dtype else None
+    # Four bytes may as well be an RGBA pixel, which reads as absurd floats.
+    return array if array is not None and np.abs(array).max() < 1e4 else None

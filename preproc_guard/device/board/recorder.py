@@ -53,13 +53,8 @@ class Recorder:
             return {"buffers": {"dump": self._store.add(recording.call.inputs[0], ".dump")}}
         assert worker.convention
         kind = worker.convention.kind
-        key = (
-            worker.order
-            if kind.has_channel_order
-            else kind.variant or "rows"
-            if kind.container == "frame"
-            else kind.container
-        )
+        form = kind.variant or "rows" if kind.container == "frame" else kind.container
+        key = worker.order if kind.has_channel_order else form
         calls = {key: recording.call}
         if not worker.convention.order_is_known:
             # A bare array may be meant as RGB or as BGR, so both are recorded.
@@ -72,11 +67,7 @@ class Recorder:
         """What was learnt about the side."""
         worker = self._worker
         if isinstance(worker, FunctionWorker) and worker.convention:
-            return {
-                "location": worker.facts["location"],
-                "ways": self._keys,
-                "convention": asdict(worker.convention),
-            }
+            return {"location": worker.location, "ways": self._keys, "convention": asdict(worker.convention)}
         if not isinstance(worker, ScriptWorker) or not worker.found:
             return {}
         call = worker.found.call

@@ -87,7 +87,7 @@ class Trial:
 
 
 def working_calls(
-    worker: FunctionWorker, takes: Takes | None, size: probes.Size, expects_normalized: bool
+    worker: FunctionWorker, takes: Takes | None, size: probes.WidthHeight, expects_normalized: bool
 ) -> Iterator[Trial]:
     """Each way of calling under which the crops come from the image. Raises SideError if there is none."""
     image = probes.scene(size)

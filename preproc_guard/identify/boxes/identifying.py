@@ -8,17 +8,16 @@ import numpy as np
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
 from preproc_guard.identify.boxes.calling import Caller, Trial, working_calls
-from preproc_guard.identify.boxes.cropping_side import CroppingSide
-from preproc_guard.identify.boxes.measuring import measure_reading, measure_transform
+from preproc_guard.identify.boxes.measuring import CroppingSide, measure_reading, measure_transform
 from preproc_guard.identify.boxes.recipe import BoxFormat, recipe_of
 from preproc_guard.identify.boxes.search import find_recipe, with_edges
 from preproc_guard.identify.measure.pixel_transform import CHANNEL_NAMES, MIXES, PixelTransform
 from preproc_guard.identify.recovered import Cropping
 from preproc_guard.probes import boxes as probes
-from preproc_guard.probes.boxes import Size
+from preproc_guard.probes.boxes import WidthHeight
 from preproc_guard.runtime.cropping import crop_boxes
 from preproc_guard.runtime.normalizing import Normalizer
-from preproc_guard.sides.base import Failure, Side, Takes, shape_of
+from preproc_guard.sides.base import Failure, Side, Takes
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.sides.function import FunctionSide
 from preproc_guard.spec.model import Orientation
@@ -31,7 +30,7 @@ _MIRRORED = {"R": "B", "B": "R", "luma": "luma with R and B swapped", "luma with
 
 
 def identify_crops(
-    side: Side, name: str, takes: Takes | None, reference: Cropping | None, source: Size | None
+    side: Side, name: str, takes: Takes | None, reference: Cropping | None, source: WidthHeight | None
 ) -> CroppingSide:
     try:
         if takes == "frame":
@@ -59,7 +58,7 @@ def _of_spec(side: CompiledSide, name: str) -> CroppingSide:
         side.learn(npu=NpuStage(spec.mean_values, spec.std_values, "the spec"))
         mean, std = np.zeros_like(std), np.ones_like(std)
     cropping = Cropping(recipe.reading, recipe.reading, recipe, knows_edges=True)
-    probed = CroppingSide(name, side, cut, np.zeros(shape_of(spec), np.float32), cropping)
+    probed = CroppingSide(name, side, cut, np.zeros(spec.shape, np.float32), cropping)
     probed.learn(
         transform=PixelTransform(1 / std, -mean / std, np.array([MIXES[each] for each in names]), names)
     )
@@ -67,7 +66,7 @@ def _of_spec(side: CompiledSide, name: str) -> CroppingSide:
 
 
 def _of_function(
-    side: FunctionSide, name: str, takes: Takes | None, reference: Cropping | None, source: Size | None
+    side: FunctionSide, name: str, takes: Takes | None, reference: Cropping | None, source: WidthHeight | None
 ) -> CroppingSide:
     assert isinstance(side.worker, FunctionWorker)
     fixed = source if source and min(source) >= _SMALLEST_TO_MEASURE else None
@@ -90,10 +89,8 @@ def _of_function(
             tried = tried[-1:]
             break
     trial, probed = min(tried, key=lambda each: each[0].is_tiny)
-    image_form, order = (
-        trial.caller.image_form,
-        f" in {takes.upper()} order" if takes in ("rgb", "bgr") else "",
-    )
+    image_form = trial.caller.image_form
+    order = f" in {takes.upper()} order" if takes in ("rgb", "bgr") else ""
     side.learn(
         form=f"function, called with {image_form}{order} and {trial.caller.box_form}",
         color_undecided=image_form.is_bare and not takes and not probed.cropping.is_feature_map,
@@ -101,7 +98,7 @@ def _of_function(
     return probed
 
 
-def _measure_colors(side: CroppingSide, caller: Caller, takes: Takes | None, size: Size) -> None:
+def _measure_colors(side: CroppingSide, caller: Caller, takes: Takes | None, size: WidthHeight) -> None:
     measure_transform(side, size)
     transform = side.known.transform if side.known.is_linear else None
     if caller.image_form.floats and transform and transform.is_raw:
@@ -115,7 +112,7 @@ def _measure_colors(side: CroppingSide, caller: Caller, takes: Takes | None, siz
 
 
 def _find_cutter(
-    side: CroppingSide, found: BoxFormat, turn: Orientation, size: Size, reference: Cropping | None
+    side: CroppingSide, found: BoxFormat, turn: Orientation, size: WidthHeight, reference: Cropping | None
 ) -> None:
     side.learn_cropping(units=found, reading=found)
     hint = reference.recipe.cutter if reference and reference.recipe else None

@@ -9,10 +9,10 @@ from preproc_guard.arrays import Array
 from preproc_guard.pixels import regions
 from preproc_guard.pixels.kernels import taps_at
 from preproc_guard.pixels.orientation import axes_of
-from preproc_guard.pixels.regions import Border, Grid
+from preproc_guard.pixels.regions import Border, BoxGrid
 from preproc_guard.pixels.render import render_plan
 from preproc_guard.pixels.resize import resize_by_taps
-from preproc_guard.probes.boxes import Size
+from preproc_guard.probes.boxes import WidthHeight
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.runtime.cropping import turned
 from preproc_guard.spec import fields
@@ -22,18 +22,18 @@ from preproc_guard.spec.resamplers import ResamplerName
 from preproc_guard.spec.resize import Resize
 from preproc_guard.spec.roi import BoxOrder, BoxRounding
 
-BoxUnits = Literal["pixels", "normalized", "size-1", "crossed"]
+MeasuredUnits = Literal["pixels", "normalized", "size-1", "crossed"]
 
 STRETCH = Resize(fit="stretch", interpolation="opencv-linear")
 GRIDS = {
     regions.ALIGNED: "RoiAlign with aligned=True",
     regions.UNALIGNED: "RoiAlign with aligned=False",
     regions.CROP_AND_RESIZE: "crop_and_resize's grid",
-    Grid("ends"): "samples from x1 to x2, as pixel centres",
-    Grid("ends", (0.0, -1.0)): "samples from x1 to x2 - 1, as pixel centres",
-    Grid("ends", (-0.5, -0.5)): "samples from edge to edge of the box",
-    Grid("starts"): "samples at x1 + i * step, as cv2.warpAffine takes them",
-    Grid("bins", spans_centres=True): "bin centres, with the box scaled by (size - 1) / size",
+    BoxGrid("ends"): "samples from x1 to x2, as pixel centres",
+    BoxGrid("ends", (0.0, -1.0)): "samples from x1 to x2 - 1, as pixel centres",
+    BoxGrid("ends", (-0.5, -0.5)): "samples from edge to edge of the box",
+    BoxGrid("starts"): "samples at x1 + i * step, as cv2.warpAffine takes them",
+    BoxGrid("bins", spans_centres=True): "bin centres, with the box scaled by (size - 1) / size",
 }
 
 
@@ -42,13 +42,13 @@ class BoxFormat:
     """What a side takes a box's four numbers to mean."""
 
     order: BoxOrder
-    units: BoxUnits = "pixels"
+    units: MeasuredUnits = "pixels"
     factor: float = 1.0
     """Pixels per unit, such as RoiAlign's `spatial_scale`."""
     is_rough: bool = False
     """The factor is no usual one, and is known only to a few percent."""
 
-    def scale(self, size: Size) -> tuple[float, float]:
+    def scale(self, size: WidthHeight) -> tuple[float, float]:
         width, height = size
         return {
             "pixels": (self.factor, self.factor),
@@ -57,10 +57,10 @@ class BoxFormat:
             "crossed": (height, width),
         }[self.units]
 
-    def numbers(self, edges: Array, size: Size) -> Array:
+    def numbers(self, edges: Array, size: WidthHeight) -> Array:
         return regions.from_edges(edges, self.order, self.scale(size)).astype(np.float32)
 
-    def edges(self, numbers: Array, size: Size) -> Array:
+    def edges(self, numbers: Array, size: WidthHeight) -> Array:
         return regions.to_edges(numbers.astype(np.float64), self.order, self.scale(size))
 
 
@@ -77,7 +77,7 @@ class Slicer:
     stops_short: bool = False
     """It clips to size - 1, and so never takes the last row or column."""
 
-    def window(self, box: Array, reading: BoxFormat, size: Size) -> Array:
+    def window(self, box: Array, reading: BoxFormat, size: WidthHeight) -> Array:
         edges = regions.whole_edges(box, reading.order, reading.scale(size), self.rounding, self.round_sizes)
         if self.stops_short:
             edges = np.minimum(edges, np.array(size * 2) - 1)
@@ -86,7 +86,7 @@ class Slicer:
 
 @dataclass(frozen=True)
 class Sampler:
-    grid: Grid
+    grid: BoxGrid
     ratio: int = 1
     kernel: ResamplerName | None = None
     """In place of bilinear samples."""
@@ -95,7 +95,9 @@ class Sampler:
     clips: bool = False
     """The box is clipped to the image first."""
 
-    def positions(self, box: Array, reading: BoxFormat, size: Size, crop: Size, ratio: int) -> list[Array]:
+    def positions(
+        self, box: Array, reading: BoxFormat, size: WidthHeight, crop: WidthHeight, ratio: int
+    ) -> list[Array]:
         edges = reading.edges(box, size)
         if self.clips:
             edges = edges.clip(0, size * 2)
@@ -109,7 +111,7 @@ Cutter = Slicer | Sampler
 class CropRecipe:
     reading: BoxFormat
     cutter: Cutter
-    crop: Size
+    crop: WidthHeight
     turn: Orientation = "none"
 
     def replay(self, image: Array, box: Array) -> Array:
@@ -135,14 +137,14 @@ class CropRecipe:
         pixels = render_plan(window, plan, resampler_for(resize, plan), pad, round_pixels=resize.round_pixels)
         return pixels.astype(np.float32)
 
-    def plan(self, box: Array, size: Size) -> Plan:
+    def plan(self, box: Array, size: WidthHeight) -> Plan:
         """Of a slice that lies inside the image."""
         assert isinstance(self.cutter, Slicer)
         left, top, right, bottom = map(int, self.cutter.window(box, self.reading, size))
         extent = max(right - left, 1), max(bottom - top, 1)
         return self._plan(self.cutter, extent[::-1] if axes_of(self.turn)[0] else extent)
 
-    def end_samples(self, box: Array, size: Size) -> Array:
+    def end_samples(self, box: Array, size: WidthHeight) -> Array:
         """Where the crop's first and last pixels come from, in x and y, were it stretched."""
         cutter, crop = self.cutter, self._unturned
         if isinstance(cutter, Sampler):
@@ -155,10 +157,10 @@ class CropRecipe:
         return np.concatenate([x[0], y[0], x[-1], y[-1]])
 
     @property
-    def _unturned(self) -> Size:
+    def _unturned(self) -> WidthHeight:
         return self.crop[::-1] if axes_of(self.turn)[0] else self.crop
 
-    def _plan(self, cutter: Slicer, extent: Size) -> Plan:
+    def _plan(self, cutter: Slicer, extent: WidthHeight) -> Plan:
         return plan_geometry(cutter.resize, fields.Size(width=self.crop[0], height=self.crop[1]), *extent)
 
 

@@ -15,11 +15,11 @@ import numpy as np
 from preproc_guard.arrays import Array
 from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
 from preproc_guard.identify import tolerances
-from preproc_guard.identify.boxes.cropping_side import CroppingSide, answered, mixed
+from preproc_guard.identify.boxes.measuring import CroppingSide, answered, mixed
 from preproc_guard.identify.boxes.recipe import GRIDS, STRETCH, BoxFormat, CropRecipe, Cutter, Sampler, Slicer
-from preproc_guard.pixels.regions import ALIGNED, Border, Grid
+from preproc_guard.pixels.regions import ALIGNED, Border, BoxGrid
 from preproc_guard.probes import boxes as probes
-from preproc_guard.probes.boxes import Size
+from preproc_guard.probes.boxes import WidthHeight
 from preproc_guard.sides.base import Failure
 from preproc_guard.spec.model import Orientation
 from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
@@ -28,11 +28,11 @@ from preproc_guard.spec.roi import BoxRounding
 
 _RATIOS = (0, 1, 2, 3, 4, 5, 6, 8)
 # Pillow's resize(box=...), and cv2.warpAffine with INTER_CUBIC.
-_FILTERED: tuple[tuple[Grid, ResamplerName], ...] = (
+_FILTERED: tuple[tuple[BoxGrid, ResamplerName], ...] = (
     (ALIGNED, "pillow-bilinear"),
     (ALIGNED, "pillow-bicubic"),
     (ALIGNED, "pillow-lanczos"),
-    (Grid("starts"), "opencv-cubic"),
+    (BoxGrid("starts"), "opencv-cubic"),
 )
 _BOXES_FOR_PADS = 40
 _MOST_FITS = 4
@@ -47,17 +47,15 @@ class _Seen:
 
 
 def find_recipe(
-    side: CroppingSide, reading: BoxFormat, turn: Orientation, size: Size, hint: Cutter | None
+    side: CroppingSide, reading: BoxFormat, turn: Orientation, size: WidthHeight, hint: Cutter | None
 ) -> CropRecipe | None:
     """Where several recipes give the same pixels, the one most like `hint` names them."""
     is_exact = reading.units == "pixels" or not any(int(n) & (int(n) - 1) for n in reading.scale(size))
     # Otherwise x / W * W may fall just short of a whole x.
     nudge = 0 if is_exact else _NUDGE * np.array([1, 1, 2, 2])
     whole = _observe(side, reading, size, probes.whole_boxes(size, side.known.size) + nudge)
-    edges = [
-        probes.fractional_boxes(size, side.known.size),
-        *[probes.tied_boxes(size, side.known.size)] * is_exact,
-    ]
+    edges = [probes.fractional_boxes(size, side.known.size)]
+    edges += [probes.tied_boxes(size, side.known.size)] * is_exact
     fractional = _observe(side, reading, size, np.vstack(edges))
     if len(whole) < 4 or not fractional:
         return None
@@ -86,7 +84,7 @@ def find_recipe(
     return _best(sampled, fractional)
 
 
-def with_edges(side: CroppingSide, recipe: CropRecipe, size: Size) -> CropRecipe | None:
+def with_edges(side: CroppingSide, recipe: CropRecipe, size: WidthHeight) -> CropRecipe | None:
     """The recipe with its handling of the image's edge, as far as the side answers for such boxes."""
     edges, cutter = probes.nudged(probes.crossing_boxes(size)), recipe.cutter
     seen = _observe(side, recipe.reading, size, edges)
@@ -109,14 +107,11 @@ def with_edges(side: CroppingSide, recipe: CropRecipe, size: Size) -> CropRecipe
     return _best((replace(recipe, cutter=each) for each in cutters), seen) if len(seen) > 1 else None
 
 
-def _observe(side: CroppingSide, reading: BoxFormat, size: Size, edges: Array) -> list[_Seen]:
+def _observe(side: CroppingSide, reading: BoxFormat, size: WidthHeight, edges: Array) -> list[_Seen]:
     image, boxes = probes.scene(size), side.numbers(reading, edges, size)
     pixels, crops = mixed(side.known, image), side.levels(image, boxes)
-    return [
-        _Seen(pixels, box, crop)
-        for box, crop in zip(boxes, crops, strict=True)
-        if not isinstance(crop, Failure)
-    ]
+    answers = zip(boxes, crops, strict=True)
+    return [_Seen(pixels, box, crop) for box, crop in answers if not isinstance(crop, Failure)]
 
 
 def _error(recipe: CropRecipe, seen: Sequence[_Seen]) -> float | None:
@@ -145,7 +140,7 @@ def _best(recipes: Iterable[CropRecipe], seen: Sequence[_Seen]) -> CropRecipe | 
 def _slicers(
     side: CroppingSide,
     base: CropRecipe,
-    size: Size,
+    size: WidthHeight,
     whole: list[_Seen],
     nudge: Array | int,
     hint: Cutter | None,
@@ -186,17 +181,12 @@ def _fits() -> list[Resize]:
         )
     ]
     squared = [made("letterbox", order="fit-first", **place) for place in (places[0], places[3])]
-    return [
-        STRETCH,
-        made("crop"),
-        *letterboxes,
-        *squared,
-        made("crop", order="fit-first", offset_rounding="floor"),
-    ]
+    cropped_first = made("crop", order="fit-first", offset_rounding="floor")
+    return [STRETCH, made("crop"), *letterboxes, *squared, cropped_first]
 
 
 def _coverage(
-    side: CroppingSide, reading: BoxFormat, size: Size, nudge: Array | int
+    side: CroppingSide, reading: BoxFormat, size: WidthHeight, nudge: Array | int
 ) -> tuple[list[tuple[Array, int, int, int, int]], tuple[float, ...] | None]:
     """Each box with the columns and rows that hold picture, and the value of the rest."""
     covered, pad = [], None
@@ -215,12 +205,12 @@ def _coverage(
     return covered, pad
 
 
-def _covers(recipe: CropRecipe, box: Array, size: Size, *bounds: int) -> bool:
+def _covers(recipe: CropRecipe, box: Array, size: WidthHeight, *bounds: int) -> bool:
     plan = recipe.plan(box, size)
     return (plan.x.covered, plan.y.covered) == (range(*bounds[:2]), range(*bounds[2:]))
 
 
-def _with_resamplers(recipe: CropRecipe, size: Size, whole: list[_Seen]) -> Slicer | None:
+def _with_resamplers(recipe: CropRecipe, size: WidthHeight, whole: list[_Seen]) -> Slicer | None:
     """Code often shrinks with one resampler and enlarges with another."""
     slicer = recipe.cutter
     assert isinstance(slicer, Slicer)

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from preproc_guard.arrays import Array, Shape
+from preproc_guard.arrays import Array, Shape, is_aligned
 from preproc_guard.identify import tolerances
 
 _log = logging.getLogger(__name__)
 _ROW_PAIRS = 24
-_ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128, 256)
 
 
 @dataclass(frozen=True)
@@ -162,9 +161,7 @@ def _drift(image: Array) -> int:
 
 def _padding(images: Sequence[Array], model: Shape | None) -> tuple[Rearrangement, ...]:
     height, width, _ = images[0].shape
-    if model is None or height != model.height or width <= model.width:
-        return ()
-    if all(width != model.width + -model.width % alignment for alignment in _ALIGNMENTS):
+    if model is None or height != model.height or not is_aligned(width, model.width):
         return ()
     spare = [image[:, model.width :] for image in images]
     is_unused = all(np.array_equal(spare[0], other, equal_nan=True) for other in spare[1:])

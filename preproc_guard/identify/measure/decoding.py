@@ -56,10 +56,10 @@ def _seen(solid: str, camera: Camera, taken_for: Camera) -> Array:
     return np.asarray(decode_frame(frame.reshape(-1), taken_for.model_copy(update=small))[0, 0], float)
 
 
-Levels = Callable[[Array], Array]
+ReadLevels = Callable[[Array], Array]
 
 
-def _fit(rgb: Array, measured: Array) -> tuple[float, dict[str, Levels]]:
+def _fit(rgb: Array, measured: Array) -> tuple[float, dict[str, ReadLevels]]:
     """The worst misfit in grey levels, and for each colour that a channel holds, how to read its levels."""
     worst, readers = 0.0, {}
     for channel, values in enumerate(measured.T):
@@ -75,12 +75,12 @@ def _fit(rgb: Array, measured: Array) -> tuple[float, dict[str, Levels]]:
     return worst, readers
 
 
-def _reader(channel: int, line: Array) -> Levels:
+def _reader(channel: int, line: Array) -> ReadLevels:
     return lambda host: np.polyval(line, host[::2, ::2, channel].astype(np.float64)).ravel()
 
 
 def _chroma_shift(
-    hosts: Mapping[str, Array], camera: Camera, taken_for: Camera, readers: dict[str, Levels]
+    hosts: Mapping[str, Array], camera: Camera, taken_for: Camera, readers: dict[str, ReadLevels]
 ) -> int | None:
     """Rows by which the plane is read early. The ramp gives a pixel's row, and the tint its chroma's."""
     levels = readers.get("R" if taken_for.format == camera.format else "B")
@@ -89,12 +89,8 @@ def _chroma_shift(
     ramp, tint = levels(hosts["ramp-y"]), levels(hosts[TINT])
     dark, light = (_seen(name, camera, taken_for)[1] for name in ("grey40", "grey215"))
     ramp = 40 + (ramp - dark) * (215 - 40) / (light - dark)
-    kept = (
-        np.isfinite(ramp + tint)
-        & (levels(hosts["grey40"]) != levels(hosts["grey215"]))
-        & (ramp > 40)
-        & (ramp < 215)
-    )
+    responds = levels(hosts["grey40"]) != levels(hosts["grey215"])
+    kept = np.isfinite(ramp + tint) & responds & (ramp > 40) & (ramp < 215)
     phases = ((ramp - RAMP_LOW) / RAMP_RISE * camera.size.height - 0.5) * 2 * np.pi / TINT_PERIOD
     basis = np.column_stack([np.sin(phases), np.cos(phases), np.ones_like(phases)])
     if kept.sum() < 50 or np.ptp(phases[kept]) < 2:

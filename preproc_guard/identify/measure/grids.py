@@ -118,10 +118,8 @@ def nearest_plan(trace: Samples, hint: AxisPlan | None) -> AxisPlan:
     if trace.error > 0.5 and distance(whole_picture_plan(trace)) <= reach:
         return whole_picture_plan(trace)
     plans = [plan for grid in PLACEMENTS[:2] for plan in plans_near(trace, grid) if len(plan.covered)]
-    return min(
-        [whole_picture_plan(trace), *plans],
-        key=lambda plan: distance(plan) + reach * plan.fits_first,
-    )
+    plans.insert(0, whole_picture_plan(trace))
+    return min(plans, key=lambda plan: distance(plan) + reach * plan.fits_first)
 
 
 def _length(trace: Samples, placement: Placement) -> float:

@@ -8,17 +8,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.identify import tolerances
-from preproc_guard.identify.measure.grids import (
-    PLACEMENTS,
-    Placement,
-    Shift,
-    departure,
-    line_of,
-    placement_of,
-    plans_near,
-    whole_picture_plan,
-    whole_scale,
-)
+from preproc_guard.identify.measure import grids
 from preproc_guard.identify.measure.positions import Line
 from preproc_guard.identify.measure.traces import AxisTrace
 from preproc_guard.pixels.kernels import Taps, taps, taps_at
@@ -46,7 +36,7 @@ class Match:
     """Root mean square, in grey levels, away from the picture's edges."""
     tie_break_cost: float = 0.0
     """Orders plans that fit equally well away from the edges."""
-    shift: Shift | None = None
+    shift: grids.Shift | None = None
     """Set where the samples lie off the resampler's own grid."""
 
 
@@ -54,7 +44,7 @@ class AxisTrial:
     def __init__(self, trace: AxisTrace, other: AxisTrace) -> None:
         self.trace = trace
         self._other = other
-        self._other_scale = whole_scale(other, "half-pixel")
+        self._other_scale = grids.whole_scale(other, "half-pixel")
         picture = trace.picture
         margin = min(int(3 * max(1, 1 / trace.line.step)) + 1, len(picture) // 6)
         self._inner = slice(picture.start + margin, picture.stop - margin)
@@ -90,7 +80,7 @@ class AxisTrial:
             resampler = RESAMPLERS[names[0]]
             if resampler.kernel != "nearest":
                 continue
-            positions = line_of(plan, placement_of(resampler)).at(np.arange(plan.size))
+            positions = grids.line_of(plan, grids.placement_of(resampler)).at(np.arange(plan.size))
             is_tie = np.abs(positions % 1 - 0.5) < 1e-3
             replayed = np.where(is_tie, np.nan, self._replay(plan, weights))
             if is_tie.mean() <= 0.5 and self._fits(self._errors(replayed)[self._inner], self._limit):
@@ -101,12 +91,12 @@ class AxisTrial:
         """Known kernels at freely placed samples, as `fx=` and warps give."""
         trace, matches = self.trace, []
         if len(trace.picture) < 8:
-            return [Match(plan, name, 0.0, shift=Shift.of(trace.line, plan)) for name in _FREE_KERNELS]
+            return [Match(plan, name, 0.0, shift=grids.Shift.of(trace.line, plan)) for name in _FREE_KERNELS]
         for name in _FREE_KERNELS:
             line = self._sharpened_line(name)
             errors = self._errors(self._replay_at(name, line))[self._inner]
             if self._fits(errors, self._limit + tolerances.WARP_MISFIT):
-                matches.append(Match(plan, name, _rms(errors), shift=Shift.of(line, plan)))
+                matches.append(Match(plan, name, _rms(errors), shift=grids.Shift.of(line, plan)))
         picked = self._replay_at("opencv-nearest", trace.line)[self._inner]
         errors = trace.noise[self._inner] - picked
         errors = errors[np.isfinite(errors)]
@@ -114,7 +104,7 @@ class AxisTrial:
             len(errors)
             and np.mean(np.abs(errors - np.median(errors)) <= 1 + trace.slack) >= tolerances.NEAREST_AGREES
         ):
-            matches.append(Match(plan, "opencv-nearest", 0.0, shift=Shift.of(trace.line, plan)))
+            matches.append(Match(plan, "opencv-nearest", 0.0, shift=grids.Shift.of(trace.line, plan)))
         return matches
 
     def filtered(self, after_only: bool) -> list[Match]:
@@ -150,19 +140,19 @@ class AxisTrial:
         """Each plan near the measured samples, with each distinct set of weights on its grid."""
         trace = self.trace
         is_short = len(trace.picture) < 16
-        for placement in PLACEMENTS:
+        for placement in grids.PLACEMENTS:
             resamplers = [RESAMPLERS[name] for name in among if self._placement(name) == placement]
             if not resamplers:
                 continue
-            near = plans_near(trace, placement, whole_scale(self._other, placement))
-            for plan in dict.fromkeys([whole_picture_plan(trace), *near]):
+            near = grids.plans_near(trace, placement, grids.whole_scale(self._other, placement))
+            for plan in dict.fromkeys([grids.whole_picture_plan(trace), *near]):
                 covered = plan.covered
                 if fits_first not in (None, plan.fits_first):
                     continue
                 if covered.start > self._inner.start or covered.stop < self._inner.stop:
                     continue
-                off = departure(trace, plan, placement) - trace.error - 0.1
-                if is_short and plan == whole_picture_plan(trace):
+                off = grids.departure(trace, plan, placement) - trace.error - 0.1
+                if is_short and plan == grids.whole_picture_plan(trace):
                     off -= trace.line.step
                 groups: dict[int, tuple[list[ResamplerName], Taps]] = {}
                 for resampler in resamplers:
@@ -176,18 +166,15 @@ class AxisTrial:
         """INTER_AREA stops averaging on both axes as soon as one of them enlarges."""
         return name == "opencv-area" and self._other_scale > 1
 
-    def _placement(self, name: ResamplerName) -> Placement:
+    def _placement(self, name: ResamplerName) -> grids.Placement:
         is_skipping = self._is_area_gone_linear(name) and self.trace.line.step > 1
-        return "asymmetric" if is_skipping else placement_of(RESAMPLERS[name])
+        return "asymmetric" if is_skipping else grids.placement_of(RESAMPLERS[name])
 
     def _leeway(self, name: ResamplerName) -> float:
         if self._is_area_gone_linear(name):
             return 1.1
-        return (
-            tolerances.BLOCKY_LEEWAY
-            * min(self.trace.line.step, 1)
-            * (RESAMPLERS[name].kernel in ("nearest", "area", "hamming"))
-        )
+        is_blocky = RESAMPLERS[name].kernel in ("nearest", "area", "hamming")
+        return tolerances.BLOCKY_LEEWAY * min(self.trace.line.step, 1) * is_blocky
 
     def _taps(self, plan: AxisPlan, name: ResamplerName) -> Taps:
         return taps(name, plan.span, plan.resized, other_axis_enlarges=self._is_area_gone_linear(name))
@@ -241,11 +228,8 @@ class AxisTrial:
 
     def _fits(self, errors: Array, limit: float) -> bool:
         known = errors[np.isfinite(errors)]
-        return (
-            len(known) * 4 >= len(errors) > 0
-            and _rms(known) <= limit
-            and np.abs(known).max() <= tolerances.WORST_MISFIT * limit
-        )
+        is_close = len(known) * 4 >= len(errors) > 0 and _rms(known) <= limit
+        return is_close and bool(np.abs(known).max() <= tolerances.WORST_MISFIT * limit)
 
     def _tie_break_cost(self, plan: AxisPlan) -> float:
         if plan.fits_first:

@@ -134,10 +134,8 @@ def find_transform(responses: Mapping[str, Array], dtype: np.dtype[np.generic]) 
     transform = _named(replace(transform, mix=mix))
     # A channel that greys leave alone and colours move is a colour difference.
     is_chroma = (transform.gain == 0) & (primaries != greys[0]).any(axis=0)
-    return replace(
-        transform,
-        names=tuple(CHROMA if flag else name for name, flag in zip(transform.names, is_chroma, strict=True)),
-    )
+    names = (CHROMA if flag else name for name, flag in zip(transform.names, is_chroma, strict=True))
+    return replace(transform, names=tuple(names))
 
 
 def _named(transform: PixelTransform) -> PixelTransform:
@@ -243,11 +241,5 @@ def _curved(greys: Array) -> PixelTransform | None:
     is_gamma = (
         gamma > 0 and np.abs(255 * (_GREYS[:, None] / 255) ** gamma - curve).max() <= tolerances.GAMMA_RESIDUE
     )
-    return PixelTransform(
-        gain,
-        greys[0],
-        np.empty(0),
-        curve=curve,
-        gamma=gamma if is_gamma else None,
-        slack=1.0 if is_gamma else 2.0,
-    )
+    known, slack = (gamma, 1.0) if is_gamma else (None, 2.0)
+    return PixelTransform(gain, greys[0], np.empty(0), curve=curve, gamma=known, slack=slack)

@@ -38,11 +38,8 @@ def find_positions(ramp: Array, wave: Array, source: int, slack: float) -> Posit
     """The ramp gives the line to about a pixel, and the phases of the waves refine it."""
     level = source / RAMP_RISE
     measured = (ramp - RAMP_LOW) * level - 0.5
-    found = _longest_line(
-        measured,
-        within=(tolerances.RAMP_STRAY + 2 * slack) * level + 0.6,
-        least_rise=min(4 * level, source / 4),
-    )
+    within = (tolerances.RAMP_STRAY + 2 * slack) * level + 0.6
+    found = _longest_line(measured, within, least_rise=min(4 * level, source / 4))
     if found is None:
         return None
     line, picture = found

@@ -46,17 +46,12 @@ class Resampling:
 
     def plans(self) -> tuple[list[AxisPlan], list[AxisPlan]]:
         """For each axis, the plans that the probes cannot tell apart."""
-        x, y = (
-            list(
-                dict.fromkeys(
-                    match.plan
-                    for match in axis
-                    if match.tie_break_cost <= axis[0].tie_break_cost + tolerances.SAME_PLAN_COST
-                )
-            )
-            for axis in (self.x, self.y)
-        )
-        return x, y
+
+        def best(axis: tuple[Match, ...]) -> list[AxisPlan]:
+            limit = axis[0].tie_break_cost + tolerances.SAME_PLAN_COST
+            return list(dict.fromkeys(match.plan for match in axis if match.tie_break_cost <= limit))
+
+        return best(self.x), best(self.y)
 
     def narrowed(self, names: Collection[ResamplerName]) -> "Resampling":
         x, y = (tuple(match for match in axis if match.resampler in names) for axis in (self.x, self.y))
@@ -132,17 +127,10 @@ class SizeTrial:
             0.08 + axis.sampling_error + axis.trace.slack / 3 for axis in self._axes
         )
         _log.debug(
-            "Of those that fit both axes, the class holds up to %.2f: %s",
-            bound,
-            {n: round(t, 2) for n, t in totals.items()},
+            "A class holds misfits up to %.2f, of %s", bound, {n: round(t, 2) for n, t in totals.items()}
         )
-        x, y = (
-            tuple(
-                sorted(
-                    (m for m in axis if totals.get(m.resampler, bound + 1) <= bound),
-                    key=lambda m: m.tie_break_cost,
-                )
-            )
-            for axis in found
+        kept = (
+            [match for match in axis if totals.get(match.resampler, bound + 1) <= bound] for axis in found
         )
+        x, y = (tuple(sorted(axis, key=lambda match: match.tie_break_cost)) for axis in kept)
         return Resampling(certainty, x, y)

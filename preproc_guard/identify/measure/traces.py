@@ -86,11 +86,11 @@ class Trace:
         turn: Orientation = next(name for name in get_args(Orientation) if tuple(axes_of(name)) == axes)
         return turn
 
-    def upright(self, turned_last: bool) -> tuple[AxisTrace, AxisTrace]:
+    def upright(self, rotated_last: bool) -> tuple[AxisTrace, AxisTrace]:
         """The axes as the resize saw them, if the side turned the image after it, or else before."""
-        unmirror = AxisTrace.with_output_reversed if turned_last else AxisTrace.with_source_reversed
+        unmirror = AxisTrace.with_output_reversed if rotated_last else AxisTrace.with_source_reversed
         x, y = (unmirror(axis) if axis.line.step < 0 else axis for axis in (self.x, self.y))
-        return (y, x) if turned_last and self.swapped else (x, y)
+        return (y, x) if rotated_last and self.swapped else (x, y)
 
 
 def find_trace(

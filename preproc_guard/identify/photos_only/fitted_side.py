@@ -17,8 +17,8 @@ from preproc_guard.identify.photos_only.resampling import Choice, choose_resampl
 from preproc_guard.identify.replay import Recipe
 from preproc_guard.pixels.images import exif_orientation
 from preproc_guard.pixels.orientation import compose, orient
-from preproc_guard.probes.images import Photo
 from preproc_guard.probes.patterns import EXIF
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import Probe, SourceSize
 from preproc_guard.sides.base import Failure, Output, Side, SideWrapper
 from preproc_guard.spec.model import Orientation
@@ -62,7 +62,7 @@ class FittedSide(SideWrapper):
         self.by_size = {self.size_of(fit): fit for fit in sorted(self.fits.values(), key=_sureness)}
 
     def size_of(self, fit: PhotoFit) -> SourceSize:
-        return SourceSize.of(Photo(fit.photo.file, turned=bool(self.applies_exif)).pixels())
+        return SourceSize.of(Photo(fit.photo.file, rotated=bool(self.applies_exif)).pixels())
 
     def answer(self, image: InputImage) -> Output | Failure:
         return self._answer(image) if isinstance(image, Probe) else self._side.answer(image)
@@ -100,7 +100,7 @@ class FittedSide(SideWrapper):
         if colors is None:
             raise SideError(
                 f"The outputs in {self.info.label} do not look like the photos that they are named after, "
-                "under any resize, crop, turn or layout. Check the names, or dump the probes of "
+                "under any resize, crop, rotation or layout. Check the names, or dump the probes of "
                 "`preproc-guard probes DIR`, which show more."
             )
         return colors
@@ -125,11 +125,8 @@ class FittedSide(SideWrapper):
 
         def agreeing(reading: tuple[bool, Orientation]) -> list[Photo]:
             applies, turn = reading
-            return [
-                photo
-                for photo, fit in self.fits.items()
-                if fit.placing.orientation == (compose(tags[photo], turn) if applies else turn)
-            ]
+            wanted = {photo: compose(tag, turn) if applies else turn for photo, tag in tags.items()}
+            return [photo for photo, fit in self.fits.items() if fit.placing.orientation == wanted[photo]]
 
         turns: list[Orientation] = ["none", *(fit.placing.orientation for fit in self.fits.values())]
         reading = max(

@@ -9,7 +9,7 @@ from preproc_guard.identify.photo_run import investigate
 from preproc_guard.identify.photos_only.fitted_side import FittedSide
 from preproc_guard.identify.probe_runner import ProbeRunner
 from preproc_guard.pixels.images import exif_orientation
-from preproc_guard.probes.images import Photo
+from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.sides.base import Failure, Side
 

@@ -56,13 +56,8 @@ def register(photo: Array, output: Array) -> Placing | None:
         turned = np.ascontiguousarray(orient(small, orientation))
         windows = list(_windows(orient(photo, orientation).shape, picture.shape))
         likenesses = [float((_thumbnail(_cut(turned, window)) * target).mean()) for window in windows]
-        guesses.append(
-            (
-                max(likenesses) - tolerances.UPRIGHT_BIAS * (orientation != "none"),
-                orientation,
-                windows[np.argmax(likenesses)],
-            )
-        )
+        best = max(likenesses) - tolerances.UPRIGHT_BIAS * (orientation != "none")
+        guesses.append((best, orientation, windows[np.argmax(likenesses)]))
     _, orientation, (left, top, across, down) = max(guesses)
     turned = np.ascontiguousarray(orient(photo, orientation))
     height, width = turned.shape
@@ -136,12 +131,8 @@ def _refine(photo: Array, output: Array, usable: Array, x: Line, y: Line) -> tup
     rows, columns = (every * index for index in np.nonzero(usable[::every, ::every]))
     likeness = 0.0
     for blur in np.repeat([np.sqrt(usable.sum()) / 50 + 1, 2.0, 1.2], (5, 2, 3)):
-        warp = np.array(
-            [
-                [x.step * across, 0, (x.origin + 0.5) * across - 0.5],
-                [0, y.step * down, (y.origin + 0.5) * down - 0.5],
-            ]
-        )
+        left, top = (x.origin + 0.5) * across - 0.5, (y.origin + 0.5) * down - 0.5
+        warp = np.array([[x.step * across, 0, left], [0, y.step * down, top]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         warped = cv2.warpAffine(
             source, warp, output.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE

@@ -7,15 +7,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.identify import tolerances
-from preproc_guard.identify.measure.grids import (
-    PLACEMENTS,
-    Placement,
-    departure,
-    nearest_plan,
-    placement_of,
-    plans_near,
-    whole_scale,
-)
+from preproc_guard.identify.measure import grids
 from preproc_guard.identify.photos_only.registration import AxisPlacing, Placing
 from preproc_guard.pixels.kernels import Taps, taps
 from preproc_guard.spec.geometry import AxisPlan, Plan
@@ -37,8 +29,8 @@ def choose_resampling(photo: Array, output: Array, placing: Placing, hint: Choic
     """Both are the same colour's plane. The hint stands unless something fits clearly better."""
     trial = _Trial(photo, output, placing)
     misfits = {}
-    for placement in PLACEMENTS:
-        names = [name for name, each in RESAMPLERS.items() if placement_of(each) == placement]
+    for placement in grids.PLACEMENTS:
+        names = [name for name, each in RESAMPLERS.items() if grids.placement_of(each) == placement]
         plans = product(_plans(placing.x, placing.y, placement), _plans(placing.y, placing.x, placement))
         for (x, y), name in product(plans, names):
             misfits[Plan(x, y), name] = trial.misfit(Plan(x, y), name)
@@ -48,8 +40,8 @@ def choose_resampling(photo: Array, output: Array, placing: Placing, hint: Choic
         hint = None
     least = min(misfits.values(), default=np.inf)
     if least > tolerances.PHOTO_REPRODUCED:
-        x = nearest_plan(placing.x, hint.plan.x if hint else None)
-        y = nearest_plan(placing.y, hint.plan.y if hint else None)
+        x = grids.nearest_plan(placing.x, hint.plan.x if hint else None)
+        y = grids.nearest_plan(placing.y, hint.plan.y if hint else None)
         return Choice(Plan(x, y), hint.resampler if hint else "opencv-linear")
     fitting = [key for key, misfit in misfits.items() if misfit <= 1.1 * least + 0.03]
 
@@ -66,15 +58,12 @@ def _frames(plan: Plan) -> tuple[int, ...]:
     return plan.x.source, plan.x.size, plan.y.source, plan.y.size
 
 
-def _plans(axis: AxisPlacing, other: AxisPlacing, placement: Placement) -> list[AxisPlan]:
-    plans = dict.fromkeys(plans_near(axis, placement, whole_scale(other, placement)))
-    near = [plan for plan in plans if departure(axis, plan, placement) <= axis.error + 0.6]
-    near.sort(key=lambda plan: departure(axis, plan, placement))
-    return [
-        plan
-        for fits_first in (False, True)
-        for plan in [each for each in near if each.fits_first == fits_first][:_PLANS_PER_AXIS]
-    ]
+def _plans(axis: AxisPlacing, other: AxisPlacing, placement: grids.Placement) -> list[AxisPlan]:
+    plans = dict.fromkeys(grids.plans_near(axis, placement, grids.whole_scale(other, placement)))
+    near = [plan for plan in plans if grids.departure(axis, plan, placement) <= axis.error + 0.6]
+    near.sort(key=lambda plan: grids.departure(axis, plan, placement))
+    by_order = ([each for each in near if each.fits_first == first] for first in (False, True))
+    return [plan for alike in by_order for plan in alike[:_PLANS_PER_AXIS]]
 
 
 class _Trial:

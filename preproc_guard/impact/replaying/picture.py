@@ -35,7 +35,7 @@ class PictureFaults:
 
     def orientation(self, scene: PhotoPair) -> Array:
         theirs = self._theirs.usual
-        if theirs.turned_last and self._ours.usual.orientation == "none":
+        if theirs.rotated_last and self._ours.usual.orientation == "none":
             return orient(scene.train.levels, theirs.orientation)
         self._own_recipe(scene)
         upright = self._theirs.upright(scene.train.photo.pixels())

@@ -48,7 +48,7 @@ class Replayer:
     def usual(self) -> RecoveredSize:
         sizes = list(self._side.sizes.values())
         if len({size.orientation for size in sizes}) != 1:
-            raise NoFigureError(f"{self._side.noun} does not turn all images alike")
+            raise NoFigureError(f"{self._side.noun} does not rotate all images alike")
         return self._side.widest_pad or sizes[0]
 
     @cached_property
@@ -122,7 +122,7 @@ class Replayer:
         return fit
 
     def _probe(self, size: SourceSize) -> FittedRecipe | None:
-        source = size if self.usual.upright_size == self.usual.source else size.turned()
+        source = size if self.usual.upright_size == self.usual.source else size.rotated()
         with TemporaryDirectory(prefix="preproc-guard-") as folder:
             probes = [Probe(pattern, source, Path(folder)) for pattern in PER_SIZE]
             try:
@@ -130,11 +130,11 @@ class Replayer:
             except SideError:
                 return None
             measured = identify(
-                replace(self._side, results={source: result}), self.usual.turned_last
+                replace(self._side, results={source: result}), self.usual.rotated_last
             ).sizes.get(source)
         if measured and measured.sampling.shifts and self._reference and self._reference.rules:
             hint = self._reference.planned(self._reference.rules[0], size)
-            sampling = measured.result.trial(measured.turned_last).off_grid(hint)
+            sampling = measured.result.trial(measured.rotated_last).off_grid(hint)
             measured = replace(measured, sampling=sampling or measured.sampling)
         return self._fit_of(measured) if measured else None
 

@@ -19,7 +19,7 @@ class Scale:
     stop: float
 
     def __call__(self, value: float) -> float:
-        """Where a value lies, held to 0 to 100."""
+        """Where a value lies, clipped to 0 to 100."""
         share = (value - self.start) / ((self.stop - self.start) or 1)
         return round(100 * min(max(share, 0), 1), 2) if math.isfinite(share) else 0
 

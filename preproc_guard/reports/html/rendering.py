@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import cache
 from importlib.metadata import version
@@ -12,11 +14,12 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from preproc_guard.findings.finding import Finding
 from preproc_guard.reports import words
 from preproc_guard.reports.html import plots
-from preproc_guard.reports.html.spec_table import spec_rows
 from preproc_guard.reports.model import Report
-from preproc_guard.reports.terminal import printable
+from preproc_guard.spec.constants import numbers
+from preproc_guard.words import counted, printable
 
 PAGE_MARK = "<!doctype html>\n<!-- Written by preproc-guard, which replaces this file without asking. -->\n"
 """How every page begins. Changing it makes earlier pages strangers' files."""
@@ -53,7 +56,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    wording = (words.level, words.percent, words.numbers, words.counted, words.tally, words.effects)
+    wording = (words.level, words.percent, numbers, counted, words.count_findings, words.effects)
     environment.filters.update({each.__name__: each for each in wording})
     environment.filters.update(
         base64=_base64, split_at_code=_CODE.split, role=lambda name: _ROLES.get(name, name)
@@ -71,3 +74,51 @@ def _visible(value: object) -> object:
 
 def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
+
+
+_FIELD_OF = {
+    "channel-order": "color",
+    "normalization": "normalize",
+    "geometry": "geometry",
+    "interpolation": "interpolation",
+    "padding": "pad",
+    "orientation": "orientation",
+    "orientation.exif": "exif",
+    "layout": "array",
+    "dtype": "array",
+    "stride": "array",
+}
+
+
+@dataclass(frozen=True)
+class SpecRow:
+    field: str
+    values: dict[str, str | None]
+    """By side. None where the side has no such step, or does not show it."""
+    findings: dict[int, Finding]
+    """By their number in the report, from 1."""
+
+    @property
+    def differs(self) -> bool:
+        # The NPU takes another type and layout than training does, by design.
+        return self.field != "array" and len(set(self.values.values()) - {None}) > 1
+
+    @property
+    def mark(self) -> str:
+        severities = {finding.severity for finding in self.findings.values()}
+        if severities:
+            return "error" if "error" in severities else "warning"
+        return "differs" if self.differs else ""
+
+
+def spec_rows(report: Report) -> Iterator[SpecRow]:
+    measured = [field for side in report.sides.values() for field in side.recovered]
+    for field in dict.fromkeys([*_FIELD_OF.values(), *measured]):
+        if field in measured:
+            values = {role: side.recovered.get(field) for role, side in report.sides.items()}
+            numbered = enumerate(report.findings, 1)
+            yield SpecRow(field, values, {number: each for number, each in numbered if _field(each) == field})
+
+
+def _field(finding: Finding) -> str | None:
+    return _FIELD_OF.get(finding.code) or _FIELD_OF.get(finding.family)

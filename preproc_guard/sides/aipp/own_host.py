@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.findings.collector import NotChecked, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.sides.base import Failure, Output, Side, SideInfo
 from preproc_guard.sides.compiled import CompiledSide

@@ -11,7 +11,7 @@ from preproc_guard.findings.finding import Finding
 from preproc_guard.probes.frames import CameraBuffer
 from preproc_guard.sides.aipp.own_host import own_host
 from preproc_guard.sides.aipp.yuv_host import YuvHost
-from preproc_guard.sides.base import Failure, Output, Side, SideInfo, shape_of
+from preproc_guard.sides.base import Failure, Output, Side, SideInfo
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.aipp.config import Extent, Op, choose_op, read_ops
@@ -50,11 +50,8 @@ class _AippSide(Side):
         self._faults: dict[bool, dict[str, Finding]] = {False: {}, True: {}}
         self._yuv_hosts: dict[bool, YuvHost] = {}
         self._takes_frames = False
-        self._info = replace(
-            host.info,
-            model_shape=shape_of(spec) if spec else None,
-            npu=stage_of(op, spec.channels if spec else 3),
-        )
+        stage = stage_of(op, spec.channels if spec else 3)
+        self._info = replace(host.info, model_shape=spec.shape if spec else None, npu=stage)
 
     @property
     def info(self) -> SideInfo:
@@ -105,8 +102,8 @@ class _AippSide(Side):
             if is_frame not in self._yuv_hosts:
                 self._yuv_hosts[is_frame] = YuvHost(self._host, self._op, source, self._spec, channels)
             yuv = self._yuv_hosts[is_frame]
-            image, op = yuv.unpack(source, image), op.changed(yuv.mended)
-            advised = advised.changed(yuv.mended)
+            image, op = yuv.unpack(source, image), op.changed(yuv.fixed)
+            advised = advised.changed(yuv.fixed)
         pixels = pixels_for_model(op, image, self._model, channels)
         self.learn(npu=stage_of(advised, pixels.shape[2]))
         return Output(pixels[None].copy(), "nhwc")

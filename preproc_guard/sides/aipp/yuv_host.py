@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.findings.collector import NotChecked, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.pixels.yuv import encode_frame
 from preproc_guard.probes.frames import CameraBuffer, FrameProbe
@@ -58,7 +58,7 @@ class YuvHost:
         self._packing = self._measure(example)
         self.findings: list[Finding] = []
         self.gaps: list[NotChecked] = []
-        self.mended: dict[str, FieldValue] = {}
+        self.fixed: dict[str, FieldValue] = {}
         """The fields that undo the findings."""
         if self._packing is None:
             self.gaps.append(_UNKNOWN)
@@ -68,12 +68,12 @@ class YuvHost:
         encoding, wanted = self._packing.encoding, spec.color if spec else None
         if op.format != YUV:
             # A config that was never meant for frames has no matrix to judge.
-            self.mended = encoding.fields(wanted or ("gray" if self._is_gray else "rgb"))
+            self.fixed = encoding.fields(wanted or ("gray" if self._is_gray else "rgb"))
         elif self._can_judge_matrix(spec):
             origin = f"The host's frames of solid colours are {encoding}."
             if faults := list(decoding_faults(op, encoding, wanted, origin)):
                 self.findings += faults
-                self.mended = encoding.fields(output_color(op, encoding, wanted))
+                self.fixed = encoding.fields(output_color(op, encoding, wanted))
 
     def unpack(self, source: InputImage, frame: Array) -> Array:
         """HxWx3. Colour is at full resolution where the host can be asked for it."""
@@ -99,8 +99,8 @@ class YuvHost:
     def _measure(self, example: InputImage) -> Packing | None:
         solids: list[InputImage]
         if isinstance(example, CameraBuffer):
-            filmed = replace(example.probe, camera=example.declared)
-            solids = [CameraBuffer(replace(filmed, pattern=name), example.declared) for name in _SWATCHES]
+            framed = replace(example.probe, camera=example.declared)
+            solids = [CameraBuffer(replace(framed, pattern=name), example.declared) for name in _SWATCHES]
         elif isinstance(example, Probe):
             solids = [replace(example, pattern=name) for name in _SWATCHES]
         else:
@@ -208,8 +208,8 @@ def _planar_fault(op: Op) -> Finding:
         "color-space.chroma-order",
         ["input_format"],
         f"Deployment writes U and V as separate planes, but {YUV} interleaves them.",
-        expected="semi-planar, as NV12",
-        observed="planar, as I420",
-        evidence="For a solid colour, the chroma's first half holds one value, and its second half another.",
-        fix="frame[h:] = frame[h:].reshape(2, -1).T.reshape(-1, w)  # after cv2.COLOR_BGR2YUV_I420",
+        "semi-planar, as NV12",
+        "planar, as I420",
+        "For a solid colour, the chroma's first half holds one value, and its second half another.",
+        "frame[h:] = frame[h:].reshape(2, -1).T.reshape(-1, w)  # after cv2.COLOR_BGR2YUV_I420",
     )

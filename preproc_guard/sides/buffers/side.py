@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Topic
 from preproc_guard.probes.patterns import EXIF, HOLDOUT
 from preproc_guard.probes.probe import Probe
 from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo
 from preproc_guard.sides.buffers.files import Dump, UnreadableError
-from preproc_guard.sides.buffers.framing import Framing, find_framing, shape_words
+from preproc_guard.sides.buffers.framing import Framing, find_framing
 from preproc_guard.sides.buffers.stated import DTYPES, Stated
 from preproc_guard.sides.buffers.value_types import find_dtype
 from preproc_guard.sides.captures.reader import CaptureReader
@@ -129,7 +129,7 @@ class BufferSide(Side):
             if pitch == model[1]:
                 raise UnreadableError(
                     f"holds {self._dtype} values, but only one byte for each of the model's "
-                    f"{shape_words(model)}. Multiply the size by that of the type"
+                    f"{model}. Multiply the size by that of the type"
                 )
         if not self._framings:
             self._note_reading(framing, values[0].dtype.name, first)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from preproc_guard.errors import ImageError, SideError
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Topic
 from preproc_guard.sides.base import Failure, Role
 from preproc_guard.sides.buffers.files import Dump, load_dump
 from preproc_guard.sides.buffers.stated import Stated
@@ -74,10 +74,8 @@ class ApplicationSide(ProgramSide):
         chosen = choose_frames(entries, self._wanted)
         for gap in left_out(entries, chosen):
             self.skip(gap.topic, gap.text)
-        self.skip(
-            Topic.SEQUENCE,
-            f"What one frame leaves for the next: {self._noun} was started anew for each image.",
-        )
+        text = f"What one frame leaves for the next: {self._noun} was started anew for each image."
+        self.skip(Topic.SEQUENCE, text)
         return chosen[0]
 
     def _record(

@@ -8,7 +8,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from preproc_guard.errors import SideError
-from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.findings.collector import NotChecked, Topic
 from preproc_guard.sides.captures.format import Header, load_capture
 from preproc_guard.text import decode_text
 
@@ -74,7 +74,7 @@ def choose_frames(entries: Sequence[CaptureEntry], wanted: Wanted) -> list[Captu
         )
     raise SideError(
         "What it hands to the runtime is the same for every image, or blank. If the recorded frames are all "
-        "warm-up, pass over them with PREPROC_GUARD_CAPTURE_SKIP."
+        "warm-up, skip them with PREPROC_GUARD_CAPTURE_SKIP."
     )
 
 

@@ -1,6 +1,6 @@
 """Findings that only a capture can show: a declaration that is not true of the buffer."""
 
-from preproc_guard.findings.finding import Finding, Severity
+from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.sides.base import BlockingFaultError
 from preproc_guard.sides.captures.format import Header
 
@@ -16,7 +16,7 @@ def wrong_type(header: Header, taken: str, held: str) -> Finding:
     else:
         summary, fix = f"The buffer holds {held}, but is declared as {taken}.", ""
     zeroed = " A zeroed struct declares FLOAT32." if taken == "float32" else ""
-    return _finding(
+    return make_finding(
         "dtype.declared",
         summary,
         f"{taken} values, as declared",
@@ -32,7 +32,7 @@ def shifted_as_unsigned(header: Header) -> Finding:
 
 
 def raw_pass_through(header: Header) -> Finding:
-    return _finding(
+    return make_finding(
         "normalization.missing",
         "Raw pixels are handed over with pass-through, which skips the NPU's mean and std.",
         f"{header.input.type} values, already normalised" + " and quantised" * ("int" in header.input.type),
@@ -43,7 +43,7 @@ def raw_pass_through(header: Header) -> Finding:
 
 
 def interleaved_as_planes(header: Header) -> Finding:
-    return _finding(
+    return make_finding(
         "layout.declared",
         "The buffer holds interleaved pixels (NHWC), but is declared as NCHW.",
         "planes, as declared",
@@ -54,19 +54,19 @@ def interleaved_as_planes(header: Header) -> Finding:
 
 
 def planes_to_normalise(header: Header) -> Finding:
-    return _finding(
+    return make_finding(
         "layout.unsupported",
         "The buffer holds planes and is declared as NCHW, but the runtime normalises only NHWC.",
         "interleaved pixels, declared as NHWC",
         "planes, declared as NCHW",
         f'The runtime logs "unsupported src layout for normalize" for such an input.{_refusal(header)}',
         f"{_struct(header)}.fmt = RKNN_TENSOR_NHWC;  // and write the pixels interleaved",
-        "error" if header.result or header.is_zero_copy else "warning",
+        severity="error" if header.result or header.is_zero_copy else "warning",
     )
 
 
 def packed_rows(header: Header, width: int, stride: int) -> Finding:
-    return _finding(
+    return make_finding(
         "stride.packed",
         f"The rows are written {width} pixels apart, but the NPU reads them {stride} pixels apart.",
         f"rows {stride} pixels apart",
@@ -80,7 +80,7 @@ def packed_rows(header: Header, width: int, stride: int) -> Finding:
 def too_small(header: Header, needed: int, held: str, is_counted_in_values: bool) -> Finding:
     size = header.declared.size
     why = f"The size counts {held} values, not bytes." if is_counted_in_values else "Part of it is left out."
-    return _finding(
+    return make_finding(
         "dtype.size" if is_counted_in_values else "layout.size",
         f"The size given to {header.call} is too small for the model's input.",
         f"{needed:,} bytes",
@@ -91,7 +91,7 @@ def too_small(header: Header, needed: int, held: str, is_counted_in_values: bool
 
 
 def other_picture(header: Header, picture: str, taken: str) -> Finding:
-    return _finding(
+    return make_finding(
         "model.input",
         f"{header.model_name} takes another input than the picture that it is handed.",
         picture,
@@ -103,7 +103,7 @@ def other_picture(header: Header, picture: str, taken: str) -> Finding:
 
 def refused(header: Header) -> Finding:
     declared = header.declared
-    return _finding(
+    return make_finding(
         "unexplained.refused",
         f"The runtime refuses the input, though it is what was declared to {header.call}.",
         "a result of 0",
@@ -120,23 +120,3 @@ def _struct(header: Header) -> str:
 
 def _refusal(header: Header) -> str:
     return f" {header.call} returned {header.result}." if header.result else ""
-
-
-def _finding(
-    code: str,
-    summary: str,
-    expected: str,
-    observed: str,
-    evidence: str,
-    fix: str,
-    severity: Severity = "error",
-) -> Finding:
-    return Finding(
-        code=code,
-        severity=severity,
-        summary=summary,
-        expected=expected,
-        observed=observed,
-        evidence=evidence,
-        fix=fix,
-    )

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import CHANNEL_COUNTS, Array, Shape
 from preproc_guard.errors import SideError
 
 SUFFIX = ".rkcap"
@@ -68,13 +68,12 @@ class ModelInput(_Record):
         return float(struct.unpack("<f", struct.pack("<I", self.scale_bits))[0])
 
     @property
-    def image_shape(self) -> tuple[int, int, int] | None:
-        """Height, width and channels. None for an input that takes no image."""
+    def image_shape(self) -> Shape | None:
+        """None for an input that takes no image."""
         if len(self.dims) != 4 or 0 in self.dims:
             return None
-        _, first, second, third = self.dims
-        shape = (second, third, first) if self.fmt == "nchw" else (first, second, third)
-        return shape if shape[2] in (1, 3, 4) else None
+        shape = Shape.of_batch(self.dims, self.fmt == "nchw")
+        return shape if shape.channels in CHANNEL_COUNTS else None
 
 
 class Header(_Record):

@@ -18,18 +18,8 @@ _KEPT_LINES = 8
 
 def build_arguments(source: Path, include: Path, library: Path) -> list[str]:
     """To follow the compiler's name."""
-    return [
-        "-O2",
-        "-shared",
-        "-fPIC",
-        "-I",
-        str(include),
-        "-o",
-        str(library),
-        str(source),
-        "-ldl",
-        "-pthread",
-    ]
+    files = ["-I", str(include), "-o", str(library), str(source)]
+    return ["-O2", "-shared", "-fPIC", *files, "-ldl", "-pthread"]
 
 
 def find_library_or_header() -> Path:

@@ -1,15 +1,14 @@
-"""Turning a side's captures into outputs, and what they show into its traits."""
+"""Turning a side's captures into outputs, and what they show into its info."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from preproc_guard.arrays import Array, Shape
+from preproc_guard.arrays import Array
 from preproc_guard.errors import ModelError, SideError
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.sides.base import Output, Role, Side
-from preproc_guard.sides.buffers.framing import shape_words
 from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.captures import faults
 from preproc_guard.sides.captures.format import Capture, Header
@@ -63,8 +62,8 @@ class CaptureReader:
         assert taken
         # A picture that is not the expected one is the diagnosis's to name, and so is a model that it has.
         if picture != taken and side.info.model_shape in (None, picture) and side.info.npu is None:
-            self._add([faults.other_picture(header, shape_words(picture), shape_words(taken))])
-        side.expect(Shape(*taken), is_certain=True)
+            self._add([faults.other_picture(header, str(picture), str(taken))])
+        side.expect(taken, is_certain=True)
         for gap in _gaps(header, reading):
             side.skip(*gap)
 
@@ -89,24 +88,16 @@ def _gaps(header: Header, reading: CaptureReading) -> Iterator[tuple[Topic, str]
     if header.input.dims[0] > 1:
         yield Topic.OTHER_INPUTS, f"All but the first of the {header.input.dims[0]} images in each batch."
     if header.is_zero_copy:
-        yield (
-            Topic.HARDWARE,
-            "Cache flushes and fences: the capture is what the CPU saw when rknn_run was called.",
-        )
+        text = "Cache flushes and fences: the capture is what the CPU saw when rknn_run was called."
+        yield Topic.HARDWARE, text
         if declared.w_stride not in (0, header.input.w_stride, header.input.native_w_stride):
-            yield (
-                Topic.LAYOUT,
-                f"The application's own w_stride of {declared.w_stride}: the field is read-only.",
-            )
+            text = f"The application's own w_stride of {declared.w_stride}: the field is read-only."
+            yield Topic.LAYOUT, text
         if declared.h_stride not in (0, height):
             yield Topic.LAYOUT, f"The h_stride of {declared.h_stride}: the first {height} rows were read."
     elif declared.pass_through and max(header.input.w_stride, header.input.native_w_stride) > width:
-        yield (
-            Topic.LAYOUT,
-            "Whether pass-through needs rows w_stride apart: the buffer's size was taken to say.",
-        )
+        text = "Whether pass-through needs rows w_stride apart: the buffer's size was taken to say."
+        yield Topic.LAYOUT, text
     if reading.pass_through and not declared.pass_through:
-        yield (
-            Topic.NORMALIZATION,
-            "That the runtime leaves zero-copy int8 as it is: it was read as normalised and quantised.",
-        )
+        text = "That the runtime leaves zero-copy int8 as it is: it was read as normalised and quantised."
+        yield Topic.NORMALIZATION, text

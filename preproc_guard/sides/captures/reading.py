@@ -1,4 +1,4 @@
-"""Holding a capture's declaration against its bytes.
+"""Comparing a capture's declaration with its bytes.
 
 A false declaration is a finding. The buffer is then read as what it really is, so that the diagnosis names
 the other faults and none of this one's consequences.
@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.findings.finding import Finding
 from preproc_guard.sides.base import Output
 from preproc_guard.sides.buffers.files import UnreadableError
-from preproc_guard.sides.buffers.framing import BufferShape, Framing, find_framing
+from preproc_guard.sides.buffers.framing import Framing, find_framing
 from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.buffers.texture import find_texture
 from preproc_guard.sides.buffers.value_types import find_dtype
@@ -85,7 +85,7 @@ def read_captures(header: Header, samples: Sequence[Array], held: str | None = N
     return CaptureReading(held, framing, skips, _SHIFTED if is_shifted else quantisation, tuple(findings))
 
 
-def _refuse_unreadable(header: Header) -> tuple[BufferShape, str]:
+def _refuse_unreadable(header: Header) -> tuple[Shape, str]:
     """The input's shape, and the type that the runtime takes the bytes for."""
     shape, declared = header.input.image_shape, header.declared
     if shape is None:
@@ -106,7 +106,7 @@ def _is_native_int8(header: Header) -> bool:
     return header.is_zero_copy and header.declared.type == header.input.type == "int8"
 
 
-def _row_stride(header: Header, shape: BufferShape, taken: str) -> int:
+def _row_stride(header: Header, shape: Shape, taken: str) -> int:
     height, width, channels = shape
     # w_stride is read-only, so the application's counts only where it is one that the runtime gave.
     given = (header.input.w_stride, header.input.native_w_stride)
@@ -136,7 +136,7 @@ def _held_type(header: Header, samples: Sequence[Array], taken: str, counts: tup
 
 
 def _framing(
-    header: Header, samples: Sequence[Array], shape: BufferShape, stride: int, findings: list[Finding]
+    header: Header, samples: Sequence[Array], shape: Shape, stride: int, findings: list[Finding]
 ) -> Framing | None:
     """None where the values are only part of a picture."""
     height, width, channels = shape
@@ -168,7 +168,7 @@ def _framing(
     return framing if is_whole and found.shape == shape else replace(found, stride=None)
 
 
-def _is_miscounted(header: Header, shape: BufferShape) -> bool:
+def _is_miscounted(header: Header, shape: Shape) -> bool:
     """Whether the size leaves out the type's width or the channels, and so is no lower picture's."""
     pixels = shape[0] * shape[1]
     return header.declared.size in (math.prod(shape), *(pixels * width for width in _TYPES_BY_WIDTH))

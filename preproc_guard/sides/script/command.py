@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ _LAUNCHERS = {"taskset", "nice", "timeout", "stdbuf", "sudo", *_ENVIRONMENT_MANA
 
 
 @dataclass(frozen=True)
-class _Command:
+class ScriptCommand:
     environment: dict[str, str]
     launcher: list[str]
     """Words such as `conda run -n rknn`."""
@@ -30,14 +30,14 @@ class _Command:
 
 
 def is_script(argv: Sequence[str]) -> bool:
-    return _parse(argv) is not None
+    return parse_command(argv, os.environ) is not None
 
 
 def open_runner(
     argv: Sequence[str], timeout: float | None, python: str | None = None, **settings: Any
 ) -> ScriptRunner:
     """Nothing runs yet."""
-    command = _parse(argv)
+    command = parse_command(argv, os.environ)
     if command is None:
         raise SideError(
             f'{shlex.join(argv)} does not run a Python script. Write it as "python script.py ...".'
@@ -61,8 +61,8 @@ def open_runner(
     )
 
 
-def _parse(argv: Sequence[str]) -> _Command | None:
-    words, environment = list(argv), dict(os.environ)
+def parse_command(argv: Sequence[str], inherited: Mapping[str, str]) -> ScriptCommand | None:
+    words, environment = list(argv), dict(inherited)
     has_env = bool(words) and Path(words[0]).name == "env"
     del words[:has_env]
     while words:
@@ -79,7 +79,7 @@ def _parse(argv: Sequence[str]) -> _Command | None:
     is_launched = bool(words) and Path(words[0]).name in _LAUNCHERS
     for start, word in enumerate(words if is_launched else words[:1]):
         if _is_python(word) or word.endswith(".py") or (start == 0 and "/" in word and _shebang(word)):
-            return _Command(environment, words[:start], words[start:])
+            return ScriptCommand(environment, words[:start], words[start:])
     return None
 
 

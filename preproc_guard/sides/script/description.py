@@ -1,18 +1,16 @@
-"""What the recorded inference says about a script: its traits, and how it declares its array."""
+"""What the recorded inference says about a script: its model, and how it declares its array."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from preproc_guard.arrays import Array, Shape
+from preproc_guard.arrays import Shape, layout_of
 from preproc_guard.errors import ModelError, SideError
-from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.findings.collector import NotChecked, Topic
 from preproc_guard.sides.base import Output, Role, SideInfo
 from preproc_guard.sides.script import records
 from preproc_guard.sides.script.failures import listing
-from preproc_guard.sides.script.records import CHANNEL_COUNTS
-from preproc_guard.spec.model import Layout
 from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
 from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.worker.naming import shown
@@ -42,7 +40,7 @@ class ScriptInference:
     def output(self, call: Call) -> Output:
         array = call.inputs[self.position]
         if not self._feeds_npu:
-            return Output(array, data_format=_own_layout(array), is_final=True)
+            return Output(array, layout_of(array), is_final=True)
         declared = str(call.declared("data_format", self.position) or "nhwc").lower()
         if declared not in ("nhwc", "nchw"):
             raise SideError(f"data_format at {self._place} is {declared!r}, but RKNN takes 'nhwc' or 'nchw'.")
@@ -118,19 +116,15 @@ class ScriptInference:
             yield Topic.OTHER_INPUTS, doubt.format(place=self._place, runtime=self.model.runtime)
         if self._found.source == "pipeline":
             yield Topic.OTHER_CODE, _PIPELINE
-        declared, actual = (
-            self._call.declared("data_type", self.position),
-            self._call.inputs[self.position].dtype,
-        )
+        declared = self._call.declared("data_type", self.position)
+        actual = self._call.inputs[self.position].dtype
         if declared and declared != actual.name:
             yield (
                 Topic.LAYOUT,
                 f"What RKNNLite makes of a {actual} array with data_type={declared!r}, at {self._place}.",
             )
-        yield (
-            Topic.SEQUENCE,
-            f"What follows the inference at {self._place}, and what one frame leaves for the next.",
-        )
+        text = f"What follows the inference at {self._place}, and what one frame leaves for the next."
+        yield Topic.SEQUENCE, text
 
 
 def _read_model(path: str | None, copy: Path | None) -> tuple[RknnModel | None, str | None]:
@@ -141,11 +135,3 @@ def _read_model(path: str | None, copy: Path | None) -> tuple[RknnModel | None, 
         return replace(read_rknn_file(copy or Path(shown(path))), path=Path(shown(path))), None
     except ModelError as error:
         return None, f"it cannot be read. {str(error).replace(str(copy), path).rstrip('.')}"
-
-
-def _own_layout(array: Array) -> Layout | None:
-    if array.ndim < 3:
-        return None
-    if array.shape[-3] in CHANNEL_COUNTS and array.shape[-1] not in CHANNEL_COUNTS:
-        return "nchw"
-    return "nhwc" if array.shape[-1] in CHANNEL_COUNTS else None

@@ -5,14 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from preproc_guard.arrays import Shape
+from preproc_guard.arrays import CHANNEL_COUNTS, Shape
 from preproc_guard.errors import SideError
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.worker.naming import shown
 from preproc_guard.worker.recording import RecordedModel, for_input
-
-CHANNEL_COUNTS = (1, 3, 4)
 
 
 def input_position(wanted: str, names: Sequence[str], count: int, model: str) -> int:
@@ -26,16 +24,16 @@ def input_position(wanted: str, names: Sequence[str], count: int, model: str) ->
     raise SideError(f"{shown(model)} has no input called {wanted}. {choices}; a position from 0 also works.")
 
 
-def image_shape(shape: Any) -> Shape | None:
-    """Height, width and channels, if `shape` is a batch of images with no free axis among those."""
-    if not isinstance(shape, list | tuple) or len(shape) != 4:
-        return None
-    _, first, second, third = shape
-    if not all(isinstance(side, int) and side > 0 for side in shape[1:]):
-        return None
-    if first in CHANNEL_COUNTS:
-        return Shape(second, third, first)
-    return Shape(first, second, third) if third in CHANNEL_COUNTS else None
+def image_shape(dims: Any) -> Shape | None:
+    """If `dims` are those of a batch of images, with no free axis but the batch."""
+    if (
+        isinstance(dims, list | tuple)
+        and len(dims) == 4
+        and all(isinstance(n, int) and n > 0 for n in dims[1:])
+    ):
+        shape = Shape.of_batch(dims, dims[1] in CHANNEL_COUNTS)
+        return shape if shape.channels in CHANNEL_COUNTS else None
+    return None
 
 
 def input_shapes(model: RecordedModel, position: int) -> list[Any]:

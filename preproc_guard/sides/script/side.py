@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Topic
 from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo
 from preproc_guard.sides.running import posing_as
 from preproc_guard.sides.script import failures, records
@@ -101,10 +101,8 @@ class ScriptSide(Side):
             each for each in built_models(recording) if (each.build or {})["location"] == build["location"]
         ]
         if not same:
-            self.skip(
-                Topic.CALIBRATION,
-                f"The calibration samples: on its own images the script {recording.ending}.",
-            )
+            text = f"The calibration samples: on its own images the script {recording.ending}."
+            self.skip(Topic.CALIBRATION, text)
         unknown = replace(model, build={**build, "samples": None})
         return min(same, key=lambda each: Path(each.names[0]).name != name, default=unknown)
 

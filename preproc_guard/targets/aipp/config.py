@@ -2,25 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ModelError
-from preproc_guard.findings.finding import Finding, Severity
-from preproc_guard.spec.hints import did_you_mean, quoted
-from preproc_guard.targets.aipp.fields import (
-    FIELDS,
-    MATRIX,
-    PADDING,
-    RGB_TO_YUV,
-    YUV,
-    YUV_TO_BGR,
-    FieldValue,
-    numbered,
-)
+from preproc_guard.findings.finding import Finding, make_finding
+from preproc_guard.targets.aipp import fields
 from preproc_guard.targets.aipp.syntax import ConfigEntry, parse
+from preproc_guard.words import did_you_mean, quoted
 
 
 class Extent(NamedTuple):
@@ -37,13 +28,15 @@ class Op:
     line: int
     entries: tuple[ConfigEntry, ...]
     """As written, with unknown and repeated ones."""
-    values: Mapping[str, FieldValue]
+    values: Mapping[str, fields.FieldValue]
     """Those that could be read."""
 
-    def __getitem__(self, name: str) -> FieldValue:
-        if name in MATRIX and name not in self.values:
-            return (YUV_TO_BGR if self.format == YUV else RGB_TO_YUV)[MATRIX.index(name)]
-        return self.values.get(name, FIELDS[name].default)
+    def __getitem__(self, name: str) -> fields.FieldValue:
+        if name in fields.MATRIX and name not in self.values:
+            return (fields.YUV_TO_BGR if self.format == fields.YUV else fields.RGB_TO_YUV)[
+                fields.MATRIX.index(name)
+            ]
+        return self.values.get(name, fields.FIELDS[name].default)
 
     def numbers(self, names: Sequence[str]) -> Array:
         return np.array([self[name] for name in names], np.float64)
@@ -51,7 +44,7 @@ class Op:
     def extent(self, name: str) -> Extent:
         return Extent(*(max(int(self[f"{name}_{axis}"]), 0) for axis in "wh"))
 
-    def changed(self, values: Mapping[str, FieldValue]) -> "Op":
+    def changed(self, values: Mapping[str, fields.FieldValue]) -> "Op":
         return replace(self, values={**self.values, **values})
 
     @property
@@ -70,7 +63,7 @@ class Op:
     @property
     def padding(self) -> tuple[int, ...]:
         """Top, bottom, left, right."""
-        return tuple(max(int(self[name]), 0) if self["padding"] else 0 for name in PADDING)
+        return tuple(max(int(self[name]), 0) if self["padding"] else 0 for name in fields.PADDING)
 
     def source_size(self, model: Extent | None) -> Extent | None:
         """What the host must give. A size of 0 stands for the model's."""
@@ -86,7 +79,7 @@ class Op:
     def constants(self, channels: int) -> tuple[Array, Array]:
         """What is subtracted from each channel, and what it is then multiplied by."""
         mean, least, factor = (
-            self.numbers(numbered(name, channels)) for name in ("mean_chn", "min_chn", "var_reci_chn")
+            self.numbers(fields.numbered(name, channels)) for name in ("mean_chn", "min_chn", "var_reci_chn")
         )
         return mean + least, factor
 
@@ -95,29 +88,9 @@ class Op:
         lines = (entry.line for name in names for entry in self.entries if entry.name == name)
         return f"{self.file}:{next(lines, self.line)}"
 
-    def finding(
-        self,
-        code: str,
-        at: Sequence[str],
-        summary: str,
-        *,
-        expected: str,
-        observed: str,
-        evidence: str,
-        fix: str,
-        severity: Severity = "error",
-    ) -> Finding:
-        return Finding(
-            code=code,
-            severity=severity,
-            summary=summary,
-            expected=expected,
-            observed=observed,
-            evidence=evidence,
-            fix=fix,
-            side="deploy",
-            location=self.location(*at),
-        )
+    def finding(self, code: str, at: Sequence[str], *texts: str, **more: Any) -> Finding:
+        """As `make_finding`, located at the first of the fields `at` that the file has."""
+        return make_finding(code, *texts, **more, location=self.location(*at))
 
 
 def read_ops(text: str, file: str) -> list[Op]:
@@ -126,7 +99,9 @@ def read_ops(text: str, file: str) -> list[Op]:
         if block.name != "aipp_op":
             hint = did_you_mean(block.name, ["aipp_op"])
             raise ModelError(f"{file}:{block.line}: {quoted(block.name)} is no AIPP block. {hint}".rstrip())
-        read = ((e.name, FIELDS[e.name].read(e.text)) for e in block.entries if e.name in FIELDS)
+        read = (
+            (e.name, fields.FIELDS[e.name].read(e.text)) for e in block.entries if e.name in fields.FIELDS
+        )
         values = {name: value for name, value in read if value is not None}
         ops.append(Op(file, block.line, block.entries, values))
     if not ops:

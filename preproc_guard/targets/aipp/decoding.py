@@ -126,9 +126,7 @@ def decoding_faults(op: Op, given: Encoding, wanted: Color | None, origin: str) 
             else ("color-space.model", "csc_switch: false", "AIPP hands the model Y, U and V as they are.")
         )
         at = ("csc_switch", "input_format")
-        yield op.finding(
-            code, at, summary, expected=str(given), observed=observed, evidence=evidence, fix=fix
-        )
+        yield op.finding(code, at, summary, str(given), observed, evidence, fix)
         return
     for part, ours, theirs in zip(Encoding._fields, given, known[0], strict=True):
         if ours != theirs:
@@ -136,10 +134,10 @@ def decoding_faults(op: Op, given: Encoding, wanted: Color | None, origin: str) 
                 _CODES[part],
                 ("rbuv_swap_switch", "input_format") if part == "format" else (*MATRIX, "csc_switch"),
                 f"AIPP decodes {_WORDS[ours]} frames as {_WORDS[theirs]}.",
-                expected=_WORDS[ours],
-                observed=_WORDS[theirs],
-                evidence=evidence,
-                fix=fix,
+                _WORDS[ours],
+                _WORDS[theirs],
+                evidence,
+                fix,
             )
 
 

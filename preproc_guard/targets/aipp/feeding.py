@@ -24,7 +24,7 @@ class Fed:
     """HxWxC, or the rows of a YUV frame."""
     size: Extent
     op: Op
-    """As it would be with the faults mended."""
+    """As it would be with the faults fixed."""
     faults: tuple[Finding, ...]
 
 
@@ -49,20 +49,20 @@ def feed(op: Op, array: Array, model: Extent | None) -> Fed | None:
         image = image.astype(np.float32)
     given = _format_of(image, op, wanted)
     if given != op.format:
-        mended: dict[str, FieldValue] = {"input_format": given}
+        fixed: dict[str, FieldValue] = {"input_format": given}
         if YUV in (given, op.format):
-            mended |= {"csc_switch": given == YUV, "rbuv_swap_switch": False}
-        faults.append(_format_fault(op, given, mended))
-        op = op.changed(mended)
+            fixed |= {"csc_switch": given == YUV, "rbuv_swap_switch": False}
+        faults.append(_format_fault(op, given, fixed))
+        op = op.changed(fixed)
     size = Extent(image.shape[1], len(image) * 2 // 3 if given == YUV else len(image))
     if wanted and size != wanted:
-        mended = {"src_image_size_w": size.width, "src_image_size_h": size.height}
+        fixed = {"src_image_size_w": size.width, "src_image_size_h": size.height}
         if op["crop"] and (size == model or not crop_fits(op, size, model)):
-            mended["crop"] = False
+            fixed["crop"] = False
         if op["padding"] and size == model:
-            mended["padding"] = False
-        faults.append(_size_fault(op, size, wanted, mended if size == model else None))
-        op = op.changed(mended)
+            fixed["padding"] = False
+        faults.append(_size_fault(op, size, wanted, fixed if size == model else None))
+        op = op.changed(fixed)
     return Fed(image[:, :, 0] if given == YUV else image, size, op, tuple(faults))
 
 
@@ -95,10 +95,10 @@ def _layout_fault(op: Op, array: Array) -> Finding:
         "layout.declared",
         ["input_format"],
         "Deployment's array is channels-first, but a model with AIPP takes NHWC.",
-        expected="an NHWC array, whatever the model's own layout",
-        observed=f"shape {array.shape}",
-        evidence=_AS_BYTES,
-        fix="Keep height, width, channels: drop the host's transpose.",
+        "an NHWC array, whatever the model's own layout",
+        f"shape {array.shape}",
+        _AS_BYTES,
+        "Keep height, width, channels: drop the host's transpose.",
     )
 
 
@@ -107,35 +107,35 @@ def _type_fault(op: Op, image: Array) -> Finding:
         "dtype.unsupported",
         ["input_format"],
         f"Deployment's array is {image.dtype}, but {op.format} is uint8.",
-        expected="uint8",
-        observed=str(image.dtype),
-        evidence=f"{_AS_BYTES} The rest of this check takes the array's values as they were meant.",
-        fix="Give the unscaled uint8 pixels, and normalise with mean_chn, min_chn and var_reci_chn.",
+        "uint8",
+        str(image.dtype),
+        f"{_AS_BYTES} The rest of this check takes the array's values as they were meant.",
+        "Give the unscaled uint8 pixels, and normalise with mean_chn, min_chn and var_reci_chn.",
     )
 
 
-def _format_fault(op: Op, given: str, mended: dict[str, FieldValue]) -> Finding:
+def _format_fault(op: Op, given: str, fixed: dict[str, FieldValue]) -> Finding:
     matrix = ", with the matrix for your frames" if given == YUV else ""
     return op.finding(
         "color-space.model" if YUV in (given, op.format) else "channel-order.count",
         ["input_format"],
         f"Deployment gives {_WORDS[given]}, but {op.format} is {_WORDS[op.format]}.",
-        expected=_WORDS[op.format],
-        observed=_WORDS[given],
-        evidence=_AS_BYTES,
-        fix=f"{written(mended)}  # or convert on the host{matrix}",
+        _WORDS[op.format],
+        _WORDS[given],
+        _AS_BYTES,
+        f"{written(fixed)}  # or convert on the host{matrix}",
     )
 
 
-def _size_fault(op: Op, size: Extent, wanted: Extent, mended: dict[str, FieldValue] | None) -> Finding:
+def _size_fault(op: Op, size: Extent, wanted: Extent, fixed: dict[str, FieldValue] | None) -> Finding:
     is_turned = size == (wanted.height, wanted.width)
     on_host = f"Make the host's image {wanted}, or set src_image_size_w and src_image_size_h to its size."
     return op.finding(
         "model.input",
         ["src_image_size_w", "src_image_size_h"],
         f"Deployment gives a {size} image, but AIPP takes {wanted}.",
-        expected=str(wanted),
-        observed=str(size),
-        evidence="Width and height are swapped. " * is_turned + f"{_AS_BYTES} It never resizes.",
-        fix=f"{written(mended, 4)}  # or make the host's image {wanted}" if mended else on_host,
+        str(wanted),
+        str(size),
+        "Width and height are swapped. " * is_turned + f"{_AS_BYTES} It never resizes.",
+        f"{written(fixed, 4)}  # or make the host's image {wanted}" if fixed else on_host,
     )

@@ -4,24 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from preproc_guard.findings.coverage import NotChecked, Topic
+from preproc_guard.findings.collector import NotChecked, Topic
 from preproc_guard.findings.finding import Finding, Severity
 from preproc_guard.spec.constants import CLIP, IMAGENET
-from preproc_guard.spec.hints import closest, one_of, quoted
+from preproc_guard.targets.aipp import fields
 from preproc_guard.targets.aipp.config import Op
-from preproc_guard.targets.aipp.fields import (
-    CHANNELS,
-    CROP,
-    FIELDS,
-    GRAY,
-    MATRIX,
-    PADDING,
-    YUV,
-    numbered,
-    written,
-)
 from preproc_guard.targets.aipp.stage import crop_fits, gives_gray, pad_pixel, pads_with_a_pixel, stage_of
 from preproc_guard.targets.aipp.syntax import ConfigEntry
+from preproc_guard.words import closest, either, quoted
 
 _GUIDE = "By the ATC guide's configuration template."
 _PROTOBUF = "ATC reads the file as a protobuf message, whose parser refuses that."
@@ -33,7 +23,7 @@ _FORMAT_HINTS = {
     "NV12": "input_format: YUV420SP_U8",
 }
 _RESERVED = ("resize", "single_line_mode", "support_rotation", "rotation_angle", "cpadding_value")
-_SWITCHED = {"crop": CROP, "padding": PADDING, "csc_switch": MATRIX}
+_SWITCHED = {"crop": fields.CROP, "padding": fields.PADDING, "csc_switch": fields.MATRIX}
 _USUAL_STDS = (IMAGENET[1], CLIP[1])
 _WIDEST_PADDED = 1080
 UNTRIED = NotChecked(
@@ -58,12 +48,12 @@ def obstacle(op: Op) -> str | None:
             "Write those values as a static config, and check that."
         )
     for entry in op.entries:
-        if entry.name in FIELDS and FIELDS[entry.name].read(entry.text) is None:
+        if entry.name in fields.FIELDS and fields.FIELDS[entry.name].read(entry.text) is None:
             return (
                 f"{op.file}:{entry.line}: `{entry.name}` is {quoted(entry.text)}, not {_wanted(entry.name)}."
             )
-    if op.format not in CHANNELS:
-        return f"{op.location('input_format')}: `input_format` must be {one_of(CHANNELS)}."
+    if op.format not in fields.CHANNELS:
+        return f"{op.location('input_format')}: `input_format` must be {either(fields.CHANNELS)}."
     for name in ("resize", "single_line_mode", "rotation_angle"):
         if op[name]:
             return f"{op.location(name)}: `{name}` is reserved, so what it does is not documented."
@@ -72,7 +62,7 @@ def obstacle(op: Op) -> str | None:
 
 def doubt_constants(op: Op) -> Iterator[Finding]:
     """Values that are allowed, but that no usual model wants."""
-    names = numbered("var_reci_chn", 1 if gives_gray(op, None) else 3)
+    names = fields.numbered("var_reci_chn", 1 if gives_gray(op, None) else 3)
     mean, factor = op.constants(len(names))
     size = np.abs(factor)
     is_unit_std = any(np.allclose(sorted(size), sorted(std), atol=2e-3) for std in _USUAL_STDS)
@@ -84,10 +74,10 @@ def doubt_constants(op: Op) -> Iterator[Finding]:
             code,
             names,
             summary,
-            expected="1 / std, with the std in 0-255 units",
-            observed=written({name: op[name] for name in names}),
-            evidence=f"Black to white reaches the first layer as {ends[0]:.4g} to {ends[1]:.4g}.",
-            fix=written(dict(zip(names, right, strict=True))) if right else fix,
+            "1 / std, with the std in 0-255 units",
+            fields.written({name: op[name] for name in names}),
+            f"Black to white reaches the first layer as {ends[0]:.4g} to {ends[1]:.4g}.",
+            fields.written(dict(zip(names, right, strict=True))) if right else fix,
             severity=severity,
         )
 
@@ -111,14 +101,14 @@ def _spelling(op: Op) -> Iterator[Finding]:
 
 
 def _entry_fault(op: Op, entry: ConfigEntry, earlier: int | None) -> Finding | None:
-    name, field = entry.name, FIELDS.get(entry.name)
+    name, field = entry.name, fields.FIELDS.get(entry.name)
 
     def fault(code: str, summary: str, expected: str, fix: str, evidence: str = _PROTOBUF) -> Finding:
         observed = quoted(f"{name}: {entry.text}").strip("`")
-        return op.finding(code, (), summary, expected=expected, observed=observed, evidence=evidence, fix=fix)
+        return op.finding(code, (), summary, expected, observed, evidence, fix)
 
     if field is None:
-        meant = closest(name, FIELDS)
+        meant = closest(name, fields.FIELDS)
         fix = f"Write `{meant}`, if that is what you meant." if meant else "Remove it."
         return fault("model.aipp-key", f"AIPP has no field {quoted(name)}.", "a field of aipp_op", fix)
     if earlier:
@@ -131,16 +121,18 @@ def _entry_fault(op: Op, entry: ConfigEntry, earlier: int | None) -> Finding | N
     if field.kind == "int" and isinstance(value, float):
         if name.startswith("mean_chn"):
             least, whole = name.replace("mean", "min"), int(value)
-            fix = written({name: whole, least: round(value - whole + float(op[least]), 6)})
+            fix = fields.written({name: whole, least: round(value - whole + float(op[least]), 6)})
             return fault("normalization.fractional-mean", f"`{name}` takes no decimals.", wanted, fix)
-        fix = written({name: round(value * 256 if name in MATRIX and abs(value) < 4 else value)})
+        fix = fields.written(
+            {name: round(value * 256 if name in fields.MATRIX and abs(value) < 4 else value)}
+        )
         return fault("model.aipp-value", f"`{name}` takes no decimals.", wanted, fix)
     if field.kind in ("int", "float") and not field.low <= float(value) <= field.high:
         limits = f"{field.low:g} to {field.high:g}"
-        fix = "Pad on the host." if name in PADDING else f"Write a value from {limits}."
+        fix = "Pad on the host." if name in fields.PADDING else f"Write a value from {limits}."
         return fault("model.aipp-value", f"`{name}` is outside its range.", limits, fix, _GUIDE)
     if entry.is_quoted != (field.kind == "string"):
-        fix = written({name: value}) if entry.is_quoted else "Put the name in double quotes."
+        fix = fields.written({name: value}) if entry.is_quoted else "Put the name in double quotes."
         evidence = "The protobuf text format, which ATC reads, quotes strings and nothing else."
         summary = f"`{name}` is {'' if entry.is_quoted else 'not '}in quotes."
         found = fault("model.aipp-value", summary, wanted, fix, evidence)
@@ -149,25 +141,18 @@ def _entry_fault(op: Op, entry: ConfigEntry, earlier: int | None) -> Finding | N
 
 
 def _wanted(name: str) -> str:
-    field = FIELDS[name]
-    choices = CHANNELS if name == "input_format" else field.choices
-    return one_of(choices) if choices else _KINDS.get(field.kind, "a string")
+    field = fields.FIELDS[name]
+    choices = fields.CHANNELS if name == "input_format" else field.choices
+    return either(choices) if choices else _KINDS.get(field.kind, "a string")
 
 
 def _rule(
     op: Op, code: str, names: list[str], summary: str, expected: str, fix: str, severity: Severity = "error"
 ) -> Finding:
-    observed = written({name: op.values[name] for name in names if name in op.values}, 4) or "not given"
-    return op.finding(
-        code,
-        names,
-        summary,
-        expected=expected,
-        observed=observed,
-        evidence=_GUIDE,
-        fix=fix,
-        severity=severity,
+    observed = (
+        fields.written({name: op.values[name] for name in names if name in op.values}, 4) or "not given"
     )
+    return op.finding(code, names, summary, expected, observed, _GUIDE, fix, severity=severity)
 
 
 def _required(op: Op) -> Iterator[Finding]:
@@ -179,16 +164,18 @@ def _required(op: Op) -> Iterator[Finding]:
 
 
 def _unsupported(op: Op) -> Iterator[Finding]:
-    if op.format and op.format not in CHANNELS:
+    if op.format and op.format not in fields.CHANNELS:
         summary = f"The ATC guide does not list {op.format} as an input format."
         fix = "Check that your chip takes it."
-        yield _rule(op, "model.aipp-value", ["input_format"], summary, one_of(CHANNELS), fix, "warning")
+        yield _rule(
+            op, "model.aipp-value", ["input_format"], summary, either(fields.CHANNELS), fix, "warning"
+        )
     for name in _RESERVED:
         if op[name]:
             summary = f"`{name}` is reserved, and not supported."
             yield _rule(op, "model.aipp-value", [name], summary, "its default", "Do that step on the host.")
-    if op.format == GRAY and op["csc_switch"]:
-        summary = f"{GRAY} has no colours to convert."
+    if op.format == fields.GRAY and op["csc_switch"]:
+        summary = f"{fields.GRAY} has no colours to convert."
         yield _rule(op, "model.aipp-value", ["csc_switch"], summary, "false", "csc_switch: false", "warning")
 
 
@@ -210,21 +197,22 @@ def _pad(op: Op) -> Iterator[Finding]:
             "padding.value",
             ["padding_value"],
             "`padding_value` holds a pixel, but AIPP pads after normalising.",
-            expected=f"what pixel {value:g} normalises to",
-            observed=f"{value:g}, which stands for pixel {pad_pixel(op, 1)[0]:.0f}",
-            evidence="The ATC guide's order is swap, crop, colour matrix, mean and factor, padding.",
-            fix=setting.lines,
+            f"what pixel {value:g} normalises to",
+            f"{value:g}, which stands for pixel {pad_pixel(op, 1)[0]:.0f}",
+            "The ATC guide's order is swap, crop, colour matrix, mean and factor, padding.",
+            setting.lines,
         )
 
 
 def _geometry(op: Op) -> Iterator[Finding]:
     source, sizes = op.extent("src_image_size"), ["src_image_size_w", "src_image_size_h"]
-    if op.format == YUV:
-        for name in (*sizes, *(CROP if op["crop"] else ())):
+    if op.format == fields.YUV:
+        for name in (*sizes, *(fields.CROP if op["crop"] else ())):
             if (value := int(op[name])) % 2:
                 # Older guides also want an even crop size. The current one does not.
                 severity: Severity = "warning" if name.startswith("crop_size") else "error"
-                summary, fix = f"`{name}` is odd, but {YUV} comes in 2x2 blocks.", written({name: value - 1})
+                summary = f"`{name}` is odd, but {fields.YUV} comes in 2x2 blocks."
+                fix = fields.written({name: value - 1})
                 yield _rule(op, "geometry.aipp-even", [name], summary, "an even number", fix, severity)
     if source.width == 1:
         yield _rule(op, "model.aipp-value", sizes[:1], "The source is too narrow.", "2 to 4096", "Widen it.")
@@ -234,10 +222,12 @@ def _geometry(op: Op) -> Iterator[Finding]:
     elif op["crop"] and not crop_fits(op, source, None):
         summary = f"The crop reaches outside the {source} source."
         expected = "load_start_pos + crop_size <= src_image_size"
-        yield _rule(op, "geometry.aipp-crop", list(CROP), summary, expected, "Move the crop, or shrink it.")
+        yield _rule(
+            op, "geometry.aipp-crop", list(fields.CROP), summary, expected, "Move the crop, or shrink it."
+        )
     if op["crop"] and op["padding"] and not all(op.extent("crop_size")):
         summary, fix = "With padding, the crop needs its own size.", "Give crop_size_w and crop_size_h."
-        yield _rule(op, "geometry.aipp-crop", [*CROP[2:], "crop"], summary, "both sides of it", fix)
+        yield _rule(op, "geometry.aipp-crop", [*fields.CROP[2:], "crop"], summary, "both sides of it", fix)
     if any(op.padding) and (output := op.output_size(None)) and output.width > _WIDEST_PADDED:
         summary = f"Older Atlas chips pad to a width of {_WIDEST_PADDED} at most, and this is {output.width}."
         fix = "On those chips, pad on the host."

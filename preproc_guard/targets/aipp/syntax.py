@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from preproc_guard.errors import ModelError
-from preproc_guard.spec.hints import quoted
+from preproc_guard.words import quoted
 
 MAX_BYTES = 256 * 1024
 _MAX_FIELDS = 2000

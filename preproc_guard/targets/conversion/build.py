@@ -1,6 +1,8 @@
 """One model built by the real toolkit, which can then be exported or run in the simulator."""
 
+import re
 import shutil
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -15,9 +17,9 @@ from preproc_guard.targets.conversion import jobs
 from preproc_guard.targets.conversion.calibration import write_dataset
 from preproc_guard.targets.conversion.config import toolkit_config
 from preproc_guard.targets.conversion.source_input import StagedModel, WantedInput
-from preproc_guard.targets.conversion.toolkit_log import ToolkitLog
 from preproc_guard.targets.rknn.model_file import read_rknn_file
-from preproc_guard.targets.rknn.toolkit import ToolkitProcess
+from preproc_guard.targets.rknn.toolkit import ToolkitError, ToolkitProcess
+from preproc_guard.worker.child import LOG
 
 Progress = Callable[[str, str], None]
 """Called with the step that is running, and how far it has come. It may be called from another thread."""
@@ -64,7 +66,7 @@ def built_model(
     process built, so that process lives until the block ends.
     """
     _require_file(model)
-    wanted = WantedInput(spec.size.height, spec.size.width, spec.channels, spec.layout, input_name)
+    wanted = WantedInput(*spec.shape, spec.layout, input_name)
     with ToolkitProcess() as toolkit:
         log = ToolkitLog(toolkit.folder)
         progress(f"Reading {model}", "")
@@ -81,8 +83,10 @@ def built_model(
             with log.following(lambda detail: progress(step, detail)):
                 toolkit.run(jobs.load, file=staged.file, shapes=list(staged.shapes.values()))
                 toolkit.run(jobs.build, dataset=dataset)
-        except ModelError as error:
-            raise ModelError(f"Cannot convert {model}: {_explained(error, staged.hazards)}") from None
+        except ToolkitError as error:
+            # A known cause says more than the end of the toolkit's log.
+            why = f"{error.cause} {staged.hazards[0]}" if staged.hazards else error
+            raise ModelError(f"Cannot convert {model}: {why}") from None
         yield BuiltModel(toolkit, (*staged.notes, *log.warnings()))
 
 
@@ -123,12 +127,48 @@ def _for_every_input(config: Mapping[str, Any], staged: StagedModel) -> dict[str
     }
 
 
-def _explained(error: ModelError, hazards: list[str]) -> str:
-    """A known cause says more than the end of the toolkit's log."""
-    return f"{str(error).partition(' Its last words')[0]} {hazards[0]}" if hazards else str(error)
-
-
 def _counted(samples: Iterable[Array], progress: Progress) -> Iterator[Array]:
     for count, sample in enumerate(samples, 1):
         progress("Preparing the calibration images", str(count))
         yield sample
+
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_BAR = re.compile(r"I ([A-Za-z][\w ]*?) *: +(\d+%)\|")
+# Its other warnings are routine, or tell of a first attempt that a second one fixed.
+_WARNING = re.compile(r"^W (?:\w+: )?(.*(?:outlier|overflow|accuracy).*)", re.MULTILINE)
+_POLL_SECONDS = 0.2
+_TAIL_BYTES = 4096
+
+
+class ToolkitLog:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / LOG
+
+    @contextmanager
+    def following(self, report: Callable[[str], None]) -> Iterator[None]:
+        """While the block runs, report the state of the toolkit's latest progress bar."""
+        done = threading.Event()
+
+        def follow() -> None:
+            while not done.wait(_POLL_SECONDS):
+                bars = _BAR.findall(self._text(max(self._path.stat().st_size - _TAIL_BYTES, 0)))
+                report(" ".join(bars[-1]) if bars else "")
+
+        report("")
+        follower = threading.Thread(target=follow, daemon=True)
+        follower.start()
+        try:
+            yield
+        finally:
+            done.set()
+            follower.join()
+
+    def warnings(self) -> list[str]:
+        found = dict.fromkeys(each.strip() for each in _WARNING.findall(self._text()))
+        return [f"rknn-toolkit2: {each}" for each in found]
+
+    def _text(self, start: int = 0) -> str:
+        with self._path.open("rb") as file:
+            file.seek(start)
+            return _COLOUR_CODE.sub("", file.read().decode(errors="replace"))

@@ -57,11 +57,8 @@ def _image_input(inputs: list[Any], wanted: WantedInput) -> Any:
         found = [each for each in inputs if each.name == wanted.name]
         problem = f"no input called {wanted.name}"
     else:
-        found = (
-            [each for each in inputs if wanted.fits(_dims(each))]
-            or [each for each in inputs if len(_dims(each)) == 4]
-            or inputs
-        )
+        fitting = [each for each in inputs if wanted.fits(_dims(each))]
+        found = fitting or [each for each in inputs if len(_dims(each)) == 4] or inputs
         problem = "several inputs that could take the image" if found else "no input"
     if len(found) != 1:
         listing = ", ".join(dims_words(each.name, _dims(each)) for each in inputs)

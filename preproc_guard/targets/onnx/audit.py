@@ -1,12 +1,11 @@
 """The whole audit of one model, from its file to its report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from preproc_guard.findings.collector import Collector, is_allowed
-from preproc_guard.findings.coverage import Topic
+from preproc_guard.findings.collector import Collector, Topic, is_allowed
 from preproc_guard.reports.model import SideSummary
-from preproc_guard.spec.model import CheckSettings, Rknn, Spec
+from preproc_guard.spec.model import Rknn
+from preproc_guard.targets.auditing import AuditRequest
 from preproc_guard.targets.onnx import prelude_findings, support
 from preproc_guard.targets.onnx.description import (
     GraphFacts,
@@ -34,17 +33,6 @@ from preproc_guard.targets.onnx.values import names_words, whole
 _NEXT = "Check the code that prepares the image: preproc-guard check SPEC --deploy SIDE"
 
 
-@dataclass(frozen=True)
-class AuditRequest:
-    settings: CheckSettings
-    spec: Spec | None = None
-    spec_label: str | None = None
-    input_name: str | None = None
-    expected_grid: str | None = None
-    """By its ONNX name."""
-    simulate: bool = False
-
-
 def audit(source: OnnxSource, request: AuditRequest) -> GraphReport:
     spec, notes = request.spec, Collector()
     inputs = graph_inputs(source, spec)
@@ -68,12 +56,8 @@ def audit(source: OnnxSource, request: AuditRequest) -> GraphReport:
         notes.skip(Topic.MODEL, "These nodes in the RKNN simulator: add --simulate.")
     notes.skip(Topic.OTHER_CODE, "The host's own steps, quantisation, and anything on a board.")
 
-    sides = {"spec": SideSummary(label=request.spec_label, form="spec")} if request.spec_label else {}
     return GraphReport(
-        **notes.conclusion(request.settings),
-        next_steps=() if notes.verdict(request.settings) == "mismatch" else (_NEXT,),
-        tolerance=request.settings.tolerance,
-        sides=sides | {"deploy": SideSummary(label=source.label, form="ONNX model")},
+        **request.conclusion(notes, SideSummary(label=source.label, form="ONNX model"), _NEXT),
         graph=GraphFacts(
             opset=source.opset,
             producer=producer,

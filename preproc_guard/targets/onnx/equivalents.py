@@ -6,7 +6,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.spec.constants import number
-from preproc_guard.targets.onnx.resizes import HALF_PIXEL, Axis, ResizeNode
+from preproc_guard.targets.onnx.resizes import HALF_PIXEL, ResizedAxis, ResizeNode
 
 _LINEAR = {1: "linear", 2: "bilinear", 3: "trilinear"}
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
@@ -92,19 +92,19 @@ def _cubic(resize: ResizeNode, grid: str) -> tuple[str | None, str | None]:
     return torch, f"tf.image.resize(x, {{size}}, 'bicubic', antialias={resize.antialias})"
 
 
-def _is_centred(axis: Axis, grid: str) -> bool:
+def _is_centred(axis: ResizedAxis, grid: str) -> bool:
     """The variants of half_pixel depart from it only at a length of 1, or under a truncating scale."""
     own, plain = axis.positions(grid), axis.positions("half_pixel")
     return own is None or plain is None or bool(np.allclose(own, plain, atol=1e-4))
 
 
-def _repeats_pixels(axis: Axis, grid: str, nearest_mode: str) -> bool:
+def _repeats_pixels(axis: ResizedAxis, grid: str, nearest_mode: str) -> bool:
     """At a whole-number scale many settings come to the same thing."""
     scale = axis.scale
     if scale is None or scale % 1 or nearest_mode not in _ROUNDINGS:
         return False
     if axis.before is None and grid != "align_corners":
-        axis = Axis(axis.index, 3, 3 * int(scale), scale)
+        axis = ResizedAxis(axis.index, 3, 3 * int(scale), scale)
     positions = axis.positions(grid)
     return positions is not None and np.array_equal(
         _ROUNDINGS[nearest_mode](positions), np.arange(len(positions)) // scale

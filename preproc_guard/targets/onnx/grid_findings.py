@@ -7,7 +7,7 @@ import numpy as np
 
 from preproc_guard.spec.constants import number
 from preproc_guard.targets.onnx.grouping import Cause, Hit
-from preproc_guard.targets.onnx.resizes import GRIDS_FROM_OPSET, HALF_PIXEL, Axis, ResizeNode
+from preproc_guard.targets.onnx.resizes import GRIDS_FROM_OPSET, HALF_PIXEL, ResizedAxis, ResizeNode
 from preproc_guard.targets.onnx.samplers import ROI_GRIDS_FROM_OPSET, SamplerNode
 from preproc_guard.targets.onnx.values import dims_words
 
@@ -102,7 +102,9 @@ class GridAudit:
             sums = dict.fromkeys(
                 f"{axis.before} * {number(axis.scale or 0)} gives {axis.after}" for axis in cut
             )
-            sized = [Axis(a.index, a.before, a.after, (a.after or 0) / (a.before or 1)) for a in resize.axes]
+            sized = [
+                ResizedAxis(a.index, a.before, a.after, (a.after or 0) / (a.before or 1)) for a in resize.axes
+            ]
             drift = self._between(resize, sized, resize.grid)
             moved = f": {drift} from size=" if drift and drift.feature > _NO_SHIFT else ""
             yield Hit(_TRUNCATED, resize.step, ", ".join(sums) + moved)
@@ -141,7 +143,9 @@ class GridAudit:
             fix,
         )
 
-    def _between(self, resize: ResizeNode, others: Sequence[Axis], other_grid: str) -> GridShift | None:
+    def _between(
+        self, resize: ResizeNode, others: Sequence[ResizedAxis], other_grid: str
+    ) -> GridShift | None:
         in_features, in_image = [0.0], [0.0]
         is_channels_last = [axis.index for axis in resize.axes] == [1, 2]
         spans = dict(zip((1, 2) if is_channels_last else (2, 3), self.image_size, strict=True))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from onnx import TensorProto, ValueInfoProto
 
-from preproc_guard.arrays import Shape
+from preproc_guard.arrays import CHANNEL_COUNTS, Shape
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.findings.finding import Finding
 from preproc_guard.spec.model import Layout, Spec
@@ -14,7 +14,6 @@ from preproc_guard.targets.onnx.loading import OnnxSource
 from preproc_guard.targets.onnx.values import GraphDims, dims_of, dims_words
 from preproc_guard.targets.rknn.model_input import other_shape
 
-_CHANNEL_COUNTS = (1, 3, 4)
 _TYPE_NAMES = {"float": "float32", "double": "float64"}
 
 
@@ -33,8 +32,7 @@ class GraphInput:
         """Height, width and channels."""
         if self.layout is None or self.dims is None:
             return None, None, None
-        _, first, second, third = self.dims
-        return (first, second, third) if self.layout == "nhwc" else (second, third, first)
+        return Shape.of_batch(self.dims, self.layout == "nchw")
 
     def shape_for(self, spec: Spec) -> Shape:
         """Its own lengths, and the spec's where it has none."""
@@ -66,8 +64,8 @@ def choose_image(inputs: Sequence[GraphInput], name: str | None, spec: Spec | No
         return named[0] if named[0].layout else None
 
     def likeness(each: GraphInput) -> tuple[bool, bool]:
-        fits = spec is not None and each.shape_for(spec) == _shape_of(spec)
-        return fits, each.image_dims[2] in _CHANNEL_COUNTS
+        fits = spec is not None and each.shape_for(spec) == spec.shape
+        return fits, each.image_dims[2] in CHANNEL_COUNTS
 
     return max((each for each in inputs if each.layout), key=likeness, default=None)
 
@@ -75,7 +73,7 @@ def choose_image(inputs: Sequence[GraphInput], name: str | None, spec: Spec | No
 def image_faults(label: str, image: GraphInput, spec: Spec | None) -> Iterator[Finding]:
     observed = f"{image.name} {dims_words(image.declared)}"
     height, width, channels = image.image_dims
-    if spec and (misfit := other_shape(label, [image.shape_for(spec)], _shape_of(spec), "the spec makes")):
+    if spec and (misfit := other_shape(label, [image.shape_for(spec)], spec.shape, "the spec makes")):
         yield misfit
     if image.layout == "nhwc":
         yield Cause(
@@ -113,10 +111,6 @@ def dynamic_fault(inputs: Sequence[GraphInput], shapes: Sequence[GraphDims | Non
     ).finding("\n".join(f"{each.name} {dims_words(each.declared)}" for each in dynamic))
 
 
-def _shape_of(spec: Spec) -> Shape:
-    return Shape(spec.size.height, spec.size.width, spec.channels)
-
-
 def _read(info: ValueInfoProto, is_convolved: bool, spec: Spec | None) -> GraphInput:
     tensor, dims, declared = info.type.tensor_type, dims_of(info.type), None
     if dims is not None:
@@ -131,8 +125,8 @@ def _read(info: ValueInfoProto, is_convolved: bool, spec: Spec | None) -> GraphI
 
 def _layout(dims: GraphDims, is_convolved: bool, spec: Spec | None) -> Layout:
     _, first, middle, last = dims
-    if is_convolved or first in _CHANNEL_COUNTS:
+    if is_convolved or first in CHANNEL_COUNTS:
         return "nchw"
-    if last in _CHANNEL_COUNTS and (middle is None or middle > max(_CHANNEL_COUNTS)):
+    if last in CHANNEL_COUNTS and (middle is None or middle > max(CHANNEL_COUNTS)):
         return "nhwc"
     return spec.layout if spec and first is None and last is None else "nchw"

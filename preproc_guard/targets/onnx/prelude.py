@@ -11,9 +11,8 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.targets.onnx.inputs import GraphInput
-from preproc_guard.targets.onnx.running import CannotRunError, excerpt, run
 from preproc_guard.targets.onnx.tracing import GraphTrace, reads
-from preproc_guard.targets.onnx.values import Step, whole
+from preproc_guard.targets.onnx.values import CannotRunError, Step, excerpt, run, whole
 
 _ARITHMETIC = frozenset(
     {"Add", "Sub", "Mul", "Div", "Neg", "Sum", "BatchNormalization", "Conv", "MatMul", "Einsum", "ReduceSum"}

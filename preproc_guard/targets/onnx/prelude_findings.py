@@ -12,7 +12,16 @@ import numpy as np
 from preproc_guard.arrays import Array
 from preproc_guard.findings.finding import Finding
 from preproc_guard.findings.normalization import Constants, classify
-from preproc_guard.spec.constants import CLIP, IMAGENET, PLAIN_SETS, distance, in_pixels, numbers, well_known
+from preproc_guard.spec.constants import (
+    CLIP,
+    IMAGENET,
+    PLAIN_SETS,
+    config_line,
+    distance,
+    in_pixels,
+    numbers,
+    well_known,
+)
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.onnx.grouping import Cause
 from preproc_guard.targets.onnx.prelude import Prelude
@@ -90,8 +99,7 @@ def normalization_fault(prelude: Prelude, spec: Spec | None) -> Finding | None:
             "The graph normalises its input itself, so the host and the NPU must not do so again.",
             f"plain {units} values as its input",
             "Its leading nodes were run on solid colours. Give --spec to have them judged.",
-            f"rknn.config(mean_values=[{[0] * prelude.mix.shape[1]}], "
-            f"std_values=[{[1 if units == '0-255' else 255] * prelude.mix.shape[1]}])",
+            config_line([0] * prelude.mix.shape[1], [1 if units == "0-255" else 255] * prelude.mix.shape[1]),
         ).finding(observed, where)
     mean, std = _composed(prelude, spec)
     own_mean, own_std = (each * (1 if units == "0-255" else 255) for each in prelude.constants)
@@ -103,7 +111,7 @@ def normalization_fault(prelude: Prelude, spec: Spec | None) -> Finding | None:
         "error",
         "The image is normalised twice: as the spec says, and again inside the graph.",
         f"plain {units} values at the graph's input",
-        f"Black to white reaches the first layer as {_span(mean, std)}, against {_span(own_mean, own_std)}.",
+        f"Black to white reaches the first layer as {given.span_words}, against {right.span_words}.",
         f"{line}\nOr export the model without its own normalisation.",
     )
     if is_raw:
@@ -162,10 +170,6 @@ def _composed(prelude: Prelude, spec: Spec) -> tuple[Array, Array]:
     fed_mean, fed_std = np.array(spec.mean_values)[order], np.array(spec.std_values)[order]
     mean, std = prelude.constants
     return fed_mean + mean * fed_std, std * fed_std
-
-
-def _span(mean: Array, std: Array) -> str:
-    return f"{round(-mean[0] / std[0], 6) + 0.0:.4g} to {(255 - mean[0]) / std[0]:.4g}"
 
 
 def _where(prelude: Prelude) -> str:

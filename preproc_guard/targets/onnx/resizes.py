@@ -17,7 +17,7 @@ Origin = Literal["constant", "shape", "data"]
 
 
 @dataclass(frozen=True)
-class Axis:
+class ResizedAxis:
     index: int
     before: int | None
     after: int | None
@@ -64,7 +64,7 @@ class ResizeNode:
     origin: Origin
     shape: GraphDims | None
     """Of its output."""
-    axes: tuple[Axis, ...]
+    axes: tuple[ResizedAxis, ...]
     """Those that it resizes, or may."""
 
     @property
@@ -108,7 +108,7 @@ def read_resize(step: Step, opset: int) -> ResizeNode:
     )
 
 
-def _axes(step: Step, numbers: Array | None, *, by_size: bool) -> list[Axis] | None:
+def _axes(step: Step, numbers: Array | None, *, by_size: bool) -> list[ResizedAxis] | None:
     source, named = step.inputs[0] and step.inputs[0].shape, step.attribute("axes")
     if source is None and numbers is not None and named is None:
         source = (None,) * numbers.size
@@ -117,11 +117,11 @@ def _axes(step: Step, numbers: Array | None, *, by_size: bool) -> list[Axis] | N
     if named and not all(-len(source) <= index < len(source) for index in named):
         raise ValueError(f"its axes {named} do not fit {len(source)} dimensions")
     indices = [index % len(source) for index in named] if named else list(range(len(source)))
-    axes = [Axis(index, length, length, 1.0) for index, length in enumerate(source)]
+    axes = [ResizedAxis(index, length, length, 1.0) for index, length in enumerate(source)]
     if numbers is None:
         # Batch and channels are taken to stay, as they do in every framework's own resize.
         for index in indices if named else indices[2:]:
-            axes[index] = Axis(index, source[index], None, None)
+            axes[index] = ResizedAxis(index, source[index], None, None)
         return axes
     if numbers.shape != (len(indices),) or not (np.isfinite(numbers) & (numbers > 0)).all():
         raise ValueError(f"it needs {len(indices)} positive scales or sizes, not {numbers.tolist()}")
@@ -133,14 +133,14 @@ def _axes(step: Step, numbers: Array | None, *, by_size: bool) -> list[Axis] | N
     for index, before, number in pairs:
         if not by_size:
             after = before and int(np.float32(before) * np.float32(number))
-            axes[index] = Axis(index, before, after, number)
+            axes[index] = ResizedAxis(index, before, after, number)
         elif policy == "stretch":
-            axes[index] = Axis(index, before, int(number), number / before if before else None)
+            axes[index] = ResizedAxis(index, before, int(number), number / before if before else None)
         elif before and len(ratios) == len(pairs):
             scale = min(ratios) if policy == "not_larger" else max(ratios)
-            axes[index] = Axis(index, before, math.floor(scale * before + 0.5), scale)
+            axes[index] = ResizedAxis(index, before, math.floor(scale * before + 0.5), scale)
         else:
-            axes[index] = Axis(index, before, None, None)
+            axes[index] = ResizedAxis(index, before, None, None)
     if any((axis.after or 0) > _LONGEST_AXIS for axis in axes):
         raise ValueError(f"it would give a shape of {[axis.after for axis in axes]}")
     return axes

@@ -8,15 +8,13 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper
 
 from preproc_guard.arrays import Array
-from preproc_guard.errors import ModelError
 from preproc_guard.findings.finding import Finding
-from preproc_guard.targets.onnx import simulator_jobs
 from preproc_guard.targets.onnx.grouping import Cause
-from preproc_guard.targets.onnx.running import CannotRunError, excerpt, run
 from preproc_guard.targets.onnx.samplers import SamplerNode
 from preproc_guard.targets.onnx.support import NEWEST_OPSET
-from preproc_guard.targets.onnx.values import dims_words, names_words, whole
-from preproc_guard.targets.rknn.toolkit import ToolkitProcess
+from preproc_guard.targets.onnx.values import CannotRunError, dims_words, excerpt, names_words, run, whole
+from preproc_guard.targets.rknn import small_jobs as jobs
+from preproc_guard.targets.rknn.toolkit import ToolkitError, ToolkitProcess
 
 _AGREES_WITHIN = 0.005
 """On noise from 0 to 1. Rounding to float16 gives a tenth of this."""
@@ -73,20 +71,14 @@ def simulate_nodes(samplers: Iterable[SamplerNode], opset: int, platform: str) -
             seen.add(content)
             if toolkit is None:
                 toolkit = stack.enter_context(ToolkitProcess())
-                toolkit.run(simulator_jobs.start, timeout=_TIMEOUT_S)
+                toolkit.run(jobs.start, timeout=_TIMEOUT_S)
             try:
-                reply = toolkit.run(
-                    simulator_jobs.simulate,
-                    timeout=_TIMEOUT_S,
-                    platform=platform,
-                    model=np.frombuffer(content, np.uint8),
-                    features=case.features,
-                )
-            except ModelError as error:
+                arrays = {"model": np.frombuffer(content, np.uint8), "features": case.features}
+                reply = toolkit.run(jobs.simulate_node, timeout=_TIMEOUT_S, platform=platform, **arrays)
+            except ToolkitError as error:
                 stack.close()
-                toolkit, what = None, str(error).partition(" Its last words:")[0]
-                # Slowness, or a kill for want of memory, is the machine's doing.
-                if "gave no answer" in what or "(Killed)" in what:
+                toolkit, what = None, error.cause
+                if error.blames_machine:
                     simulation.skipped.append(f"{sampler.step.name} ({what.rstrip('.')})")
                 else:
                     simulation.disagreed.append((sampler, what))

@@ -1,6 +1,6 @@
 """What rknn-toolkit2 refuses, crashes on, or is documented not to support.
 
-Each cause says which of those it is. The tests hold the measured ones to the real toolkit.
+Each cause says which of those it is. The tests compare the measured ones with the real toolkit.
 """
 
 from collections.abc import Iterator

@@ -18,8 +18,17 @@ from onnx import GraphProto, NodeProto, TensorProto, TypeProto, helper, numpy_he
 from preproc_guard.arrays import Array
 from preproc_guard.targets.onnx.loading import SMALL, STANDARD_DOMAINS, OnnxSource, subgraphs
 from preproc_guard.targets.onnx.resizes import resized_shape
-from preproc_guard.targets.onnx.running import CannotRunError, excerpt, run
-from preproc_guard.targets.onnx.values import GraphDims, Step, Value, dims_of, name_of, whole
+from preproc_guard.targets.onnx.values import (
+    CannotRunError,
+    GraphDims,
+    Step,
+    Value,
+    dims_of,
+    excerpt,
+    name_of,
+    run,
+    whole,
+)
 
 _INTEGERS = (TensorProto.INT64, TensorProto.INT32)
 _SHAPED_BY_FLOATS = ("Range", "OneHot")

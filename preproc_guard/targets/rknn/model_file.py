@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from preproc_guard.arrays import CHANNEL_COUNTS
 from preproc_guard.errors import ModelError
 from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
 from preproc_guard.targets.rknn.stage import NpuStage
@@ -55,11 +56,11 @@ class RknnInput:
     @property
     def is_misread_nhwc(self) -> bool:
         """A channels-last image whose height the toolkit took for its channels."""
-        return len(self.shape) == 4 and not self.is_image and self.shape[3] in (1, 3, 4)
+        return len(self.shape) == 4 and not self.is_image and self.shape[3] in CHANNEL_COUNTS
 
     @property
     def is_image(self) -> bool:
-        return len(self.shape) == 4 and self.shape[3 if self.layout == "nhwc" else 1] in (1, 3, 4)
+        return len(self.shape) == 4 and self.shape[3 if self.layout == "nhwc" else 1] in CHANNEL_COUNTS
 
 
 @dataclass(frozen=True)
@@ -127,11 +128,8 @@ def _parse(path: Path, data: mmap.mmap) -> RknnModel:
     platforms, version = trailer.get("target_platform"), trailer.get("version")
     platform = platforms[0] if isinstance(platforms, list) and platforms else None
     found = _description(data)
-    inputs, custom_string = (
-        (_inputs(found[1], _quantized_types(trailer)), _custom_string(data, found[0]))
-        if found
-        else ((), None)
-    )
+    inputs = _inputs(found[1], _quantized_types(trailer)) if found else ()
+    custom_string = _custom_string(data, found[0]) if found else None
     return RknnModel(
         path,
         inputs,

@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
+from preproc_guard.arrays import CHANNEL_COUNTS
+
 TensorRole = Literal["input", "output"]
 
 _ESCAPE = re.compile(r"(?:\x1b|\^\[|\\033|\\x1b|\\e)\[[0-9;?]*[A-Za-z]|[\0\u200b]")
@@ -49,7 +51,6 @@ _NUMBERED_TYPES = dict(enumerate(("float32", "float16", "int8", "uint8", "int16"
 _NUMBERED_SCHEMES = dict(enumerate(("none", "dfp", "affine")))
 _PRINTED_DECIMALS = 6
 _LONGEST_LINE = 2000
-_CHANNEL_COUNTS = (3, 1, 4)
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class LoggedTensor:
         if self.fmt is None and dims[3] == 1 and dims[0] > 1:
             backwards = [(dims[2], dims[1], dims[0]), (dims[1], dims[0], dims[2])]
             readings = [each for each in backwards if each[2] == 3] + readings + backwards
-        return next((each for each in readings if each[2] in _CHANNEL_COUNTS and min(each[:2]) > 4), None)
+        return next((each for each in readings if each[2] in CHANNEL_COUNTS and min(each[:2]) > 4), None)
 
 
 @dataclass
@@ -185,10 +186,8 @@ def _tensor(record: _Record, role: TensorRole) -> LoggedTensor:
     zero_point = int(fields["zp"]) if "zp" in fields else None
     if zero_point is not None and 1 << 31 <= zero_point < 1 << 32:  # Printed as unsigned.
         zero_point -= 1 << 32
-    kind, scheme = (
-        _enum(fields.get("type"), _NUMBERED_TYPES),
-        _enum(fields.get("qnt_type"), _NUMBERED_SCHEMES),
-    )
+    kind = _enum(fields.get("type"), _NUMBERED_TYPES)
+    scheme = _enum(fields.get("qnt_type"), _NUMBERED_SCHEMES)
     return LoggedTensor(
         role=role,
         line=record.line,

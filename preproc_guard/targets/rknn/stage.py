@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from preproc_guard.errors import PreprocGuardError
+
 
 class Setting(NamedTuple):
     """Lines for the file that configures a stage, and where they go."""
@@ -21,8 +23,6 @@ class NpuStage:
     source: str
     """Where the constants came from, in words for the report."""
     assumed: bool = False
-    donor: str | None = None
-    """The name of the side that they were assumed from."""
 
     @property
     def does_nothing(self) -> bool:
@@ -32,6 +32,13 @@ class NpuStage:
         """The same stage with one value per channel. A lone value stands for all."""
         mean, std = ((values * count)[:count] for values in (self.mean, self.std))
         return replace(self, mean=mean, std=std)
+
+    def refuse_other_channels(self, *counts: int) -> None:
+        if stated := {len(self.mean), len(self.std)} - {1, *counts}:
+            raise PreprocGuardError(
+                f"The NPU's constants from {self.source} are for {max(stated)} channels, "
+                f"but the input has {counts[0]}."
+            )
 
     @property
     def multiplies(self) -> bool:

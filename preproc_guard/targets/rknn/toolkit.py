@@ -5,17 +5,29 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
+
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import ModelError
+from preproc_guard.targets.rknn.small_jobs import TAP, export_tap, run_tap
+from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT
 from preproc_guard.worker.child import Child, ChildEndedError
-from preproc_guard.worker.processes import Ending
 
+_Self = TypeVar("_Self")
 _BOOTSTRAP = (
     "import sys; sys.path.append(sys.argv.pop()); "
     "from preproc_guard.targets.rknn.toolkit_jobs import main; main()"
 )
+
+
+class ToolkitError(ModelError):
+    def __init__(self, cause: str, log: str = "", blames_machine: bool = False) -> None:
+        """Slowness, or a kill for want of memory, is the machine's doing and not the model's."""
+        super().__init__(cause + log)
+        self.cause, self.blames_machine = cause, blames_machine
 
 
 class ToolkitProcess:
@@ -40,17 +52,47 @@ class ToolkitProcess:
         except ChildEndedError as error:
             ending = error.ending
             what = f"gave no answer in {timeout:g} s" if ending.code is None else ending.in_words
-            raise ModelError(f"rknn-toolkit2 {what}.{ending.last_words}") from None
+            raise ToolkitError(
+                f"rknn-toolkit2 {what}.", ending.last_words, ending.code in (None, -9)
+            ) from None
         if "_error" in reply:
-            log = Ending(0, self._child.output()).last_words if reply.get("_show_log") else ""
-            raise ModelError(reply["_error"] + log)
+            log = self._child.last_words() if reply.get("_show_log") else ""
+            raise ToolkitError(reply["_error"], log)
         return reply
 
     def close(self) -> None:
         self._child.close()
 
-    def __enter__(self) -> "ToolkitProcess":
+    def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+_TIMEOUT_SECONDS = 300
+
+
+class TapSimulator(ToolkitProcess):
+    """It builds one tap model for each shape and stage."""
+
+    def __init__(self, platform: str) -> None:
+        super().__init__()
+        self._platform = platform
+
+    def first_layer(self, stage: NpuStage, host: Array) -> Array:
+        """`host` is height x width x channels, and so is the float32 result."""
+        if host.ndim != 3:
+            raise ModelError(f"The simulator takes height x width x channels, not the shape {host.shape}.")
+        return np.asarray(
+            self._run(run_tap, stage.for_channels(host.shape[2]), host=host)["tensor"], np.float32
+        )
+
+    def export(self, stage: NpuStage, shape: Shape) -> Path:
+        """A tap model for a board. The file lasts as long as this process."""
+        self._run(export_tap, stage, shape=shape)
+        return self.folder / TAP
+
+    def _run(self, job: Callable[..., dict[str, Any]], stage: NpuStage, **more: Any) -> dict[str, Any]:
+        mean, std = (list(map(float, values)) for values in (stage.mean, stage.std))
+        return self.run(job, timeout=_TIMEOUT_SECONDS, platform=self._platform, mean=mean, std=std, **more)

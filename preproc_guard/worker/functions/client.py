@@ -137,11 +137,8 @@ class FunctionWorker(Worker):
 
     def crop(self, forms: tuple[ImageForm, BoxForm], white: float, pixels: Any, boxes: Any) -> list[Any]:
         """One HxWxC array for each box. Raises NoAnswerError."""
-        return list(
-            self.ask(
-                "crop", forms=[asdict(forms[0]), asdict(forms[1])], white=white, pixels=pixels, boxes=boxes
-            ).values()
-        )
+        stated = [asdict(forms[0]), asdict(forms[1])]
+        return list(self.ask("crop", forms=stated, white=white, pixels=pixels, boxes=boxes).values())
 
     def _settle(self, image: InputImage) -> Convention:
         """Code for one camera refuses other sizes, so each new size is tried until one works."""

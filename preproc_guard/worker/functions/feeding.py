@@ -70,9 +70,9 @@ def kinds_of(container: Container, keyword: str | None) -> list[InputKind]:
         ]
     if container == "frame":
         return [
-            InputKind(container),
-            InputKind(container, "flat"),
-            InputKind(container, "bytes"),
+            InputKind("frame"),
+            InputKind("frame", "flat"),
+            InputKind("frame", "bytes"),
             InputKind("path"),
         ]
     if container == "path":

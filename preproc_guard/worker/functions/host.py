@@ -43,11 +43,8 @@ class Host:
         step = f"Importing {source}"
         try:
             value = guarded(import_source, source) if source else self._live
-            step = (
-                f"Evaluating `{label.partition(f'{source}:')[2]}`"
-                if source
-                else "Calling it with no arguments"
-            )
+            expression = label.partition(f"{source}:")[2]
+            step = f"Evaluating `{expression}`" if source else "Calling it with no arguments"
             if purpose == "metric":
                 value = getattr(value, steps[0]["attribute"], None)
                 facts = {name: hasattr(value, name) for name in ("update", "compute", "__call__")}

@@ -139,12 +139,8 @@ def _attempt(callee: Callee, kind: InputKind, image: TrialImage) -> _Attempt:
     wanted_floats = (
         kind.container == "tensor" and not kind.variant and np.abs(array).max() > _BEYOND_ANY_INPUT
     )
-    is_convincing = (
-        result is not argument
-        and (looks_like_image(array) or array.ndim <= 2)
-        and array.min() != array.max()
-        and not (skipped_a_step or wanted_floats)
-    )
+    is_picture = (looks_like_image(array) or array.ndim <= 2) and array.min() != array.max()
+    is_convincing = result is not argument and is_picture and not (skipped_a_step or wanted_floats)
     return _Attempt(kind, route, array, bool(is_convincing))
 
 

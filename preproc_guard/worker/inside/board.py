@@ -59,11 +59,8 @@ def _os_uname(real: Any) -> Any:
     truth = real()
     # The platform module would remember the answer, and repeat it to libraries.
     asks_itself = callers.is_called_from("platform.py")
-    return (
-        type(truth)(("Linux", *truth[1:4], _machine()))
-        if _caller_wants_the_board() and not asks_itself
-        else truth
-    )
+    poses = _caller_wants_the_board() and not asks_itself
+    return type(truth)(("Linux", *truth[1:4], _machine())) if poses else truth
 
 
 def _patch_platform(platform: Any) -> None:

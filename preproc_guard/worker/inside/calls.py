@@ -20,7 +20,7 @@ _NOISE_SAMPLE = 1 << 18
 
 _known_names: set[str] = set()
 _early_marks: set[str] = set()
-_passed_over = 0
+_skipped = 0
 
 
 def note_model(name: str) -> None:
@@ -35,7 +35,7 @@ def is_chosen(names: Sequence[str]) -> bool:
 
 def offer(model: dict[str, Any], inputs: Sequence[Any], has_weights: bool = True, **declared: Any) -> None:
     """Returns only if the script is to go on. `model` holds at least its "runtime" and its "names"."""
-    global _passed_over
+    global _skipped
     if job.settings.get("converting") or job.settings.get("hosts_functions"):
         job.count("inferences")
         return
@@ -48,10 +48,10 @@ def offer(model: dict[str, Any], inputs: Sequence[Any], has_weights: bool = True
         _consider(model, arrays, has_weights, {"input_count": len(inputs), **declared})
     elif has_weights:
         _skip(model, "other")
-    _passed_over += has_weights
-    if _passed_over > _MOST_CALLS:
+    _skipped += has_weights
+    if _skipped > _MOST_CALLS:
         job.stop(f"after {_MOST_CALLS} inferences")
-    if _passed_over > _UNPACED_CALLS:
+    if _skipped > _UNPACED_CALLS:
         time.sleep(0.001)  # A loop that waits for its first frame must not run out of calls.
 
 

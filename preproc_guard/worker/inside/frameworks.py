@@ -1,4 +1,4 @@
-"""Recording onnxruntime and PyTorch. A call that is passed over runs for real."""
+"""Recording onnxruntime and PyTorch. A call that is skipped runs for real."""
 
 from __future__ import annotations
 

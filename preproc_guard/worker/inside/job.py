@@ -6,9 +6,9 @@ A job travels in the environment, so that the script's child processes share it.
 - board, machine: the SoC to pose as and its `uname -m`, or None.
 - hosts_functions: nothing is recorded, and images are read as they are.
 - model: the user's name for the model to check, or None.
-- prefer_rknn: pass over other runtimes in a script that imports RKNN.
+- prefer_rknn: skip other runtimes in a script that imports RKNN.
 - converting: only the conversion is wanted.
-- discovering, skip, accept, placeholders: which calls to pass over. See `discovery`.
+- discovering, skip, accept, placeholders: which calls to skip. See `scripts`.
 - may_fork: whether the script may wait at a checkpoint for further jobs.
 - folder, launch: scratch space for this job, and for all that share its start-up.
 - root, group: the first Python process, and the process group that ends with the job.

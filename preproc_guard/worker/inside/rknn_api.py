@@ -10,15 +10,6 @@ from . import callers, calls, job, model_files, model_shapes, samples
 from .patching import Importer, as_path
 
 _UNKNOWN_OUTPUTS = [[1, 1000]]
-_NOTED_SETTINGS = (
-    "mean_values",
-    "std_values",
-    "target_platform",
-    "quant_img_RGB2BGR",
-    "custom_string",
-    "dynamic_input",
-    "inputs_yuv_fmt",
-)
 
 
 def install(importer: Importer) -> None:
@@ -94,13 +85,8 @@ class RKNNLite(_Recorder):
         get_frame_id: Any = False,
         reuse_outputs: Any = False,
     ) -> list[Any]:
-        return self._infer(
-            inputs,
-            get_frame_id,
-            data_type=data_type,
-            data_format=data_format,
-            pass_through=inputs_pass_through,
-        )
+        declared = {"data_type": data_type, "data_format": data_format, "pass_through": inputs_pass_through}
+        return self._infer(inputs, get_frame_id, **declared)
 
     def list_support_target_platform(self, rknn_model: Any = None) -> dict[str, Any]:
         return {}
@@ -121,8 +107,7 @@ class RKNN(_Recorder):
         memory_plan_strategy: Any = "BestFit", compute_order: Any = "WidthFirst",
         compiler_control_file: Any = None, **kwargs: Any,
     ) -> int:
-        given = locals()
-        noted = {name: given[name] for name in _NOTED_SETTINGS}
+        noted = {name: value for name, value in locals().items() if name not in ("self", "kwargs")}
         self._model["config"] = {**noted, "unknown": sorted(kwargs), "location": callers.location()}
         job.report("configured", model=self._model)
         return 0
