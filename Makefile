@@ -2,7 +2,7 @@
 PYTHON ?= python3
 # Extra arguments for pytest, as in `make test PYTEST_ARGS="-k spec"`.
 PYTEST_ARGS ?=
-# The environments are $(VENV)-demo, -core and -full.
+# The environments are $(VENV)-demo, -core, -lint and -full.
 VENV ?= .venv
 
 UV := $(shell uv --version >/dev/null 2>&1 && command -v uv || echo $(abspath $(VENV)-uv/bin/uv))
@@ -14,22 +14,26 @@ export OMP_NUM_THREADS = 1
 export OPENBLAS_NUM_THREADS = 1
 PYTEST = bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(PYTEST_ARGS)
 
-.PHONY: help demo test test-core test-full lint schema clean uv arm64
+.PHONY: help demo test test-quick test-core test-full lint docs clean uv arm64
 .NOTPARALLEL:
 
 help:
 	@echo "make demo       find and fix the faults of a small deployment (core install only)"
 	@echo "make test       run test-core and test-full"
+	@echo "make test-quick the unit tests, in under a minute (core install only)"
 	@echo "make test-core  the tests that need no extra, on the newest numpy and OpenCV"
 	@echo "make test-full  the tests with every extra, on numpy 1.26 (about 6 GB; Linux, Python 3.10 to 3.12)"
-	@echo "make lint       ruff and mypy"
-	@echo "make schema     rewrite docs/spec.schema.json"
+	@echo "make lint       ruff, mypy and import-linter (core install only)"
+	@echo "make docs       rewrite docs/spec.schema.json and the tables of docs/findings.md"
 	@echo "make clean      remove the virtual environments"
 
 demo: $(VENV)-demo/ready
 	@$(VENV)-demo/bin/preproc-guard demo
 
 test: test-core test-full
+
+test-quick: $(VENV)-core/ready
+	$(VENV)-core/$(PYTEST) -m "quick and not extras"
 
 test-core: $(VENV)-core/ready
 	$(VENV)-core/$(PYTEST) -m "not extras"
@@ -41,17 +45,17 @@ arm64: | uv
 	@command -v qemu-aarch64 >/dev/null && .ci/prepare-arm64 $(VENV)-arm64 \
 		|| echo "No aarch64 Python here (it needs Debian and qemu-user), so the tests that use it skip."
 
-lint: $(VENV)-full/ready
-	$(VENV)-full/bin/ruff check .
-	$(VENV)-full/bin/ruff format --check .
-	$(VENV)-full/bin/mypy
+lint: $(VENV)-lint/ready
+	$(VENV)-lint/bin/ruff check .
+	$(VENV)-lint/bin/ruff format --check .
+	$(VENV)-lint/bin/mypy
+	$(VENV)-lint/bin/lint-imports
 
-schema: $(VENV)-core/ready
-	$(VENV)-core/bin/python -c "import json, pathlib; from preproc_guard.spec.schema import spec_schema; \
-		pathlib.Path('docs/spec.schema.json').write_text(json.dumps(spec_schema(), indent=2) + '\n')"
+docs: $(VENV)-core/ready
+	$(VENV)-core/bin/python -m docs.generate
 
 clean:
-	rm -rf $(VENV)-demo $(VENV)-core $(VENV)-full $(VENV)-arm64 $(VENV)-uv
+	rm -rf $(VENV)-lint $(VENV)-demo $(VENV)-core $(VENV)-full $(VENV)-arm64 $(VENV)-uv
 
 # Debian ships Python without the venv module, hence the second way.
 uv:
@@ -90,7 +94,12 @@ $(VENV)-core/ready: pyproject.toml | uv
 	@$(INSTALL) --upgrade --editable . --group test
 	$(finish)
 
+$(VENV)-lint/ready: pyproject.toml | uv
+	$(call create,10,99,preproc-guard needs Python 3.10 or later.)
+	@$(INSTALL) --editable . --group lint
+	@touch $@
+
 $(VENV)-full/ready: pyproject.toml | uv
 	$(call create,10,13,The full tests need Python 3.10 to 3.12: rknn-toolkit2 has no wheel for 3.13.)
-	@$(INSTALL) --editable ".[all]" --group test --group references --group lint
+	@$(INSTALL) --editable ".[all]" --group test --group references
 	$(finish)

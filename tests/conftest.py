@@ -1,16 +1,26 @@
 """Real photos, from the data that scikit-image ships, at sizes that hide no rounding rule."""
 
+import os
+import pkgutil
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis.internal.conjecture import providers
 from PIL import Image
 
-# Hypothesis draws on the constants of whichever modules a worker has imported so far, which undoes a seed.
-if hasattr(providers, "_local_constants"):
-    providers._get_local_constants = lambda: providers._local_constants
+import preproc_guard
+
+# Hypothesis draws on the constants of the modules that are imported, so a seed holds only if all of them are.
+for _module in pkgutil.walk_packages(preproc_guard.__path__, "preproc_guard."):
+    with suppress(ImportError):  # It needs an extra.
+        if not _module.name.endswith("__main__"):
+            import_module(_module.name)
 
 AWKWARD_PHOTOS = (
     ("hubble_deep_field.jpg", (1829, 1031)),
@@ -24,24 +34,22 @@ AWKWARD_PHOTOS = (
 )
 
 # These test compilers, processes, parsers and pages, which the versions of numpy and OpenCV do not touch.
-RUN_ONCE = (
-    "aipp",
-    "capture",
-    "demo",
-    "device",
-    "emit_c",
-    "html",
-    "install",
-    "manual",
-    "programs",
-    "script",
-    "spec",
+RUN_ONCE = re.compile(
+    r"^(device|native|spec/test_(importing|reading|writing)|worker)|test_(aipp|capture|demo|emit_c|html|install|manual|programs|script)"
+)
+# Units, and one pass through each way in. The rest start compilers, browsers or hundreds of processes.
+QUICK = re.compile(
+    r"^(findings|pixels|runtime|inspection|targets)/|^spec/test_(?!presets)"
+    r"|test_(tolerances|text|terminal|function_sides|functions|measures|results|correct_styles|structure)\.py"
 )
 
 
 def pytest_itemcollected(item):
-    if item.path.stem.removeprefix("test_").startswith(RUN_ONCE):
+    file = item.nodeid.removeprefix("tests/").partition("::")[0]
+    if RUN_ONCE.search(file):
         item.add_marker(pytest.mark.once)
+    if QUICK.search(file) and not (item.get_closest_marker("extras") or item.get_closest_marker("slow")):
+        item.add_marker(pytest.mark.quick)
 
 
 @pytest.fixture(scope="session")
@@ -71,3 +79,31 @@ def photos(photo_paths):
 def photo(photos):
     """333 wide and 500 high."""
     return photos[0]
+
+
+@pytest.fixture(scope="session")
+def python38(tmp_path_factory):
+    """Its own environment, with numpy and OpenCV but without this package."""
+    candidates = [shutil.which("python3.8")]
+    roots = [os.environ.get("PYENV_ROOT"), Path.home() / ".pyenv"]
+    if shutil.which("pyenv"):
+        roots.append(subprocess.run(["pyenv", "root"], capture_output=True, text=True).stdout.strip())
+    candidates += [
+        path for root in filter(None, roots) for path in Path(root).glob("versions/3.8*/bin/python")
+    ]
+    uv = os.environ.get("UV") or shutil.which("uv")
+    if uv:
+        found = subprocess.run([uv, "python", "find", "--no-project", "3.8"], capture_output=True, text=True)
+        candidates.append(found.stdout.strip())
+    working = (
+        c for c in filter(None, candidates) if not subprocess.run([c, "-V"], capture_output=True).returncode
+    )
+    base = next(working, None) or pytest.skip("No Python 3.8 was found on PATH, or through pyenv or uv.")
+    folder = tmp_path_factory.mktemp("python38")
+    python = folder / "bin" / "python"
+    subprocess.run([base, "-m", "venv", *(["--without-pip"] if uv else []), folder], check=True)
+    install = [uv, "pip", "install", "--python", python] if uv else [python, "-m", "pip", "install"]
+    subprocess.run(
+        [*install, "-q", "--only-binary", ":all:", "numpy", "opencv-python-headless<4.12"], check=True
+    )
+    return python

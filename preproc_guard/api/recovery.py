@@ -77,7 +77,6 @@ def _recover(runner: ProbeRunner) -> Recovery:
     geometry: dict[str, Any] = _NO_RESIZE
     if side.resizes:
         rule, side = settle_rule(runner, side, size)
-        _refuse_odd_sampling(side)
         if rule is None:
             raise _CannotError(
                 f"its geometry ({outline_words(side.outline)}) follows no rule that a spec can state."
@@ -124,6 +123,9 @@ def _color(side: Recovered) -> Color:
 
 
 def _refuse_odd_sampling(side: Recovered) -> None:
+    is_mostly_known = 2 * sum(each.sampling.certainty == "exact" for each in side.sizes.values()) > len(
+        side.sizes
+    )
     for source, result in side.results.items():
         size = side.sizes.get(source)
         # A long line can leave too thin a picture to measure. The finished spec is still tried on it.
@@ -135,12 +137,12 @@ def _refuse_odd_sampling(side: Recovered) -> None:
             raise _CannotError(
                 f"it pads with {pad_words(replace(size, pad=None))}, and a spec pads with one value."
             )
-        if size.sampling.certainty != "exact":
+        if size.sampling.certainty != "exact" and not (size.is_narrow and is_mostly_known):
             raise _CannotError(
                 f"no known resampler gives its pixels for a {source} source (the nearest is "
                 f"{size.sampling.resamplers[0]}). It may sharpen or blur, resize twice, or use fx= or a warp."
             )
-    if len({size.orientation for size in side.sizes.values()}) > 1:
+    if len({size.orientation for size in side.sizes.values() if not size.is_narrow}) > 1:
         raise _CannotError("it rotates some images and not others.")
 
 

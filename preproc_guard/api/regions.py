@@ -14,21 +14,23 @@ from preproc_guard.compare.channels import find_channel_faults
 from preproc_guard.compare.differences import BoxDifference
 from preproc_guard.compare.dtype import find_casts
 from preproc_guard.compare.normalization import find_normalization_faults
-from preproc_guard.errors import SpecError
+from preproc_guard.errors import SideError, SpecError
 from preproc_guard.explain import crop_figures
 from preproc_guard.explain.coverage import of_side
 from preproc_guard.explain.findings import findings_of
 from preproc_guard.findings.collector import Collector
-from preproc_guard.identify.boxes.identifying import assume_array_order, identify_crops
+from preproc_guard.identify.boxes.identifying import assume_array_order, cropping_of_spec, identify_cropping
 from preproc_guard.identify.boxes.measuring import CroppingSide
 from preproc_guard.identify.first_layer import attach_constants
+from preproc_guard.identify.recovered import Cropping
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.probes import boxes as probes
 from preproc_guard.probes.boxes import WidthHeight
 from preproc_guard.probes.frames import size_of
 from preproc_guard.reports.model import Report
-from preproc_guard.sides.base import Role, Takes
+from preproc_guard.sides.base import Role, Side, Takes
 from preproc_guard.sides.compiled import CompiledSide
+from preproc_guard.sides.function import FunctionSide
 from preproc_guard.sides.resolve import Hints, open_side
 from preproc_guard.sides.running import FunctionHosts
 from preproc_guard.targets.rknn.model_file import read_rknn_file
@@ -51,12 +53,12 @@ def check_regions(given: Arguments) -> Report:
     with closing(FunctionHosts()) as hosts:
         sides: list[CroppingSide] = []
         if spec and given.train is not None:
-            sides.append(identify_crops(open_side(spec, "train"), "spec", None, None, source))
+            sides.append(_identify(open_side(spec, "train"), "spec", None, None, source))
         for role in get_args(Role):
             takes = one_of(getattr(given, f"{role}_takes"), get_args(Takes), f"--{role}-takes")
             hints = Hints(python=getattr(given, f"{role}_python"), hosts=hosts, crops=True)
             side = open_side(getattr(given, role) or spec or "", role, takes=takes, hints=hints)
-            sides.append(identify_crops(side, role, takes, sides[0].cropping if sides else None, source))
+            sides.append(_identify(side, role, takes, sides[0].cropping if sides else None, source))
         attach_constants(sides, npu, spec)
         found, figures = Collector(), {}
         if random := [side.known for side in sides if side.known.is_random]:
@@ -100,3 +102,17 @@ def _compare(
         ),
         "proof": crop_figures.crop_proof(pair, leftover),
     }
+
+
+def _identify(
+    side: Side, name: str, takes: Takes | None, reference: Cropping | None, source: WidthHeight | None
+) -> CroppingSide:
+    try:
+        if takes == "frame":
+            raise SideError(f"With --roi, --{name}-takes is one of path, pil, bgr, rgb, not {takes!r}.")
+        if isinstance(side, CompiledSide):
+            return cropping_of_spec(side, name)
+        assert isinstance(side, FunctionSide)
+        return identify_cropping(side, name, takes, reference, source)
+    except SideError as error:
+        raise SideError(f"Cannot use {side.info.label} as the {name} side. {error}") from error

@@ -67,7 +67,7 @@ def find_unexplained(
         is_real = stats.is_error or stats.max > floor + tolerances.LONE_PIXEL
         if is_real and stats.sum > effects.get(residual.size, DiffStats()).sum:
             effects[residual.size] = stats
-            places[residual.size] = (residual.image, (sizes > floor).any(axis=2))
+            places[residual.size] = (residual.image, sizes.max(axis=2) > floor)
     if effects:
         image, mask = places[worst_size(effects)]
         yield Unexplained("unexplained", effects, shown_by="replay", image=image, mask=mask)

@@ -1,6 +1,7 @@
 """The words for `unexplained`: where it lies, and the clues to its cause."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from preproc_guard.arrays import Array
 from preproc_guard.compare.differences import Unexplained
@@ -39,8 +40,8 @@ def unexplained(found: Unexplained, pair: Pair) -> Wording:
     )
 
 
-def _place(rows: Array, columns: Array) -> str:
-    bands = " and ".join(filter(None, (_bands("row", rows), _bands("column", columns))))
+def _place(rows: ArrayLike, columns: ArrayLike) -> str:
+    bands = " and ".join(filter(None, (_bands("row", np.ravel(rows)), _bands("column", np.ravel(columns)))))
     return bands and f"in {bands}"
 
 

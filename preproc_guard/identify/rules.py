@@ -151,7 +151,7 @@ _RANDOM_SIZES = 120
 
 def settle_rule(runner: ProbeRunner, side: Recovered, size: Size) -> tuple[Resize | None, Recovered]:
     """The simplest rule that fits, and the side with the sizes that it took."""
-    rules = _rules(side)
+    rules, side = _rules(side)
     if not rules:
         return None, side
     sources = _telling_sizes(size, rules[0])
@@ -169,21 +169,24 @@ def settle_rule(runner: ProbeRunner, side: Recovered, size: Size) -> tuple[Resiz
             break
         untried[index := int(dissent.argmax())] = False
         runner.probe_size(sources[index].rotated() if is_turned else sources[index])
-        side = identify(runner.sides[0].known)
-        if not (rules := _rules(side)):
+        rules, side = _rules(identify(runner.sides[0].known))
+        if not rules:
             return None, side
     return rules[0], side
 
 
-def _rules(side: Recovered) -> list[Resize]:
-    if rules := fitting_rules(side):
-        return rules
+def _rules(side: Recovered) -> tuple[list[Resize], Recovered]:
+    """With the sizes that they fit. The finished spec is tried on the others too, so none goes unchecked."""
+    exact = {source: each for source, each in side.sizes.items() if each.sampling.certainty == "exact"}
     # Near 1:1, the class that fits the other sizes can mimic the true resampler under another plan.
-    sizes = {
+    widened = {
         source: replace(each, sampling=each.result.trial(False).on_grid(()) or each.sampling)
-        for source, each in side.sizes.items()
+        for source, each in exact.items()
     }
-    return fitting_rules(replace(side, sizes=sizes))
+    # A few source pixels, much enlarged, can fit a wrong plan by chance.
+    sure = {source: each for source, each in widened.items() if not each.is_narrow}
+    options = (replace(side, sizes=sizes) for sizes in (exact, widened, sure) if sizes)
+    return next(((rules, each) for each in options if (rules := fitting_rules(each))), ([], side))
 
 
 def _telling_sizes(size: Size, rule: Resize) -> list[SourceSize]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
 from preproc_guard.identify.measure.sampling import Resampling, SizeTrial
 from preproc_guard.identify.measure.traces import AxisTrace, BorderKind, Trace
@@ -81,6 +82,12 @@ class RecoveredSize:
     def is_unknown(self) -> bool:
         """No known resampler gives its pixels, so `resampler` is only the nearest one."""
         return self.sampling.certainty == "unknown"
+
+    @property
+    def is_narrow(self) -> bool:
+        """It shows so few pixels of the source, or in so few of its own, that many plans fit."""
+        shown = (len(axis.picture) * min(axis.line.step, 1) for axis in (self.x, self.y))
+        return min(shown) < 3 * tolerances.ENOUGH_SAMPLES
 
     @property
     def upright_size(self) -> SourceSize:

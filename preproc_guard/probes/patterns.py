@@ -94,5 +94,5 @@ def _scene(width: int, height: int) -> Array:
     down = _wrapped(random.randint(-15, 16, (height, 3)))
     bands = tiles[:, np.arange(width) * 9 // width] + across
     scene = bands[np.arange(height) * 7 // height]
-    scene += cv2.repeat(down[:, None], 1, width)
+    scene += np.asarray(cv2.repeat(down[:, None], 1, width), np.uint8)
     return np.ascontiguousarray(scene)

@@ -17,7 +17,7 @@ from preproc_guard.probes import boxes as probes
 from preproc_guard.probes.boxes import WidthHeight
 from preproc_guard.runtime.cropping import crop_boxes
 from preproc_guard.runtime.normalizing import Normalizer
-from preproc_guard.sides.base import Failure, Side, Takes
+from preproc_guard.sides.base import Failure, Takes
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.sides.function import FunctionSide
 from preproc_guard.spec.model import Orientation
@@ -29,21 +29,7 @@ _SMALLEST_TO_MEASURE = 128
 _MIRRORED = {"R": "B", "B": "R", "luma": "luma with R and B swapped", "luma with R and B swapped": "luma"}
 
 
-def identify_crops(
-    side: Side, name: str, takes: Takes | None, reference: Cropping | None, source: WidthHeight | None
-) -> CroppingSide:
-    try:
-        if takes == "frame":
-            raise SideError(f"With --roi, --{name}-takes is one of path, pil, bgr, rgb, not {takes!r}.")
-        if isinstance(side, CompiledSide):
-            return _of_spec(side, name)
-        assert isinstance(side, FunctionSide)
-        return _of_function(side, name, takes, reference, source)
-    except SideError as error:
-        raise SideError(f"Cannot use {side.info.label} as the {name} side. {error}") from error
-
-
-def _of_spec(side: CompiledSide, name: str) -> CroppingSide:
+def cropping_of_spec(side: CompiledSide, name: str) -> CroppingSide:
     """Stated, not measured."""
     spec = side.spec
     if spec.roi is None:
@@ -65,7 +51,7 @@ def _of_spec(side: CompiledSide, name: str) -> CroppingSide:
     return probed
 
 
-def _of_function(
+def identify_cropping(
     side: FunctionSide, name: str, takes: Takes | None, reference: Cropping | None, source: WidthHeight | None
 ) -> CroppingSide:
     assert isinstance(side.worker, FunctionWorker)

@@ -86,6 +86,8 @@ def plans_near(trace: Samples, placement: Placement, other_scale: float = 0) -> 
 
     length = _length(trace, placement)
     lengths = set(_whole_numbers(length, relative_error))
+    if abs(source - length) <= 3 * relative_error * length:
+        lengths.add(source)
     if abs(source * other_scale - length) <= 3 * relative_error * length:
         lengths.update(range(max(round(source * other_scale) - 3, 1), round(source * other_scale) + 2))
     for resized in sorted(lengths):

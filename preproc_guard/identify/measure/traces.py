@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from preproc_guard.arrays import Array
 from preproc_guard.identify import tolerances
@@ -145,7 +146,7 @@ def _border(ramp: Array, picture: range) -> BorderKind:
     return "mirrored" if count and (np.abs(outside[:count] - inside[:count]) <= within).all() else "other"
 
 
-def _extent(flags: Array) -> range:
+def _extent(flags: ArrayLike) -> range:
     found = np.flatnonzero(flags)
     return range(found[0], found[-1] + 1)
 

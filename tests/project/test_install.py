@@ -1,0 +1,74 @@
+"""The package works as users install it, away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import ROOT
+
+UV = os.environ.get("UV") or shutil.which("uv")
+
+pytestmark = pytest.mark.skipif(not UV, reason="needs uv, which `make test` provides")
+
+
+def run(*command, cwd):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment["TMPDIR"] = str(cwd)
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def new_environment(folder):
+    run(UV, "venv", "--no-project", "--python", sys.executable, "venv", cwd=folder)
+    return folder / "venv" / "bin" / "python"
+
+
+def assert_works(python, folder):
+    # As in the Makefile: on a machine without libGL, OpenCV's headless build stands in.
+    if subprocess.run([python, "-c", "import cv2"], capture_output=True).returncode:
+        run(UV, "pip", "uninstall", "--python", python, "opencv-python", cwd=folder)
+        run(UV, "pip", "install", "--python", python, "opencv-python-headless", cwd=folder)
+    location = run(python, "-c", "import preproc_guard; print(preproc_guard.__file__)", cwd=folder)
+    assert Path(location.strip()).resolve().is_relative_to(folder.resolve())
+    command = python.with_name("preproc-guard")
+    listing = run(command, "specs", cwd=folder)
+    assert [path.stem for path in (ROOT / "specs").glob("*.yaml") if path.stem not in listing] == []
+    assert "preproc-guard check" in run(command, "demo", cwd=folder)
+
+
+def test_the_demo_runs_from_a_wheel(tmp_path):
+    # uv builds the wheel from the source archive, so this covers both.
+    run(UV, "build", "--python", sys.executable, "--out-dir", "dist", ROOT, cwd=tmp_path)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    python = new_environment(tmp_path)
+    run(UV, "pip", "install", "--python", python, wheel, cwd=tmp_path)
+    assert_works(python, tmp_path)
+
+
+def test_the_demo_runs_after_pip_installs_from_git(tmp_path):
+    python = new_environment(tmp_path)
+    # uv has the dependencies in its cache. pip still resolves them, and builds the last commit itself.
+    run(UV, "pip", "install", "--python", python, "pip", "-r", ROOT / "pyproject.toml", cwd=tmp_path)
+    run(python, "-m", "pip", "install", f"git+{ROOT.as_uri()}", cwd=tmp_path)
+    assert_works(python, tmp_path)
+
+
+@pytest.mark.parametrize(("ci", "exit_code"), [("true", 1), ("", 0)])
+@pytest.mark.parametrize(
+    "source",
+    ["def test_skips(): pytest.skip('why')", "pytest.importorskip('absent')"],
+    ids=["test", "module"],
+)
+def test_a_skip_fails_only_in_ci(source, ci, exit_code, tmp_path):
+    (tmp_path / "test_skips.py").write_text(f"import pytest\n{source}\n")
+    (tmp_path / "test_passes.py").write_text("def test_passes(): pass\n")
+    command = [sys.executable, "-m", "pytest", "-c", ROOT / "pyproject.toml", "-p", "no:cacheprovider"]
+    command += ["--continue-on-collection-errors", "--rootdir", tmp_path, tmp_path]
+    result = subprocess.run(command, env=os.environ | {"CI": ci}, capture_output=True, text=True)
+    assert result.returncode == exit_code, result.stdout + result.stderr
+    assert ("Nothing may be skipped in CI" in result.stdout) == bool(ci)
