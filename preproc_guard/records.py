@@ -13,4 +13,4 @@ class Record(BaseModel):
         try:
             return self.model_dump_json(by_alias=True, indent=2)
         except ValueError:  # A file name that is not Unicode.
-            return json.dumps(self.model_dump(by_alias=True), indent=2)
+            return json.dumps(self.model_dump(by_alias=True), indent=2, default=str)

@@ -1,6 +1,7 @@
 """Reading text files as editors, shells and Windows save them."""
 
 import math
+import re
 from pathlib import Path
 
 from charset_normalizer import CharsetMatch, from_bytes
@@ -8,6 +9,10 @@ from charset_normalizer import CharsetMatch, from_bytes
 from preproc_guard.errors import PreprocGuardError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "gb2312", "cp1252"]
+_CHINESE_WORD = re.compile("[\u4e00-\u9fff]{2}")
+# As GBK, an accented letter and the one after it become a single character, in the middle of a word.
+_BY_A_LETTER = re.compile(r"[A-Za-z][\u4e00-\u9fff]|[\u4e00-\u9fff][a-z]")
+_AMONG_LETTERS = re.compile(r"[A-Za-z][\u4e00-\u9fff][a-z]")
 
 
 def decode_text(data: bytes) -> str:
@@ -41,4 +46,8 @@ def _preference(match: CharsetMatch) -> tuple[bool, ...]:
     text = str(match)
     is_text = text.count("\0") * 4 < len(text)
     has_spaces = " " in text or "\n" in text
-    return is_text, has_spaces, match.encoding == "utf_8", "gb2312" in match.could_be_from_charset
+    is_chinese = "gb2312" in match.could_be_from_charset or bool(_CHINESE_WORD.search(text))
+    is_misread = not _CHINESE_WORD.search(text) and bool(
+        (_AMONG_LETTERS if is_chinese else _BY_A_LETTER).search(text)
+    )
+    return is_text, has_spaces, match.encoding == "utf_8", not is_misread, is_chinese

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from numbers import Real
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -12,10 +13,12 @@ from preproc_guard.errors import PreprocGuardError
 from preproc_guard.findings.catalogue import warn_of_unknown_codes
 from preproc_guard.pixels.images import MAX_IMAGE_PIXELS
 from preproc_guard.probes.probe import SourceSize
+from preproc_guard.spec.fields import MAX_MODEL_SIDE, Size
 from preproc_guard.spec.model import CheckSettings, Spec
 from preproc_guard.targets.rknn.stage import NpuStage
 
 _Choice = TypeVar("_Choice", bound=str)
+SourceSizes = str | tuple[int, int] | Sequence[str | tuple[int, int]]
 _SMALLEST_SOURCE = 8
 
 
@@ -42,18 +45,37 @@ def merged_settings(
     return settings
 
 
-def parse_source_size(given: str | tuple[int, int]) -> SourceSize:
+def parse_source_size(given: str | tuple[int, int], flag: str = "--source-size") -> SourceSize:
     text = given if isinstance(given, str) else "x".join(map(str, given))
     match = re.fullmatch(r"\s*(\d{1,9})\s*[xX*\N{MULTIPLICATION SIGN}]\s*(\d{1,9})\s*", text)
     if not match:
-        raise PreprocGuardError(f"--source-size must be WIDTHxHEIGHT, such as 1920x1080, not {text!r}.")
+        raise PreprocGuardError(f"{flag} must be WIDTHxHEIGHT, such as 1920x1080, not {text!r}.")
     size = SourceSize(int(match[1]), int(match[2]))
     if min(size) < _SMALLEST_SOURCE or size.width * size.height > MAX_IMAGE_PIXELS:
         raise PreprocGuardError(
-            f"--source-size {size} is out of range: each side needs {_SMALLEST_SOURCE} pixels, "
+            f"{flag} {size} is out of range: each side needs {_SMALLEST_SOURCE} pixels, "
             f"and the limit is {MAX_IMAGE_PIXELS:,} in all."
         )
     return size
+
+
+def parse_source_sizes(given: SourceSizes | None) -> tuple[SourceSize, ...]:
+    """One size or several, as a list or with commas between them."""
+    if given is None:
+        return ()
+    if isinstance(given, str):
+        return tuple(dict.fromkeys(map(parse_source_size, given.split(","))))
+    if all(isinstance(each, Real) for each in given):
+        return (parse_source_size("x".join(map(str, given))),)
+    sizes: Iterable[Any] = given
+    return tuple(dict.fromkeys(size for each in sizes for size in parse_source_sizes(each)))
+
+
+def parse_model_size(given: str) -> Size:
+    size = parse_source_size(given, "--size")
+    if max(size) > MAX_MODEL_SIDE:
+        raise PreprocGuardError(f"--size {size} is out of range: a side has at most {MAX_MODEL_SIDE} pixels.")
+    return Size(height=size.height, width=size.width)
 
 
 def flag_constants(mean: Sequence[float] | None, std: Sequence[float] | None) -> NpuStage | None:

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from dataclasses import fields, replace
 from numbers import Integral
 
+from preproc_guard.api.arguments import SourceSizes
 from preproc_guard.api.diagnose import diagnose
 from preproc_guard.api.opening import Arguments, FilePath, open_sides, refuse_idle_flags
 from preproc_guard.api.recovery import Recovery, recover
@@ -16,6 +17,7 @@ from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import Takes
 from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
+from preproc_guard.spec.fields import Size
 from preproc_guard.spec.model import Layout
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
 from preproc_guard.targets.rknn.toolkit import TapSimulator
@@ -41,7 +43,7 @@ def check(
     dump_stride: int | str | None = None,
     dump_image_order: str | None = None,
     images: FilePath | Iterable[FilePath] | None = None,
-    source_size: str | tuple[int, int] | None = None,
+    source_size: SourceSizes | None = None,
     allow: str | Iterable[str] = (),
     strict: bool | None = None,
     tolerance: float | None = None,
@@ -67,7 +69,7 @@ def check(
         data_format: "nhwc" or "nchw", as the deployed array is declared to RKNN.
         dump_dtype, dump_size, dump_stride, dump_image_order: What a raw dump's file does not say.
         images, jobs: Your photos, as files, folders, globs or lists, and how many processes run them.
-        source_size: Your camera's frames, as "1920x1080" or (width, height).
+        source_size: Your camera's frames, as "1920x1080" or (width, height), or a list of those.
         allow, strict, tolerance: Codes to lower to warnings, whether those fail, and a limit in grey levels.
         simulate: Take the NPU's stage from the toolkit's simulator.
         roi: The sides are functions of (image, boxes).
@@ -121,6 +123,7 @@ def recover_spec(
     model: str | None = None,
     input: str | None = None,
     python: str | None = None,
+    size: Size | None = None,
     **dumps: str | None,
 ) -> Recovery:
     """The spec that a side implements. Raises SideError where no spec reproduces it."""
@@ -128,4 +131,4 @@ def recover_spec(
     hints = Hints(model, input, dumps=flags.of("train"), python=python)
     with closing(hints.hosts), closing(open_side(train, "train", takes=takes, hints=hints)) as side:
         refuse_idle_flags([side], flags, model)
-        return recover(side)
+        return recover(side, size)

@@ -9,21 +9,30 @@ from typing import Any
 
 import numpy as np
 
+from preproc_guard.api.later_calls import later_calls, news_of
 from preproc_guard.compare.comparing import Comparison, compare
 from preproc_guard.compare.frames import find_frame_faults
 from preproc_guard.compare.pair import Pair
 from preproc_guard.compare.unexplained import find_in_photos
+from preproc_guard.errors import SideError
 from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
 from preproc_guard.explain import coverage, figures
 from preproc_guard.explain.findings import findings_of
 from preproc_guard.explain.previews import previews
 from preproc_guard.findings.collector import Collector, NotChecked, Topic
+from preproc_guard.findings.finding import Finding
 from preproc_guard.identify.first_layer import FirstLayers, Simulator, attach_constants
-from preproc_guard.identify.photo_run import PhotoProgress, PhotoResults, investigate, run_photos
-from preproc_guard.identify.photos_only.preparing import fit_sides
+from preproc_guard.identify.photo_run import (
+    PhotoProgress,
+    PhotoResults,
+    investigate,
+    repeat_photos,
+    run_photos,
+)
+from preproc_guard.identify.photos_only.preparing import fall_back_to_photos, fit_sides
 from preproc_guard.identify.probe_runner import ProbeRunner
 from preproc_guard.identify.probed_side import ProbedSide
-from preproc_guard.identify.readings import look_for_randomness, readings
+from preproc_guard.identify.readings import look_for_randomness, look_for_rare_steps, readings
 from preproc_guard.identify.yuv import study_frames, takes_frames
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.parallel import usable_cores
@@ -33,6 +42,7 @@ from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.reports.model import Preview, Report, SideSummary
 from preproc_guard.sides.base import BlockingFaultError, FrameSide, Side
+from preproc_guard.sides.pass_through import PassThroughSide
 from preproc_guard.spec.camera import Camera
 from preproc_guard.spec.model import CheckSettings, Spec
 from preproc_guard.words import counted
@@ -55,7 +65,7 @@ class CheckRequest:
     spec: Spec | None = None
     facts: ModelFacts = field(default_factory=ModelFacts)
     photos: Sequence[Photo] = ()
-    source_size: SourceSize | None = None
+    source_sizes: tuple[SourceSize, ...] = ()
     simulator: Simulator | None = None
     jobs: int = field(default_factory=usable_cores)
     progress: PhotoProgress | None = None
@@ -102,12 +112,57 @@ def _diagnose_any_source(request: CheckRequest, folder: Path) -> Diagnosis:
     deployed, spec = request.sides["deploy"], request.spec
     deployed.expect(next(iter(request.facts.shapes), None))
     if spec and (camera := spec.source):
-        request = replace(request, source_size=request.source_size or size_of(camera))
+        request = replace(request, source_sizes=request.source_sizes or (size_of(camera),))
         deployed.expect(spec.shape)
         if deployed.info.answers_probes and takes_frames(deployed, camera, folder):
             request = replace(request, sides={**request.sides, "deploy": FrameSide(deployed, camera)})
             return _diagnose_frames(request, camera, folder)
-    return _diagnose(request, folder)
+    for side in request.sides.values():
+        fall_back_to_photos(side, request.photos, request.source_sizes, folder)
+    request = replace(
+        request, sides={**request.sides, "deploy": PassThroughSide(deployed, request.facts.native_input)}
+    )
+    diagnosis = _diagnose(request, folder)
+    if diagnosis.pair:
+        _refuse_misread_dumps(diagnosis.pair)
+        if deployed.info.answers_probes:
+            _add_later_calls(diagnosis, request, folder)
+    return diagnosis
+
+
+def _refuse_misread_dumps(pair: Pair) -> None:
+    """A shape that was guessed, and is not the model's, stands only if the probes come out whole in it."""
+    for side in pair.sides:
+        is_whole = any(size.sampling.certainty == "exact" for size in side.sizes.values()) and not side.steps
+        if (guess := side.info.guessed_shape) and not is_whole and side.info.model_shape != side.shape:
+            raise SideError(
+                f"Cannot read the dumps of {side.info.label}: they seem to hold {guess}, which is not "
+                "the model's "
+                f"{side.info.model_shape}, and no probe comes out whole in that shape. Write the "
+                "buffer alone, "
+                "or pass --dump-size and --dump-dtype."
+            )
+
+
+def _add_later_calls(diagnosis: Diagnosis, request: CheckRequest, folder: Path) -> None:
+    assert diagnosis.pair
+    reference = diagnosis.sides[0]
+    calls = later_calls(diagnosis.sides[-1], reference, folder, diagnosis.found)
+    for call, other in calls:
+        again = replace(
+            request, sides={reference.name: other, "deploy": call.side}, photos=(), wants_previews=False
+        )
+        try:
+            later = _diagnose(again, folder)
+        except SideError as error:
+            diagnosis.found.leave_open(
+                Topic.OTHER_INPUTS, f"{call.where}, the array is another, and could not be probed. {error}"
+            )
+            continue
+        known = [*diagnosis.found.of(Finding), *request.sides["deploy"].info.findings]
+        diagnosis.found.add(
+            *news_of(call, later.pair, [*later.found.of(Finding), *call.side.info.findings], known)
+        )
 
 
 def _diagnose_frames(request: CheckRequest, camera: Camera, folder: Path) -> Diagnosis:
@@ -135,7 +190,7 @@ def _diagnose(
     recorded = fit_sides(request.sides, request.photos)
     named = {**request.sides, **(recorded.fitted_sides if recorded else {})}
     sides = [ProbedSide(name, side) for name, side in named.items()]
-    runner = ProbeRunner(sides, folder, request.source_size, camera)
+    runner = ProbeRunner(sides, folder, () if recorded else request.source_sizes, camera)
     runner.study_base(recorded.sizes[0] if recorded else size_of(camera) if camera else None)
     attach_constants(sides, request.facts.npu, request.spec)
     layers = FirstLayers(sides[0].known, request.settings.tolerance, request.simulator)
@@ -146,7 +201,7 @@ def _diagnose(
         run_photos(sides, layers, request.photos, request.jobs, request.progress) if request.photos else {}
     )
     comparisons = [
-        _compare(runner, probed, layers.tolerance, photos.get((sides[0].name, probed.name), PhotoResults()))
+        _compare(runner, probed, layers, photos.get((sides[0].name, probed.name), PhotoResults()))
         for probed in sides[1:]
         if compares and not any(each.known.is_random for each in sides)
     ]
@@ -160,8 +215,9 @@ def _diagnose(
         origin = f"By a fit to {counted(len(recorded.photos), 'photo')}: "
         found.revise(lambda each: each.model_copy(update={"evidence": origin + each.evidence}))
         found.add(*coverage.of_photos_only(recorded))
-    if on_photos and on_photos.skipped:
-        found.skip(Topic.SOURCES, f"{len(on_photos.skipped)} of your images. {on_photos.skipped[0]}")
+    for pair in pairs:
+        results = photos.get((pair.expected.name, pair.observed.name))
+        found.add(*coverage.of_named_sources(replace(pair, source_sizes=request.source_sizes), results))
     found.add(*(entry for probed in sides for entry in coverage.of_side(probed.known)))
     found.add(*(entry for each in comparisons for entry in coverage.of_comparison(each)))
     compared = {side.name: side for pair in pairs for side in pair.sides}
@@ -178,19 +234,22 @@ def _diagnose(
     return Diagnosis(found, measured, sides, pairs[-1] if pairs else None)
 
 
-def _compare(runner: ProbeRunner, probed: ProbedSide, tolerance: float, photos: PhotoResults) -> Comparison:
+def _compare(
+    runner: ProbeRunner, probed: ProbedSide, layers: FirstLayers, photos: PhotoResults
+) -> Comparison:
     reference = runner.sides[0]
 
     def compared() -> Comparison:
-        pairs = [Pair(*both, tolerance, runner.source_size) for both in product(*readings(runner, probed))]
-        comparison = compare(
-            pairs, dict(runner.differences.get((reference.name, probed.name), {})), photos.tagged
-        )
+        pairs = [
+            Pair(*both, layers.tolerance, runner.source_sizes) for both in product(*readings(runner, probed))
+        ]
+        comparison = compare(pairs, dict(runner.differences.get((reference.name, probed.name), {})), photos)
         probed.learn(npu=comparison.pair.observed.npu)
         return comparison
 
     comparison = compared()
     if photos.suspects and not comparison.pair.errors and comparison.pair.both_resize:
+        repeat_photos((reference, probed), layers, photos.suspects)
         investigate(runner, probed, [photo for photo, _ in photos.suspects])
         comparison = compared()
     leftover = comparison.leftover
@@ -198,6 +257,8 @@ def _compare(runner: ProbeRunner, probed: ProbedSide, tolerance: float, photos: 
     if pair.errors or leftover.has_shared_step:
         for each, side in zip((reference, probed), pair.sides, strict=True):
             look_for_randomness(runner, each, side, leftover.odd_sizes)
+    if not pair.errors:
+        look_for_rare_steps(runner, probed)
     return replace(comparison, pair=pair)
 
 

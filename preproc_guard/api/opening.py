@@ -7,7 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import get_args
 
-from preproc_guard.api.arguments import flag_constants, merged_settings, one_of, parse_source_size
+from preproc_guard.api.arguments import (
+    SourceSizes,
+    flag_constants,
+    merged_settings,
+    one_of,
+    parse_source_sizes,
+)
 from preproc_guard.api.diagnose import CheckRequest
 from preproc_guard.arrays import Shape
 from preproc_guard.errors import PreprocGuardError
@@ -18,6 +24,7 @@ from preproc_guard.sides.base import DeclaredSide, Role, Side, Takes
 from preproc_guard.sides.buffers.side import BufferSide
 from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
+from preproc_guard.sides.running import FunctionHosts, paths_to_guard
 from preproc_guard.sides.script.conversion import recorded_conversion
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Layout, Spec
@@ -48,7 +55,7 @@ class Arguments:
     dump_stride: int | str | None = None
     dump_image_order: str | None = None
     images: FilePath | Iterable[FilePath] | None = None
-    source_size: str | tuple[int, int] | None = None
+    source_size: SourceSizes | None = None
     allow: str | Iterable[str] = ()
     strict: bool | None = None
     tolerance: float | None = None
@@ -81,10 +88,13 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
         given.refuse_beside("--aipp, whose file says all that the NPU does", stated_there)
     settings = merged_settings(loaded, given.allow, given.strict, given.tolerance)
     photos = find_photos(given.image_paths)
-    size = None if given.source_size is None else parse_source_size(given.source_size)
+    sizes = parse_source_sizes(given.source_size)
     flags = flag_constants(given.mean_values, given.std_values)
     file = read_rknn_file(given.rknn) if given.rknn else None
-    hints = Hints(given.model, given.input, loaded.rknn.platform if loaded else None, photos=photos)
+    hosts = FunctionHosts(paths_to_guard(photos))
+    hints = Hints(
+        given.model, given.input, loaded.rknn.platform if loaded else None, photos=photos, hosts=hosts
+    )
     declared = one_of(given.data_format, get_args(Layout), "--data-format")
     dump_flags = DumpFlags(given.dump_dtype, given.dump_size, given.dump_stride, given.dump_image_order)
     stated = {"train": dump_flags.of("train"), "deploy": dump_flags.of("deploy", declared)}
@@ -92,7 +102,9 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
         stack.callback(hints.hosts.close)
         conversion = None
         if given.convert is not None:
-            recording = recorded_conversion(given.convert, input_name=given.input, model=given.model)
+            recording = recorded_conversion(
+                given.convert, input_name=given.input, model=given.model, guarded=hosts.guarded
+            )
             conversion = stack.enter_context(recording)
         facts = ModelFacts(flags, file, conversion, given.input, loaded)
 
@@ -119,7 +131,7 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
             from preproc_guard.sides.aipp import behind_aipp
 
             sides["deploy"] = behind_aipp(sides["deploy"], given.aipp, loaded, given.input)
-        yield CheckRequest(sides, settings, loaded, facts, photos, size)
+        yield CheckRequest(sides, settings, loaded, facts, photos, sizes)
 
 
 def expected_shape(spec: Spec | None, facts: ModelFacts, role: Role) -> Shape | None:

@@ -13,6 +13,7 @@ from preproc_guard.errors import SideError
 from preproc_guard.explain.words import color_words, outline_words, pad_words
 from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
 from preproc_guard.identify import tolerances
+from preproc_guard.identify.fixed_size import rule_at
 from preproc_guard.identify.geometry import identify
 from preproc_guard.identify.measure.pixel_transform import CHANNEL_NAMES
 from preproc_guard.identify.probe_runner import ProbeRunner
@@ -23,6 +24,7 @@ from preproc_guard.identify.rules import model_size, settle_rule
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.sides.base import Side
 from preproc_guard.spec.constants import shortest, well_known
+from preproc_guard.spec.fields import Size
 from preproc_guard.spec.model import Color, Layout, Normalize, Spec
 from preproc_guard.spec.resamplers import RESAMPLERS, ResamplerName
 from preproc_guard.spec.resize import Resize
@@ -44,15 +46,16 @@ class _CannotError(Exception):
     """Completes the sentence "No spec reproduces the side: ..."."""
 
 
-def recover(side: Side) -> Recovery:
+def recover(side: Side, size: Size | None = None) -> Recovery:
+    """`size` is the model's, for a side whose own follows the source."""
     try:
         with TemporaryDirectory(prefix="preproc-guard-") as folder:
-            return _recover(ProbeRunner([ProbedSide("train", side)], Path(folder), None))
+            return _recover(ProbeRunner([ProbedSide("train", side)], Path(folder)), size)
     except _CannotError as error:
         raise SideError(f"Cannot write a spec for {side.info.label}: {error}") from None
 
 
-def _recover(runner: ProbeRunner) -> Recovery:
+def _recover(runner: ProbeRunner, fixed: Size | None) -> Recovery:
     (probed,) = runner.sides
     runner.study_base()
     probed.learn(npu=probed.side.info.npu or NO_NPU)
@@ -68,14 +71,20 @@ def _recover(runner: ProbeRunner) -> Recovery:
             runner.probe_size(source.rotated())
     side = identify(probed.known)
     _refuse_odd_sampling(side)
-    size = model_size(side)
+    size, notes = model_size(side) or fixed, list[str]()
     if size is None:
         raise _CannotError(
             "its output size varies with the source, and an RKNN model has one size. "
-            "Make it resize to the size that you convert at."
+            "Pass the size that you convert at, as --size WxH."
+        )
+    if fixed not in (None, size):
+        raise _CannotError(
+            f"it always gives {side.size}. --size is for a side whose size follows the source."
         )
     geometry: dict[str, Any] = _NO_RESIZE
-    if side.resizes:
+    if side.varies_in_size:
+        geometry = _fixed_geometry(side, size, notes)
+    elif side.resizes:
         rule, side = settle_rule(runner, side, size)
         if rule is None:
             raise _CannotError(
@@ -93,7 +102,22 @@ def _recover(runner: ProbeRunner) -> Recovery:
     }
     specs = [Spec.model_validate({**fields, "resize": resize}) for resize in _resizes(side, geometry)]
     spec, error = _closest(specs, side)
-    return Recovery(spec, tuple(_notes(side, spec, error)))
+    return Recovery(spec, (*notes, *_notes(side, spec, error)))
+
+
+def _fixed_geometry(side: Recovered, size: Size, notes: list[str]) -> dict[str, Any]:
+    if side.outline.fit not in ("letterbox", "resize"):
+        raise _CannotError(f"its geometry ({outline_words(side.outline)}) has no form at a fixed size.")
+    rule, agreeing = rule_at(side, size)
+    scale = f"It scales {agreeing} of the {len(side.sizes)} probed sources exactly as the side does."
+    if not agreeing:
+        scale = "It scales no probed source as the side does, so validate the model at this size."
+    notes.append(f"The side's size follows the source. This spec pads to {size.width}x{size.height}. {scale}")
+    pad = _pad(side)
+    if not pad:
+        pad = {"pad_value": tuple(np.clip(np.rint(side.constants.mean), 0, 255).tolist())}
+        notes.append("The side never pads, so the pad is assumed: its mean, at the bottom and the right.")
+    return {**rule.stated(), **pad}
 
 
 def _color(side: Recovered) -> Color:
@@ -218,14 +242,16 @@ def _resizes(side: Recovered, geometry: dict[str, Any]) -> Iterator[Resize]:
 def _closest(specs: list[Spec], side: Recovered) -> tuple[Spec, float]:
     """The first spec that gives the side's bytes on every unseen scene, else the nearest, with its error."""
     assert side.transform
-    sizes = sorted(side.results, key=lambda size: size.width * size.height)
+    # At a fixed size the canvas is another, so there only the pixels on the side's own are compared.
+    own = {source: size.plan for source, size in side.sizes.items()} if side.varies_in_size else {}
+    sizes = sorted(own or side.results, key=lambda size: size.width * size.height)
     scenes = [side.results[size].holdouts[0] for size in sizes]
     outputs = [(scene.image.pixels(), side.transform.image_levels(scene.host)) for scene in scenes]
     best, least = specs[0], DiffStats(1, np.inf)
     for spec in specs:
         total = DiffStats()
         for source, levels in outputs:
-            replayed = Recipe.of_spec(spec, SourceSize.of(source)).replay(source)
+            replayed = Recipe.of_spec(spec, at := SourceSize.of(source), own.get(at)).replay(source)
             total += DiffStats.of(replayed - levels, ROUNDING_NOISE)
             # A later spec must be clearly better, so that noise does not pick an exotic one.
             if total.sum > 0.9 * least.sum:
@@ -244,7 +270,9 @@ def _closest(specs: list[Spec], side: Recovered) -> tuple[Spec, float]:
 
 def _notes(side: Recovered, spec: Spec, error: float) -> Iterator[str]:
     where = f"at {counted(len(side.results), 'source size')}"
-    if error <= tolerances.SAME_BYTES:
+    if error <= tolerances.SAME_BYTES and side.varies_in_size:
+        yield f"Its resampler and constants give the side's own values on unseen images, {where}."
+    elif error <= tolerances.SAME_BYTES:
         yield f"The spec gives the side's own values on unseen images, {where}."
     else:
         yield (

@@ -4,7 +4,12 @@ from contextlib import closing
 from functools import partial
 from typing import Any, get_args
 
-from preproc_guard.api.arguments import flag_constants, merged_settings, one_of, parse_source_size
+from preproc_guard.api.arguments import (
+    flag_constants,
+    merged_settings,
+    one_of,
+    parse_source_sizes,
+)
 from preproc_guard.api.opening import Arguments
 from preproc_guard.compare.boxes.pair import CropPair
 from preproc_guard.compare.boxes.reading import find_box_faults
@@ -49,7 +54,7 @@ def check_regions(given: Arguments) -> Report:
     npu = ModelFacts(flag_constants(given.mean_values, given.std_values), file, input_name=given.input).npu
     settings = merged_settings(spec, given.allow, given.strict, given.tolerance)
     source = size_of(spec.source) if spec and spec.source else None
-    source = source if given.source_size is None else parse_source_size(given.source_size)
+    source = next(iter(parse_source_sizes(given.source_size)[-1:]), source)
     with closing(FunctionHosts()) as hosts:
         sides: list[CroppingSide] = []
         if spec and given.train is not None:

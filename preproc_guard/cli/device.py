@@ -185,5 +185,5 @@ def verify(
 
 
 def _progress(step: str) -> None:
-    if sys.stderr.isatty():
-        output.write(f"{printable(step)}\n", sys.stderr)
+    if sys.stderr and sys.stderr.isatty():
+        output.write(f"{printable(step)}\n", to_stderr=True)

@@ -1,6 +1,5 @@
 """`preproc-guard emit`."""
 
-import sys
 from typing import Annotated, Literal
 
 from preproc_guard.cli import options, output
@@ -43,7 +42,7 @@ def emit(
     files = generate_files(loaded, target, "." if destination == "-" else destination)
     if loaded.roi and target != "aipp" and not check:
         output.write(
-            "note: this code does not cut boxes as the spec's `roi` says. `pre.crops` does.\n", sys.stderr
+            "note: this code does not cut boxes as the spec's `roi` says. `pre.crops` does.\n", to_stderr=True
         )
     if destination == "-":
         if len(files) > 1:

@@ -27,6 +27,7 @@ def init(
     model: options.ModelName = None,
     input: options.InputName = None,
     dumps: options.DumpOptions,
+    size: Annotated[str | None, text("WxH", "The model's size, where training's follows the source.")] = None,
     destination: Annotated[Path, text("FILE", "Where to write the spec.", "--output", "-o")] = Path(
         "preprocess.yaml"
     ),
@@ -49,17 +50,21 @@ def init(
     if not force:
         refuse_to_overwrite(destination)
 
+    from preproc_guard.api.arguments import parse_model_size
     from preproc_guard.runtime.preprocessor import Preprocessor
     from preproc_guard.spec.importing import import_spec
     from preproc_guard.spec.loading import parse_spec
     from preproc_guard.spec.writing import rknn_config_line, spec_to_yaml
 
+    fixed = None if size is None else parse_model_size(size)
     if train is None:
-        content, notes = import_spec(source or "")
+        content, notes = import_spec(source or "", fixed)
     else:
         from preproc_guard.api.checking import recover_spec
 
-        found = recover_spec(train, takes=train_takes, model=model, input=input, python=train_python, **dumps)
+        found = recover_spec(
+            train, takes=train_takes, model=model, input=input, python=train_python, size=fixed, **dumps
+        )
         content = spec_to_yaml(found.spec, [f"Measured from {train}.", *found.notes])
         notes = list(found.notes)
     config = Preprocessor(parse_spec(content, str(destination))).rknn_config()

@@ -1,22 +1,22 @@
 """The `preproc-guard` command. Commands import what they need when they run, so that it starts quickly."""
 
 import functools
-import traceback
+import signal
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from inspect import Parameter, Signature, signature
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from preproc_guard.cli import check, device, output
 from preproc_guard.cli.allocator import reuse_freed_memory
+from preproc_guard.cli.endings import ending_as_for_ctrl_c, why_it_stopped
 from preproc_guard.cli.options import with_groups
 from preproc_guard.errors import PreprocGuardError
 
 _CANNOT_RUN = 2
-_INTERRUPTED = 130
+_SIGNALLED = 128
 _Debug = Annotated[
     bool, typer.Option("--debug", help="Log each measurement and decision, and show tracebacks.")
 ]
@@ -64,20 +64,15 @@ def _add(to: typer.Typer, command: Callable[..., int], examples: Sequence[str], 
     def run(debug: bool, **arguments: Any) -> None:
         reuse_freed_memory()
         try:
-            with output.logging_to_stderr(debug):
+            with output.logging_to_stderr(debug), ending_as_for_ctrl_c():
                 code = flat(**arguments)
-        except KeyboardInterrupt:
-            code = _INTERRUPTED
+        except KeyboardInterrupt as error:
+            code = _SIGNALLED + getattr(error, "number", signal.SIGINT)
         except PreprocGuardError as error:
             output.show_error(str(error))
             code = _CANNOT_RUN
         except BaseException as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            output.show_error(
-                f"Unexpected {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}\n"
-                "This is probably a fault in preproc-guard, and says nothing about your preprocessing. "
-                "--debug shows the traceback."
-            )
+            output.show_error(why_it_stopped(error))
             code = _CANNOT_RUN
         raise typer.Exit(code)
 

@@ -74,6 +74,9 @@ Numbers = Annotated[str | None, text("A,B,C", "As given to rknn.config.")]
 DataFormat = Annotated[Literal["nhwc", "nchw"] | None, choice("How the deployed buffer is declared to RKNN.")]
 Images = Annotated[list[str] | None, text("PATH", "Your photos, to run both sides on. Repeatable.")]
 CameraSize = Annotated[str | None, text("WxH", "Your camera's frame size, such as 1920x1080.")]
+CameraSizes = Annotated[
+    list[str] | None, text("WxH", "Your camera's frame size, such as 1920x1080. Repeatable.")
+]
 Tolerance = Annotated[float | None, text("LEVELS", "Grey levels that a value may differ by. Default: 2.")]
 Config = Annotated[list[str] | None, text("NAME=VALUE", "A further option of rknn.config. Repeatable.")]
 Allow = Annotated[
@@ -118,7 +121,7 @@ def words(values: list[str] | None) -> tuple[str, ...]:
     return tuple(word for value in values or () for word in value.replace(",", " ").split())
 
 
-_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".ppm", ".pgm", ".png", ".bmp", ".webp", ".tif", ".tiff")
 _SPEC = "A spec file or a preset. If you omit --train or --deploy, it is used for that side."
 _CONVERT = 'Take the NPU\'s mean, std and calibration set from a script, such as "python convert.py".'
 
@@ -142,7 +145,7 @@ def _sides(
     data_format: DataFormat = None,
     dumps: DumpOptions,
     images: Images = None,
-    source_size: CameraSize = None,
+    source_size: CameraSizes = None,
     tolerance: Tolerance = None,
 ) -> dict[str, Any]:
     given = {name: value for name, value in locals().items() if name not in ("context", "dumps")}
@@ -160,6 +163,7 @@ def _sides(
         "spec": specs[0] if specs else None,
         "mean_values": numbers("--mean-values", mean_values),
         "std_values": numbers("--std-values", std_values),
+        "source_size": source_size or None,
         "images": [*images, *photos] if images else None,
     }
 

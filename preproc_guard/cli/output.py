@@ -1,13 +1,16 @@
 """Everything that the command line prints goes through here."""
 
+import errno
+import io
 import json
 import logging
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any
 
+from preproc_guard.errors import PreprocGuardError
 from preproc_guard.words import WIDEST_PROSE, printable
 
 if TYPE_CHECKING:
@@ -18,15 +21,20 @@ if TYPE_CHECKING:
     from preproc_guard.reports.model import Report
 
 
-def write(text: str, stream: TextIO | None = None) -> None:
+def write(text: str, to_stderr: bool = False) -> None:
     """Write text as it is. A reader that has gone, like `head`, does not change the exit code."""
-    stream = stream or sys.stdout
-    encoding = stream.encoding or "utf-8"
+    stream = sys.stderr if to_stderr else sys.stdout
     try:
+        if stream is None:
+            raise OSError(errno.EBADF, "it is closed")
+        encoding = stream.encoding or "utf-8"
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
-    except BrokenPipeError:
-        discard(stream.fileno())
+    except OSError as error:
+        if stream:  # Python would try again as it exits, and change the exit code.
+            discard(stream.fileno())
+        if not to_stderr and not isinstance(error, BrokenPipeError):
+            raise PreprocGuardError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
 def discard(descriptor: int) -> None:
@@ -37,7 +45,7 @@ def say(text: str = "", style: str = "") -> None:
     """Print lines that may hold users' text. They are never wrapped."""
     from rich.text import Text
 
-    _show(Text("\n".join(map(printable, text.split("\n"))), style), sys.stdout)
+    _show(Text("\n".join(map(printable, text.split("\n"))), style))
 
 
 def show_json(record: "Record") -> None:
@@ -60,8 +68,8 @@ def show_report(
     if as_json:
         show_json(report)
     else:
-        width = min(Console().width, WIDEST_PROSE) if sys.stdout.isatty() else WIDEST_PROSE
-        _show(render(report, width=width, verbose=verbose), sys.stdout)
+        width = min(Console().width, WIDEST_PROSE) if sys.stdout and sys.stdout.isatty() else WIDEST_PROSE
+        _show(render(report, width=width, verbose=verbose))
     announce(page)
     return report.exit_code
 
@@ -69,22 +77,25 @@ def show_report(
 def announce(page: "PageFile | None") -> None:
     """On standard error, since standard output may hold JSON."""
     if page:
-        write(f"Wrote {printable(page.name)}\n", sys.stderr)
+        write(f"Wrote {printable(page.name)}\n", to_stderr=True)
 
 
 def show_error(message: str, label: str = "error", style: str = "bold red") -> None:
     from rich.text import Text
 
-    _show(Text.assemble((f"{label}: ", style), "\n  ".join(map(printable, message.split("\n")))), sys.stderr)
+    _show(
+        Text.assemble((f"{label}: ", style), "\n  ".join(map(printable, message.split("\n")))), to_stderr=True
+    )
 
 
-def _show(text: "Text", stream: TextIO) -> None:
+def _show(text: "Text", to_stderr: bool = False) -> None:
     from rich.console import Console
 
-    console = Console(file=stream)
-    with console.capture() as captured:
-        console.print(text, soft_wrap=True)
-    write(captured.get(), stream)
+    # It only renders, so that a stream that fails does so in `write`.
+    real, rendered = Console(stderr=to_stderr), io.StringIO()
+    colors: Any = real.color_system
+    Console(file=rendered, force_terminal=real.is_terminal, color_system=colors).print(text, soft_wrap=True)
+    write(rendered.getvalue(), to_stderr)
 
 
 class _ToStderr(logging.Handler):

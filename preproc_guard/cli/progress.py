@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_DRAWS = 0.1
 @contextmanager
 def photo_bar() -> Iterator[Callable[[int, int], None] | None]:
     """Drawn only when called, never by a thread: workers are forked, and users' output is redirected."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield None
         return
     from rich.console import Console
@@ -60,7 +60,7 @@ def step_line(logs: bool = False) -> Iterator[Callable[[str, str], None]]:
 
     console = Console(stderr=True)
     if not console.is_interactive:
-        log = cache(lambda step: output.write(f"{printable(step)}\n", sys.stderr))
+        log = cache(lambda step: output.write(f"{printable(step)}\n", to_stderr=True))
         yield lambda step, _: log(step) if logs else None
         return
     with Live(

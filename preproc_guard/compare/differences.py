@@ -1,20 +1,22 @@
 """Each way in which two sides can differ, and which of them hides which."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.findings.finding import Severity
 from preproc_guard.findings.normalization import Constants, NormalizationFault
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.boxes.recipe import BoxFormat, Cutter
-from preproc_guard.identify.measure.arrangement import Rearrangement
+from preproc_guard.identify.measure.arrangement import MisappliedConstants, Rearrangement
 from preproc_guard.identify.sizes import RecoveredSize
-from preproc_guard.probes.probe import SourceSize
+from preproc_guard.probes.patterns import HOLDOUT
+from preproc_guard.probes.probe import Probe, SourceSize
 from preproc_guard.spec.camera import Camera
 
 ResamplerAspect = Literal["kernel", "antialias", "grid", "rounding", "unknown"]
+Look = Literal["brighter", "darker", "contrast", "sharper", "softer", "moved", "noise"]
 FramePart = Literal["format", "matrix", "range", "rows", "chroma"]
 AtSize = tuple[RecoveredSize, RecoveredSize]
 """The expected and the observed side, at one source size."""
@@ -32,6 +34,10 @@ class Difference:
     """In source pixels."""
     is_refused: bool = False
     """RKNN would not run this array at all."""
+    sized_at: SourceSize | None = None
+    """Where its figure is taken, if the worst source would overstate it."""
+    is_elsewhere: bool = False
+    """It cannot occur at the sizes that the user named, and so is a warning."""
 
     @property
     def by_size(self) -> Mapping[SourceSize, DiffStats] | None:
@@ -40,16 +46,33 @@ class Difference:
     @property
     def size(self) -> DiffStats | None:
         if isinstance(self.effect, Mapping):
-            return self.effect[worst_size(self.effect)] if self.effect else None
+            return self.effect[self.sized_at or worst_size(self.effect)] if self.effect else None
         return self.effect
 
     @property
     def is_error(self) -> bool:
+        if self.is_elsewhere:
+            return False
         return self.severity == "error" if self.severity else self.size is None or self.size.is_error
 
 
 def worst_size(effects: Mapping[SourceSize, DiffStats]) -> SourceSize:
     return max(effects, key=lambda size: (effects[size].is_error, effects[size].mean))
+
+
+def on_scenes(direct: Mapping[Probe, DiffStats], sizes: Container[SourceSize]) -> dict[SourceSize, DiffStats]:
+    return {
+        each.size: stats for each, stats in direct.items() if each.pattern == HOLDOUT and each.size in sizes
+    }
+
+
+def ordinary_size(effects: Mapping[SourceSize, DiffStats], stated: Sequence[SourceSize]) -> SourceSize:
+    """The user's own size, else the worst that is shaped like a photo. It is an error there if anywhere."""
+
+    def rank(size: SourceSize) -> tuple[bool, bool, bool, float]:
+        return effects[size].is_error, size in stated, max(size) <= 2 * min(size), effects[size].mean
+
+    return max(effects, key=rank)
 
 
 class KeepsValues(Difference):
@@ -71,6 +94,15 @@ class MisdeclaredLayout(Difference): ...
 class ChannelsInTheMiddle(Difference): ...
 
 
+class MisreadSourceRows(Difference): ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConstantsInOtherLayout(Difference):
+    step: MisappliedConstants
+    is_in_reference: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scrambled(Difference):
     step: Rearrangement
@@ -84,6 +116,9 @@ class DamagingCast(TypeDifference): ...
 
 
 class ShiftedInt8(TypeDifference): ...
+
+
+class PassedThroughAsOtherType(TypeDifference): ...
 
 
 class UnsupportedType(TypeDifference, KeepsValues): ...
@@ -170,6 +205,34 @@ class OtherPad(PictureDifference): ...
 class OtherPadMode(OtherPad): ...
 
 
+class StalePad(Difference):
+    """The pad holds what earlier images left there."""
+
+
+class OtherCanvas(GeometryDifference):
+    """Training's size follows the source, and deployment pads the same picture to a fixed one."""
+
+
+class OtherWarp(Difference): ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class WrongShape(Difference):
+    """For a source that the user named, and that no other difference accounts for."""
+
+    image: str
+    expected: Shape
+    observed: Shape
+
+
+class Unresized(WrongShape): ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherDecoder(Difference):
+    photo: str
+
+
 class UnmeasuredSize(Difference):
     """The outputs' sizes differ, and nothing more is known of their geometry."""
 
@@ -192,6 +255,9 @@ class Unexplained(Difference):
     image: str = ""
     mask: Array | None = None
     """Where it lies in the output."""
+    look: Look | None = None
+    side: str | None = None
+    """The noun of the side that its own replay does not reproduce."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -270,5 +336,9 @@ HIDDEN_BY: Mapping[type[Difference], tuple[type[Difference], ...]] = {
     OtherOrientation: (ChannelsInTheMiddle,),
     UnmeasuredSize: (ChannelsInTheMiddle, OtherOrientation),
     OtherFill: (OtherOutside,),
+    OtherPad: (StalePad,),
+    OtherPadMode: (StalePad,),
+    Unresized: (UnmeasuredSize, OtherSize),
+    WrongShape: (UnmeasuredSize, OtherSize, Unresized, ChannelsInTheMiddle, OtherOrientation),
     UnexplainedEdges: (OtherOutside, OtherFill),
 }

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from preproc_guard.compare.differences import DamagingCast, Difference, ShiftedInt8, UnsupportedType
+from preproc_guard.compare.differences import (
+    DamagingCast,
+    Difference,
+    OtherConstants,
+    PassedThroughAsOtherType,
+    ShiftedInt8,
+    UnsupportedType,
+)
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.stats import ROUNDING_NOISE, DiffStats
 from preproc_guard.identify.recovered import Recovered
@@ -22,13 +29,24 @@ def find_casts(pair: Pair) -> Iterator[Difference]:
 
 
 def find_unsupported_type(pair: Pair) -> Iterator[Difference]:
-    dtype, is_final = pair.observed.sample.image.dtype, pair.observed.sample.output.is_final
-    if pair.observed.name == "deploy" and (
-        dtype == np.float64 or (dtype.kind in "ui" and dtype.itemsize > 2)
+    dtype, output = pair.observed.sample.image.dtype, pair.observed.sample.output
+    if pair.observed.name != "deploy" or (
+        output.is_final and not pair.observed.info.feeds_npu and output.accepted_axes
     ):
+        return  # onnxruntime states the type that it takes.
+    # The toolkit and RKNNLite hand wide integers on, and nothing says what the runtime makes of them.
+    is_refused = output.is_final and (dtype == np.float64 or not output.accepted_axes)
+    if dtype == np.float64 or (dtype.kind in "ui" and dtype.itemsize > 2):
         yield UnsupportedType(
-            "dtype.unsupported", severity="error" if is_final else "warning", is_refused=is_final
+            "dtype.unsupported", severity="error" if is_refused else "warning", is_refused=is_refused
         )
+
+
+def find_pass_through_type(pair: Pair) -> Iterator[Difference]:
+    # Raw pixels are named by the normalisation that they skip, and one fix serves both.
+    is_named = pair.observed.gives_pixels and pair.of(OtherConstants)
+    if pair.observed.sample.output.taken_as and not is_named:
+        yield PassedThroughAsOtherType("dtype.declared", is_refused=True)
 
 
 def _is_shifted_int8(pair: Pair) -> bool:

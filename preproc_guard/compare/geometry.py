@@ -1,22 +1,22 @@
 """`geometry`: where the source lands in the model's input."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
 from itertools import product
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from preproc_guard.compare import differences as kinds
-from preproc_guard.compare.differences import AtSize, Difference
+from preproc_guard.compare.canvas import find_canvas_faults
+from preproc_guard.compare.differences import AtSize, Difference, on_scenes
 from preproc_guard.compare.pair import Pair
+from preproc_guard.compare.plans import box_shift, example_among, plan_effect, source_shift
 from preproc_guard.findings.finding import Severity
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify import tolerances
 from preproc_guard.identify.outline import extent
 from preproc_guard.identify.sizes import RecoveredSize
-from preproc_guard.probes.probe import SourceSize
+from preproc_guard.probes.probe import Probe, SourceSize
 from preproc_guard.spec.geometry import AxisPlan, Plan
 
 Gap = Literal["same", "rounding", "apart"]
@@ -36,7 +36,7 @@ def _axis_gap(ours: AxisPlan, theirs: AxisPlan) -> Gap:
         return "same"
     if ours.size != theirs.size:
         return "apart"
-    moved = _source_shift(ours, theirs) * ours.scale
+    moved = source_shift(ours, theirs) * ours.scale
     if ours.fits_first or theirs.fits_first:
         # One side rounds in source pixels, and the other perhaps in output pixels.
         return "rounding" if moved <= tolerances.ONE_PIXEL * (1 + ours.scale) else "apart"
@@ -46,27 +46,24 @@ def _axis_gap(ours: AxisPlan, theirs: AxisPlan) -> Gap:
     return "rounding" if is_close or (is_narrow and moved <= 1.5) else "apart"
 
 
-def _source_shift(ours: AxisPlan, theirs: AxisPlan) -> float:
-    """How far off a point in their picture is, when mapped back to the source as if it were in ours."""
-    ends = np.clip((np.array([0, theirs.size]) - theirs.origin) / theirs.scale, 0, theirs.source)
-    mapped = ((theirs.origin + ends * theirs.scale) * ours.size / theirs.size - ours.origin) / ours.scale
-    return float(np.abs(mapped - ends).max())
-
-
 def find_geometry_faults(pair: Pair) -> Iterator[Difference]:
+    if pair.has_other_canvas and pair.shared_sizes:
+        yield from find_canvas_faults(pair)
+        return
     by_gap: dict[Gap, dict[SourceSize, AtSize]] = {gap: {} for gap in _GAPS}
     for size, both in pair.shared_sizes.items() if pair.both_resize else ():
         by_gap[gap_between(*both)][size] = both
     is_other_input = pair.expected.size != pair.observed.size
     sizes = by_gap["apart"] or by_gap["rounding"]
     if not sizes:
-        if is_other_input and not by_gap["same"]:
+        if is_other_input and not by_gap["same"] and not pair.has_other_canvas:
             yield kinds.UnmeasuredSize("geometry.size", is_refused=True)
         return
-    effects = dict.fromkeys(by_gap["rounding"], DiffStats()) | {s: _effect(pair, *sizes[s]) for s in sizes}
-    # The user's own size, else the most ordinary large one.
-    example = sizes[max(sizes, key=lambda size: (size == pair.source_size, size.width * size.height))]
-    shift = _box_shift(*example)
+    effects = dict.fromkeys(by_gap["rounding"], DiffStats()) | {
+        s: plan_effect(pair, *sizes[s]) for s in sizes
+    }
+    example = example_among(pair, sizes)
+    shift = box_shift(*example)
     if by_gap["apart"]:
         severity: Severity | None = (
             "error" if pair.expected.outline.size != pair.observed.outline.size else None
@@ -79,6 +76,17 @@ def find_geometry_faults(pair: Pair) -> Iterator[Difference]:
     elif any(effect.max > tolerances.VISIBLE for effect in effects.values()):
         yield kinds.OtherRounding(
             "geometry.rounding", effects, example=example, box_shift=shift, severity="warning"
+        )
+
+
+def find_warp_faults(pair: Pair, direct: Mapping[Probe, DiffStats]) -> Iterator[Difference]:
+    ours, theirs = (side.warp for side in pair.sides)
+    if (ours is None and theirs is None) or not (pair.expected.has_gain and pair.observed.has_gain):
+        return
+    if ours is None or theirs is None or np.abs(ours - theirs).max() > tolerances.SAME_WARP:
+        effects = on_scenes(direct, pair.observed.results).values()
+        yield kinds.OtherWarp(
+            "geometry.warp", max(effects, key=lambda each: each.mean, default=None), severity="error"
         )
 
 
@@ -106,19 +114,3 @@ def _scales_differ(ours: Plan, theirs: Plan) -> bool:
         return abs(extent(a) - extent(b)) > reach and extent(a) <= tolerances.NARROW_CROP * a.size
 
     return differs(ours.x, theirs.x) or differs(ours.y, theirs.y)
-
-
-def _effect(pair: Pair, expected: RecoveredSize, observed: RecoveredSize) -> DiffStats:
-    right = expected.scene_replay
-    theirs = (float(np.mean(observed.recipe.pad)),) * len(expected.recipe.pad)
-    pad = expected.recipe.pad if expected.pad else theirs
-    recipe = replace(expected.recipe, plan=observed.plan, pad=pad)
-    wrong = recipe.replay(expected.scene.image.pixels())
-    if wrong.shape != right.shape:
-        wrong = cv2.resize(wrong, right.shape[1::-1]).reshape(right.shape)
-    return pair.stats(wrong - right)
-
-
-def _box_shift(expected: RecoveredSize, observed: RecoveredSize) -> float:
-    ours, theirs = expected.plan, observed.plan
-    return max(_source_shift(ours.x, theirs.x), _source_shift(ours.y, theirs.y))

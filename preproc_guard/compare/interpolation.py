@@ -1,6 +1,6 @@
 """`interpolation`: the resampler's kernel, its antialiasing and its pixel grid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.grids import Shift, line_of, placement_of
 from preproc_guard.identify.sizes import RecoveredSize
 from preproc_guard.probes.patterns import draw
+from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.resamplers import Resampler
 
 
@@ -27,7 +28,8 @@ def find_interpolation_faults(pair: Pair) -> Iterator[Difference]:
         beyond_ties = {
             size: effect for size, effect in effects.items() if _aspect(*shared[size]) != "rounding"
         }
-        example = shared[worst_size(beyond_ties or effects)]
+        chosen = _telling_size(pair, beyond_ties or effects)
+        example = shared[chosen]
         aspect, shift = _aspect(*example), _shift_between(*example)
         yield OtherResampler(
             f"interpolation.{aspect}",
@@ -35,9 +37,22 @@ def find_interpolation_faults(pair: Pair) -> Iterator[Difference]:
             severity=None if beyond_ties else "warning",
             box_shift=shift if aspect == "grid" else None,
             example=example,
+            sized_at=chosen if any(size.is_unknown for size in example) else None,
             aspect=aspect,
             shift=shift,
         )
+
+
+def _telling_size(pair: Pair, effects: Mapping[SourceSize, DiffStats]) -> SourceSize:
+    """An unknown resampler may act as a known one at some sizes, whose name would not explain the rest."""
+
+    def rank(size: SourceSize) -> tuple[bool, ...]:
+        is_unknown = any(each.is_unknown and each.plan.shrinks for each in pair.shared_sizes[size])
+        return effects[size].is_error, size in pair.source_sizes, is_unknown
+
+    best = max(map(rank, effects))
+    rivals = {size: effect for size, effect in effects.items() if rank(size) == best}
+    return max(rivals, key=lambda size: size.width * size.height) if best[2] else worst_size(rivals)
 
 
 def _is_comparable(pair: Pair, expected: RecoveredSize, observed: RecoveredSize) -> bool:

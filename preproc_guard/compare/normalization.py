@@ -14,6 +14,8 @@ from preproc_guard.spec.constants import distance
 def find_normalization_faults(pair: Pair) -> Iterator[Difference]:
     if not (pair.transforms and pair.expected.has_gain and pair.observed.has_gain and pair.channel_pairings):
         return
+    if pair.observed.has_unknown_scale:
+        return
     ours, theirs = closest_pairing(pair)
     given, right = pair.observed.constants.of_channels(theirs), pair.expected.constants.of_channels(ours)
     moved, host = distance(*given, *right), pair.transforms[1]

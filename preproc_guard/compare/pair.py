@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.compare.differences import HIDDEN_BY, AtSize, Difference
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
@@ -24,7 +24,8 @@ class Pair:
     expected: Recovered
     observed: Recovered
     tolerance: float
-    source_size: SourceSize | None = None
+    source_sizes: tuple[SourceSize, ...] = ()
+    """Those that the user named."""
     differences: tuple[Difference, ...] = ()
 
     def searched(self: _Pair, *finders: Callable[[_Pair], Iterable[Difference]]) -> _Pair:
@@ -62,6 +63,20 @@ class Pair:
     @property
     def both_resize(self) -> bool:
         return self.expected.resizes and self.observed.resizes
+
+    @property
+    def has_other_canvas(self) -> bool:
+        """Training's size follows the source, and the model's cannot."""
+        return self.expected.varies_in_size and self.observed.resizes and not self.observed.varies_in_size
+
+    @property
+    def right_shape(self) -> Shape:
+        """What the model is fed once deployment does as training does."""
+        if not self.expected.varies_in_size:
+            return self.expected.shape
+        stated = next(iter(self.observed.at_stated_sizes.values()), None)
+        height, width, _ = self.observed.host(stated).shape if stated else self.observed.shape
+        return Shape(height, width, self.expected.shape.channels)
 
     @property
     def values(self) -> int:

@@ -1,7 +1,7 @@
 """Replaying both recovered sides on images that no fit has seen, and keeping what is left over."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.grids import line_of, placement_of
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import Holdout, RecoveredSize
+from preproc_guard.pixels.images import is_jpeg
 from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.geometry import AxisPlan
@@ -30,17 +31,22 @@ class Residual:
     """
     attributed: Array | None = None
     """Pixels whose errors already belong to a difference that cannot be replayed."""
+    side: Recovered | None = None
+    """The one that departs from its own replay."""
+    levels: Array | None = None
+    """What it gave, in grey levels."""
+    is_of_jpeg: bool = False
 
 
 def residuals(pair: Pair, sizes: set[SourceSize]) -> Iterator[Residual]:
     for size, result in pair.observed.results.items():
-        if size not in sizes or size not in pair.expected.results:
+        if size not in sizes or size not in pair.expected.results or size in pair.observed.misread_rows:
             continue
         theirs_by_image = {holdout.image: holdout for holdout in result.holdouts}
         for ours in pair.expected.results[size].holdouts:
             theirs = theirs_by_image.get(ours.image)
             if theirs and (residual := _residual(pair, size, ours, theirs)):
-                yield residual
+                yield replace(residual, is_of_jpeg=isinstance(ours.image, Photo) and is_jpeg(ours.image.file))
 
 
 def _residual(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> Residual | None:
@@ -51,7 +57,10 @@ def _residual(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> R
 
     def left_by(side: Recovered, errors: Array) -> Residual:
         known = side.sizes[size]
-        return Residual(size, theirs.image.name, known.as_output(errors), _attributed(pair, side, known))
+        levels = known.as_output(known.levels(ours if side is pair.expected else theirs))
+        return Residual(
+            size, theirs.image.name, known.as_output(errors), _attributed(pair, side, known), side, levels
+        )
 
     if not _is_notable(pair, our_errors):
         return left_by(pair.observed, their_errors)
@@ -114,7 +123,7 @@ def _attributed(pair: Pair, side: Recovered, size: RecoveredSize) -> Array | Non
             mask |= size.picture_mask(inset=-reach) & ~size.picture_mask(inset=reach)
     if size.resampler.kernel == "nearest" and certainty == "exact":
         mask |= _near_ties(size, size.plan.y)[:, None] | _near_ties(size, size.plan.x)
-    if pair.of(kinds.OtherPadMode) or (size.border and pair.of(kinds.OtherFit)):
+    if pair.of(kinds.OtherPadMode, kinds.StalePad) or (size.border and pair.of(kinds.OtherFit)):
         mask |= ~size.picture_mask(inset=4)
     if pair.of(kinds.DamagingCast) and any(each.cast == "clipped" for each in pair.transforms or ()):
         mask[:] = True
@@ -130,7 +139,9 @@ def _near_ties(size: RecoveredSize, plan: AxisPlan) -> Array:
 
 def _without_replay(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout) -> Residual | None:
     """Where geometry was not recovered, the outputs can still be compared in grey levels."""
-    moves_pixels = pair.of(kinds.PictureDifference, kinds.UnmeasuredSize, kinds.TypeDifference)
+    moves_pixels = pair.of(
+        kinds.PictureDifference, kinds.UnmeasuredSize, kinds.TypeDifference, kinds.OtherWarp, kinds.StalePad
+    )
     if not pair.transforms or moves_pixels or ours.host.shape[:2] != theirs.host.shape[:2]:
         return None
     if pair.of(kinds.ChannelDifference) and not pair.of(kinds.ChannelSwap):
@@ -138,4 +149,4 @@ def _without_replay(pair: Pair, size: SourceSize, ours: Holdout, theirs: Holdout
     a, b = pair.channel_pairings[0]
     expected, observed = pair.transforms
     errors = observed.image_levels(theirs.host)[:, :, b] - expected.image_levels(ours.host)[:, :, a]
-    return Residual(size, theirs.image.name, errors)
+    return Residual(size, theirs.image.name, errors, levels=observed.image_levels(theirs.host)[:, :, b])

@@ -7,9 +7,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.compare.differences import Difference, KeepsValues, Overshoot, Unexplained, worst_size
+from preproc_guard.compare.differences import (
+    Difference,
+    KeepsValues,
+    OtherDecoder,
+    Overshoot,
+    Unexplained,
+    worst_size,
+)
+from preproc_guard.compare.looks import look_of
 from preproc_guard.compare.pair import Pair
-from preproc_guard.compare.residuals import overshoots, residuals
+from preproc_guard.compare.residuals import Residual, overshoots, residuals
 from preproc_guard.findings.stats import DiffStats, noise_floor
 from preproc_guard.identify import tolerances
 from preproc_guard.probes.patterns import HOLDOUT
@@ -47,7 +55,8 @@ def find_unexplained(
             leftover.images += 1
             leftover.remaining += stats
     effects: dict[SourceSize, DiffStats] = {}
-    places: dict[SourceSize, tuple[str, Array]] = {}
+    places: dict[SourceSize, tuple[Residual, Array]] = {}
+    of_decoder: list[tuple[str, DiffStats]] = []
     for residual in residuals(pair, results.keys() - agreeing):
         if residual.errors is None:
             leftover.has_shared_step = True
@@ -65,19 +74,38 @@ def find_unexplained(
             sizes[residual.attributed] = 0
             stats = DiffStats.of(sizes, floor)
         is_real = stats.is_error or stats.max > floor + tolerances.LONE_PIXEL
-        if is_real and stats.sum > effects.get(residual.size, DiffStats()).sum:
+        if is_real and _is_like_a_decoder(residual, stats):
+            of_decoder.append((residual.image, stats))
+        elif is_real and stats.sum > effects.get(residual.size, DiffStats()).sum:
             effects[residual.size] = stats
-            places[residual.size] = (residual.image, sizes.max(axis=2) > floor)
+            places[residual.size] = (residual, sizes.max(axis=2) > floor)
     if effects:
-        image, mask = places[worst_size(effects)]
-        yield Unexplained("unexplained", effects, shown_by="replay", image=image, mask=mask)
+        residual, mask = places[worst_size(effects)]
+        assert residual.errors is not None
+        assert residual.levels is not None
+        look, side = look_of(residual.errors, residual.levels), residual.side.noun if residual.side else None
+        yield Unexplained(
+            "unexplained", effects, shown_by="replay", image=residual.image, mask=mask, look=look, side=side
+        )
+    elif of_decoder:
+        photo, stats = max(of_decoder, key=lambda each: each[1].mean)
+        yield OtherDecoder("color-space.decoder", stats, severity="warning", photo=photo)
     elif (pair.expected.transform is None) != (pair.observed.transform is None):
         worst = max(direct.values(), key=lambda stats: stats.mean, default=None)
         effects = dict.fromkeys(list(results)[:1], worst) if worst and worst.is_error else {}
         leftover.sum_beyond_noise += sum_on_scenes(direct)
         yield Unexplained("unexplained", effects, shown_by="solids")
-    elif pair.has_only(KeepsValues):
+    elif pair.has_only(KeepsValues) and not pair.observed.has_unknown_scale:
         yield from _plain_differences(pair, direct, leftover)
+
+
+def _is_like_a_decoder(residual: Residual, stats: DiffStats) -> bool:
+    """Small, and with no trace of a filter or a shift."""
+    assert residual.errors is not None
+    assert residual.levels is not None
+    is_small = stats.mean <= tolerances.DECODER_MEAN and stats.max <= tolerances.DECODER_WORST
+    looks = (None, "noise", "darker", "brighter")
+    return residual.is_of_jpeg and is_small and look_of(residual.errors, residual.levels) in looks
 
 
 def sum_on_scenes(direct: Mapping[Probe, DiffStats]) -> float:
@@ -119,9 +147,9 @@ def find_in_photos(
         if differing and pair.has_only(KeepsValues) and any(map(overshoots, pair.observed.sizes.values())):
             photo, stats = differing[0]
             yield Overshoot("interpolation.overshoot", stats, severity="warning", photo=photo.file.name)
-    elif pair.both_resize and not pair.errors:
+    elif not pair.errors:
         photo, stats = left[0]
-        if pair.has_only(KeepsValues):
+        if pair.has_only(KeepsValues) and not pair.observed.has_unknown_scale:
             effects = {next(iter(pair.observed.results)): stats}
             yield Unexplained("unexplained", effects, shown_by="photo", image=photo.file.name)
         else:

@@ -1,5 +1,6 @@
 """Writing a bundle: a folder that runs offline on a board."""
 
+import logging
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +15,7 @@ from preproc_guard.device.board.formats import MANIFEST, RESULTS, checksum
 from preproc_guard.device.deployed import plan_side
 from preproc_guard.device.manifest import SPEC, DeviceError, Image, Manifest
 from preproc_guard.device.probe_plan import key_of, plan_frames, plan_images
-from preproc_guard.errors import ModelError, PreprocGuardError
+from preproc_guard.errors import ImageError, ModelError, PreprocGuardError
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.probes.frames import CameraBuffer
 from preproc_guard.probes.patterns import EXIF
@@ -74,7 +75,7 @@ def write_bundle(
     _refuse_misuse(order, spec, file)
     with _drafted(folder, overwrite) as draft:
         progress("Writing the probes")
-        carried, sizes = _add_photos(draft, photos)
+        photos, carried, sizes = _add_photos(draft, photos)
         plan = plan_frames(spec) if side.takes == "frame" else plan_images(spec, size, sizes)
         images = _add_probes(draft, [*plan.openers, *plan.sequence])
         _add_runner(draft)
@@ -140,13 +141,16 @@ def _drafted(folder: Path, overwrite: bool) -> Iterator[Path]:
                 )
         target = folder.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as temporary:
+        with TemporaryDirectory(prefix="preproc-guard-") as temporary:
             draft = Path(temporary, "new")
             draft.mkdir()
             yield draft
-            if target.exists():
-                target.rename(draft.with_name("old"))
-            draft.rename(target)
+            # Only now is anything put in the user's folder, so a build that is killed leaves nothing there.
+            with TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as beside:
+                draft = Path(shutil.move(draft, beside))
+                if target.exists():
+                    target.rename(draft.with_name("old"))
+                draft.rename(target)
     except OSError as error:
         raise DeviceError(f"Cannot write {folder}: {error.strerror or error}.") from error
 
@@ -175,10 +179,18 @@ def _add_probes(folder: Path, probes: Sequence[InputImage]) -> dict[str, Image]:
     return images
 
 
-def _add_photos(folder: Path, photos: Sequence[Photo]) -> tuple[dict[str, Image], list[SourceSize]]:
-    images, sizes = {}, []
+def _add_photos(
+    folder: Path, photos: Sequence[Photo]
+) -> tuple[list[Photo], dict[str, Image], list[SourceSize]]:
+    """Those that can be read, with their entries and their sizes."""
+    kept, images, sizes = [], {}, []
     for index, photo in enumerate(photos):
-        pixels = photo.pixels()
+        try:
+            pixels = photo.pixels()
+        except ImageError as error:
+            logging.getLogger(__name__).warning("%s It is left out.", error)
+            continue
+        kept.append(photo)
         name = _as_text(photo.file.name)
         image = Image(file=f"photos/{index}/{name}", plain=f"photos/{index}.png")
         (folder / image.file).parent.mkdir(parents=True)
@@ -186,7 +198,9 @@ def _add_photos(folder: Path, photos: Sequence[Photo]) -> tuple[dict[str, Image]
         (folder / image.plain).write_bytes(encode_png(pixels, level=1))
         images[image.file] = image
         sizes.append(SourceSize.of(pixels))
-    return images, sizes
+    if photos and not kept:
+        raise ImageError(f"None of the images can be read, starting with {photos[0].file}.")
+    return kept, images, sizes
 
 
 def _as_text(path: Path | str) -> str:

@@ -75,5 +75,5 @@ class _Listener(SideWrapper):
 def _rehearse(spec: Spec, source_size: SourceSize | None) -> list[InputImage]:
     listener = _Listener(open_side(spec, "deploy"))
     sides = {"train": open_side(spec, "train"), "deploy": listener}
-    diagnose(CheckRequest(sides, spec.check, spec, source_size=source_size))
+    diagnose(CheckRequest(sides, spec.check, spec, source_sizes=(source_size,) if source_size else ()))
     return listener.asked

@@ -73,9 +73,9 @@ def report_on(bundle: Path, results_file: Path, judging: Judging) -> Report:
         deployed = sides["deploy"] = stored_side(bundle, manifest, results, stated)
         if manifest.side.form == "program":
             deployed.expect(expected_shape(spec, facts, "deploy"))
-        size = SourceSize(*manifest.source_size) if manifest.source_size else None
+        sizes = (SourceSize(*manifest.source_size),) if manifest.source_size else ()
         request = CheckRequest(
-            sides, settings, spec, facts, photos, size, wants_previews=judging.wants_previews
+            sides, settings, spec, facts, photos, sizes, wants_previews=judging.wants_previews
         )
         diagnosis, ran = diagnose(request), RunOrigin(results.run.machine, results.run.npu)
         found = Collector(

@@ -12,6 +12,7 @@ from preproc_guard.device.manifest import DeviceError, Manifest
 from preproc_guard.device.probe_plan import key_of
 from preproc_guard.device.results import Results, StoredAnswer, StoredSide
 from preproc_guard.errors import SideError
+from preproc_guard.findings.collector import Topic
 from preproc_guard.probes.photos import Photo
 from preproc_guard.sides.base import DeclaredSide, Failure, Output, Side, SideInfo
 from preproc_guard.sides.buffers.stated import Stated
@@ -114,6 +115,9 @@ class _Script(Side):
             self._inference = ScriptInference(found, manifest.input_name, copy)
         self._info = self._inference.complete(
             SideInfo(label, "script"), "deploy", _relative(facts.models, folder)
+        )
+        self.skip(
+            Topic.SEQUENCE, "Later inferences, and what one frame leaves for the next. `check` sees those."
         )
 
     def answer(self, image: InputImage) -> Output | Failure:

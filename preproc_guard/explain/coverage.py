@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from preproc_guard.compare.comparing import Comparison
 from preproc_guard.compare.pair import Pair
-from preproc_guard.findings.collector import Checked, Entry, NotChecked, Topic, Undecided
+from preproc_guard.findings.collector import Assumed, Checked, Entry, NotChecked, Topic, Undecided
 from preproc_guard.identify import tolerances
+from preproc_guard.identify.photo_run import PhotoResults
 from preproc_guard.identify.photos_only.preparing import PhotosOnly
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.yuv import FrameReading
 from preproc_guard.probes.frames import size_of
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.resamplers import RESAMPLERS
-from preproc_guard.words import counted
+from preproc_guard.words import counted, either, some
 
 
 def checked(pairs: Sequence[Pair]) -> Iterator[Checked]:
@@ -50,6 +51,17 @@ def of_side(side: Recovered) -> Iterator[Entry]:
         yield NotChecked(
             Topic.NORMALIZATION, f"{what}: assumed to be {numbers(npu.mean)} and {numbers(npu.std)}.{hint}"
         )
+        if not side.sample.output.pass_through:
+            stage = "the NPU" if side.feeds_npu else noun
+            does = "does not normalise again" if npu.does_nothing else "applies the right mean and std"
+            yield Assumed(f"{stage} {does}")
+    if side.name == "deploy" and side.info.is_spec:
+        yield Assumed(f"deployment does as {side.info.label} says")
+    if side.has_unknown_scale:
+        text = (
+            f"{noun.capitalize()} quantises its input itself. Pass --rknn, whose scale says if that is right."
+        )
+        yield Undecided(Topic.NORMALIZATION, text)
     if _color_is_undecided(side):
         yield NotChecked(Topic.COLOR, f"The channel order of {noun}: pass --{side.name}-takes.")
         yield undecided_order(side)
@@ -68,6 +80,7 @@ def of_side(side: Recovered) -> Iterator[Entry]:
         yield NotChecked(
             Topic.GEOMETRY, f"The resize: {noun} has none, so it was probed at the model's size only."
         )
+        yield Assumed(f"{noun}'s images are made {side.size} rightly beforehand")
     if side.failures:
         sizes, reason = ", ".join(map(str, side.failures)), next(iter(side.failures.values()))
         yield NotChecked(Topic.SOURCES, f"Sources of {sizes}, where {noun} failed: {reason}")
@@ -103,8 +116,12 @@ def of_comparison(comparison: Comparison) -> Iterator[Entry]:
             Topic.SOURCES, f"Whether the warnings explain all of the difference on {photo.file.name}."
         )
     for side in (expected, observed):
-        unmeasured = ", ".join(str(size) for size in side.results if size not in side.sizes)
-        if unmeasured and side.has_gain:
+        unmeasured = ", ".join(
+            str(size) for size in side.results if size not in {*side.sizes, *side.misread_rows}
+        )
+        if side.warp is not None:
+            yield NotChecked(Topic.RESAMPLER, f"The resampler and pad of {side.noun}, one by one: it warps.")
+        elif unmeasured and side.has_gain:
             yield NotChecked(
                 Topic.GEOMETRY, f"The geometry of {side.noun} at {unmeasured}: it could not be measured."
             )
@@ -121,6 +138,34 @@ def of_comparison(comparison: Comparison) -> Iterator[Entry]:
             f"{expected.noun.capitalize()} gives raw pixels, so it does not show what "
             "normalisation is right. Give a spec, or a function that includes that step.",
         )
+
+
+def of_named_sources(pair: Pair, photos: PhotoResults | None) -> Iterator[Entry]:
+    """A match needs evidence on whatever the user named."""
+    for size in pair.source_sizes:
+        if not all(size in side.results for side in pair.sides):
+            reasons = (
+                f"{side.noun} failed: {side.failures[size]}" for side in pair.sides if size in side.failures
+            )
+            reason = next(reasons, "only one side resizes it, or answers it")
+            yield Undecided(
+                Topic.SOURCES, f"The sides could not be compared at your source size, {size}: {reason}"
+            )
+    if any(each.is_elsewhere for each in pair.differences):
+        yield Assumed(f"every source is {either(map(str, pair.source_sizes))}")
+    elif failed := [size for side in pair.sides for size in side.failures if max(size) <= 2 * min(size)]:
+        yield Assumed(f"no source is like {some(failed, 2)}, where a side failed")
+    if photos is None or not photos.skipped:
+        return
+    count = len(photos.skipped)
+    yield NotChecked(Topic.SOURCES, f"{count} of your images. {photos.skipped[0]}")
+    yield Assumed(f"the {counted(count, 'skipped photo')} would agree too")
+    # A damaged file says nothing of the sides. A sound one that they cannot both take does.
+    if not photos.means or photos.misshapen or photos.refused > len(photos.means):
+        text = (
+            f"{count} of your {count + len(photos.means)} images could not be compared. {photos.skipped[0]}"
+        )
+        yield Undecided(Topic.SOURCES, text)
 
 
 def of_frames(reading: FrameReading) -> Iterator[Entry]:

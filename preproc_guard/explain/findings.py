@@ -20,6 +20,14 @@ WORDINGS: dict[type[Difference], Callable[[Any, Any], Wording]] = {
     kinds.UndeclaredLayout: layout.declaration,
     kinds.WrongBatchAxis: layout.batch_axis,
     kinds.TrainingLayout: layout.training_layout,
+    kinds.MisreadSourceRows: layout.source_rows,
+    kinds.ConstantsInOtherLayout: values.constants_in_other_layout,
+    kinds.PassedThroughAsOtherType: values.passed_through,
+    kinds.OtherDecoder: values.decoder,
+    kinds.OtherCanvas: picture.canvas,
+    kinds.OtherWarp: picture.warp,
+    kinds.WrongShape: picture.wrong_shape,
+    kinds.StalePad: picture.stale_pad,
     kinds.FrameDifference: layout.frame,
     kinds.DamagingCast: values.damaging_cast,
     kinds.ShiftedInt8: values.shifted_int8,
@@ -54,10 +62,11 @@ def findings_of(pair: Pair) -> list[Finding]:
 
 def _finding(found: Difference, pair: Pair) -> Finding:
     words = next(WORDINGS[kind] for kind in type(found).__mro__ if kind in WORDINGS)(found, pair)
-    evidence, source = words.evidence, pair.source_size
+    evidence, effects = words.evidence, found.by_size or {}
+    source = max(pair.source_sizes, key=lambda size: effects.get(size, DiffStats()).mean, default=None)
     shown: Literal["shown", "hidden"] | None = None
     if source and all(source in side.sizes for side in pair.sides):
-        shown = "shown"
+        shown = "hidden" if found.is_elsewhere else "shown"
         if found.by_size is not None:
             there = found.by_size.get(source, DiffStats())
             shown = "shown" if there.is_error else "hidden"
@@ -67,7 +76,7 @@ def _finding(found: Difference, pair: Pair) -> Finding:
     return Finding(
         code=found.code,
         severity="error" if found.is_error else "warning",
-        summary=words.summary,
+        summary=words.summary + " That is only for other sizes than yours." * found.is_elsewhere,
         expected=words.expected,
         observed=words.observed,
         evidence=evidence,

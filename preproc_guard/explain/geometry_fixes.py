@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from preproc_guard.explain.words import outline_words
+from preproc_guard.explain.words import outline_words, pad_words
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.rules import fitting_rules, model_size
 from preproc_guard.spec.fields import Size
@@ -19,7 +19,9 @@ _ROUNDED: dict[Rounding, str] = {
 def geometry_fix(side: Recovered) -> str:
     size, rules = model_size(side), fitting_rules(side)
     lines = _lines(rules[0], size) if rules and size else None
-    return "\n".join(lines) if lines else f"Do as {side.noun} does: {outline_words(side.outline)}."
+    fix = "\n".join(lines) if lines else f"Do as {side.noun} does: {outline_words(side.outline)}."
+    padded = side.widest_pad if side.outline.fit == "letterbox" else None
+    return f"{fix}\n# Fill the canvas with {pad_words(padded)}." if padded else fix
 
 
 def _lines(rule: Resize, size: Size) -> Sequence[str] | None:

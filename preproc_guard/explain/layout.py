@@ -5,6 +5,7 @@ from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.explain.words import Wording, nouns
 from preproc_guard.identify.measure.arrangement import PaddedRows, Refolded, Reshaped, Restrided
+from preproc_guard.words import counted
 
 _MATRICES = {"bt601": "BT.601", "bt709": "BT.709"}
 _RGA_FORMATS = {"nv12": "YCbCr_420_SP", "nv21": "YCrCb_420_SP"}
@@ -77,12 +78,40 @@ def declaration(found: Difference, pair: Pair) -> Wording:
     )
 
 
+def source_rows(found: Difference, pair: Pair) -> Wording:
+    source = max(found.by_size or (), key=lambda size: (size in pair.source_sizes, size.width * size.height))
+    lie, read = (
+        f"{each:g} pixels" if each % 1 == 0 else f"{3 * each:g} bytes"
+        for each in pair.observed.misread_rows[source]
+    )
+    return Wording(
+        f"{nouns(pair)[0]} reads the source's rows at another stride than they have, which shears the "
+        "picture.",
+        f"rows read {lie} apart, for a {source} source",
+        f"rows read {read} apart",
+        f"Replaying {pair.expected.noun}'s resize on rows that are read so gives its output, "
+        f"at {counted(len(pair.observed.misread_rows), 'source size')}.",
+        "Give the scaler the source's own stride. A crop that is a view keeps its parent's: pass "
+        "that, or clone it.",
+    )
+
+
 def batch_axis(_: Difference, pair: Pair) -> Wording:
-    axes = pair.observed.sample.output.array.ndim
-    index = "[0]" if axes > 4 else "[None, :, :, None]" if axes == 2 else "[None]"
-    summary = f"{nouns(pair)[0]}'s array has {'too many axes' if axes > 4 else 'no batch axis'}."
-    evidence = "The simulator accepts three axes, but RKNNLite on the board needs four."
-    return Wording(summary, "four axes", _shape(pair), evidence, f"array = array{index}")
+    axes, accepted = pair.observed.sample.output.array.ndim, pair.observed.sample.output.accepted_axes
+    fault, fix = "has no batch axis", "[None, :, :, None]" if axes == 2 else "[None]"
+    if axes == 1:
+        fault, fix = "is flat", f".reshape{(1, *pair.observed.shape)}"
+    elif axes > max(accepted, default=4):
+        fault, fix = "has too many axes", "[0]"
+    evidence = (
+        "RKNNLite needs four axes since 1.6, and returns None for any other. The simulator also takes three."
+    )
+    if accepted and not pair.observed.info.feeds_npu:
+        evidence = "onnxruntime takes only the axes that the model states."
+    wanted = f"{accepted[0]} axes" if accepted not in ((), (4,)) and len(accepted) == 1 else "four axes"
+    return Wording(
+        f"{nouns(pair)[0]}'s array {fault}.", wanted, _shape(pair), evidence, f"array = array{fix}"
+    )
 
 
 def training_layout(_: Difference, pair: Pair) -> Wording:

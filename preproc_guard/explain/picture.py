@@ -16,10 +16,12 @@ from preproc_guard.explain.words import (
     size_words,
 )
 from preproc_guard.identify.measure.kernel_shape import fit_kernel
+from preproc_guard.identify.outline import extent
 from preproc_guard.identify.sizes import RecoveredSize
 from preproc_guard.spec.constants import numbers, shortest
 from preproc_guard.spec.geometry import Plan
 from preproc_guard.spec.model import Orientation
+from preproc_guard.targets.rknn.model_input import shape_words
 
 _UNDO: dict[Orientation, str] = {
     "flip-horizontal": "cv2.flip(image, 1)",
@@ -77,8 +79,93 @@ def geometry(found: kinds.GeometryDifference, pair: Pair) -> Wording:
     else:
         evidence = f"A {source} source becomes {wrong}, against {right}."
         right, wrong = outline_words(ours), outline_words(theirs)
-    evidence += f" Boxes move by up to {found.box_shift:.1f} source px."
-    return Wording(f"{who} {fault}.", right, wrong, evidence, geometry_fix(pair.expected))
+    if found.box_shift:
+        evidence += f" The picture moves by up to {found.box_shift:.1f} source px."
+    fix = _fixed_size_fix(pair) if pair.has_other_canvas else geometry_fix(pair.expected)
+    return Wording(f"{who} {fault}.", right, wrong, evidence, fix)
+
+
+def _fixed_size_fix(pair: Pair) -> str:
+    largest = max(
+        max(round(extent(axis)) for axis in (each.plan.x, each.plan.y))
+        for each in pair.expected.sizes.values()
+    )
+    return (
+        f"Scale the picture as {pair.expected.noun} does, which makes it up to {largest} px long, and "
+        "pad it.\n"
+        "preproc-guard init --train SIDE --size WxH  # writes that as a spec"
+    )
+
+
+def canvas(found: kinds.OtherCanvas, pair: Pair) -> Wording:
+    (who, reference), (ours, theirs) = nouns(pair), found.example
+    evidence = (
+        f"A {theirs.source} source becomes {_plan_words(theirs.plan)}, against {_plan_words(ours.plan)}"
+    )
+    evidence += f" on {ours.plan.x.size}x{ours.plan.y.size}. The scale is the same wherever the picture fits."
+    return Wording(
+        f"{who} pads to a fixed {pair.observed.size}, and {reference}'s size follows the source.",
+        outline_words(pair.expected.outline),
+        outline_words(pair.observed.outline),
+        evidence,
+        "That is usual on an NPU, and seldom costs much. To see what, validate the model at the fixed size.",
+    )
+
+
+def warp(_: Difference, pair: Pair) -> Wording:
+    who, reference = nouns(pair)
+    ours, theirs = (side.warp for side in pair.sides)
+    summary = f"{who} warps the picture otherwise than {reference}."
+    if ours is None or theirs is None:
+        warps, other = (reference, pair.observed.noun) if theirs is None else (who, reference)
+        summary = f"{warps.capitalize()} warps the picture, as face alignment does, and {other} does not."
+    expected, observed = (
+        "a warp that rotates or shears"
+        if side.warp is not None
+        else outline_words(side.outline)
+        if side.sizes
+        else "no warp"
+        for side in pair.sides
+    )
+    return Wording(
+        summary,
+        expected,
+        "another such warp" if observed == expected else observed,
+        "After a warp, each ramp climbs along both axes of the output.",
+        "Call the same cv2.warpAffine, with the same matrix, on both sides.",
+    )
+
+
+def wrong_shape(found: kinds.WrongShape, pair: Pair) -> Wording:
+    (who, reference), ours, theirs = nouns(pair), shape_words(found.expected), shape_words(found.observed)
+    evidence = f"That is for {found.image}. RKNN never resizes."
+    if not isinstance(found, kinds.Unresized):
+        summary = (
+            f"For some of your photos, {pair.observed.noun}'s array has another shape than {reference}'s."
+        )
+        fix = (
+            'Resize every image, and read it in colour: cv2.imread(path), or Image.open(path).convert("RGB").'
+        )
+        return Wording(summary, ours, theirs, evidence, fix)
+    if pair.expected.resizes and pair.expected.sizes:
+        ours, fix = outline_words(pair.expected.outline), geometry_fix(pair.expected)
+    else:
+        fix = f"Resize to width {found.expected.width} and height {found.expected.height}."
+    return Wording(
+        f"{who} never resizes, so your sources reach the model as they are.", ours, theirs, evidence, fix
+    )
+
+
+def stale_pad(_: Difference, pair: Pair) -> Wording:
+    padded = pair.expected.widest_pad
+    return Wording(
+        f"{nouns(pair)[0]} never clears its canvas, so the pad holds parts of earlier images.",
+        f"a pad of {pad_words(padded)}" if padded else "the same pad for every image",
+        "whatever was last written there",
+        "The same image gives another pad after an image of another shape.",
+        f"canvas[:] = {numbers(padded.pad) if padded and padded.pad else 'pad_value'}  # before each "
+        "image is pasted",
+    )
 
 
 def _plan_words(plan: Plan) -> str:

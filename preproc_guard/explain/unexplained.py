@@ -9,6 +9,7 @@ from preproc_guard.compare.pair import Pair
 from preproc_guard.explain.words import Wording
 from preproc_guard.identify.measure.pixel_transform import UNKNOWN_MIX
 from preproc_guard.identify.recovered import Recovered
+from preproc_guard.words import some
 
 _EVIDENCE = {
     "replay": "Replaying both recovered sides on {} leaves it over.",
@@ -18,10 +19,31 @@ _EVIDENCE = {
 }
 
 
+_LOOKS = {
+    "brighter": ("is brighter than it should be", "such as an added constant or a brightness setting"),
+    "darker": ("is darker than it should be", "such as a subtracted constant or a brightness setting"),
+    "contrast": (
+        "departs by an amount that follows the grey level",
+        "such as gamma, equalising or a contrast setting",
+    ),
+    "sharper": ("has stronger edges than it should", "such as sharpening"),
+    "softer": ("has softer edges than it should", "such as a blur, denoising or a second resize"),
+    "moved": ("departs along its edges, as if moved a little", "such as a shift, a warp or lens correction"),
+    "noise": ("has fine noise on it", "such as dithering, or re-encoding as JPEG or YUV"),
+}
+_PATCH = 0.25
+"""A share of the picture. A filter touches more."""
+
+
 def unexplained(found: Unexplained, pair: Pair) -> Wording:
     masks = (mask for side in pair.sides[::-1] for mask in (side.stale, side.dead))
     unwritten = next((mask for mask in masks if mask is not None), None)
-    fix = "Look for a step that only one side has: sharpening, gamma, an overlay or re-encoding."
+    look, steps = _LOOKS.get(found.look or "", ("", ""))
+    if not look and any(side.transform and side.transform.curve is not None for side in pair.sides):
+        steps = _LOOKS["contrast"][1]
+    if not look and found.mask is not None and found.mask.mean() < _PATCH:
+        steps = "such as an overlay, a mask or a border"
+    fix = f"Look for a step that only one side has{', ' * bool(steps)}{steps}."
     where = "across the picture"
     if unwritten is not None:
         fix = "Write every row and column of the input buffer for every frame: check the copy's length."
@@ -30,12 +52,18 @@ def unexplained(found: Unexplained, pair: Pair) -> Wording:
         where = _place(found.mask.any(axis=1), found.mask.any(axis=0)) or where
     elif found.size and found.shown_by != "solids":
         where = f"in {found.size.figure().share_beyond_tolerance:.1%} of the values"
+    sizes = [str(size) for size in found.by_size or ()] if found.shown_by in ("replay", "probe") else []
+    sources = (
+        "every source size" if len(sizes) == len(pair.observed.results) else f"sources of {some(sizes, 4)}"
+    )
+    who = (found.side or pair.observed.noun).capitalize()
+    seen = [f"It shows at {sources}."] * bool(sizes) + [f"{who}'s picture {look}."] * bool(look)
     clues = [clue for side in pair.sides[::-1] for clue in _clues(side)]
     return Wording(
         f"The sides differ {where}, in a way that no recovered field reproduces.",
         "no difference beyond the named faults",
         f"a difference {where}",
-        " ".join([_EVIDENCE[found.shown_by].format(found.image), *clues]),
+        " ".join([_EVIDENCE[found.shown_by].format(found.image), *seen, *clues]),
         fix,
     )
 

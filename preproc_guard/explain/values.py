@@ -116,8 +116,7 @@ def constants(found: kinds.OtherConstants, pair: Pair) -> Wording:
         found.fault.summary(*nouns(pair)),
         f"{overall_words(pair.expected)}, in 0-255 units",
         f"{overall_words(side)}, {_stages(side)}",
-        f"Black to white reaches the first layer as {found.given.span_words}, "
-        f"against {found.right.span_words}.",
+        found.given.evidence_against(found.right),
         fix,
         setting,
         is_in_code=not is_raw or side.name == "train",
@@ -173,6 +172,43 @@ def shifted_int8(_: Difference, pair: Pair) -> Wording:
 
 def unsupported_type(_: Difference, pair: Pair) -> Wording:
     dtype = str(pair.observed.sample.image.dtype)
-    summary = f"{nouns(pair)[0]}'s array is {dtype}, which RKNN does not take."
+    summary = f"{nouns(pair)[0]}'s array is {dtype}, which is no type for an image on the NPU."
     evidence = "For float64, rknn.inference logs an error and returns None."
     return Wording(summary, "uint8 or float32", dtype, evidence, "array = array.astype(np.float32)")
+
+
+def passed_through(_: Difference, pair: Pair) -> Wording:
+    held, taken = pair.observed.sample.output.array.dtype, pair.observed.sample.output.taken_as
+    return Wording(
+        f"The array holds {held}, but pass-through hands its bytes to a model that takes {taken}.",
+        f"{taken} values, already normalised" + " and quantised" * ("int" in str(taken)),
+        f"{held} values",
+        "With inputs_pass_through, RKNN converts nothing.",
+        "Leave out inputs_pass_through, and feed the uint8 pixels.",
+    )
+
+
+def constants_in_other_layout(found: kinds.ConstantsInOtherLayout, pair: Pair) -> Wording:
+    side, has_planes = pair.expected if found.is_in_reference else pair.observed, found.step.holds_planes
+    held, taken = ("planes", "interleaved pixels")[:: 1 if has_planes else -1]
+    return Wording(
+        f"{side.noun.capitalize()} normalises its {held} as if they were {taken}.",
+        "one mean and std for each channel",
+        "constants that cycle along each plane"
+        if has_planes
+        else "other constants in each third of the picture",
+        f"Black comes out as {numbers(np.round(found.step.black, 3))} by turns, within every channel.",
+        f"Take the channel of value i as {'i / (width * height)' if has_planes else 'i % 3'}.",
+    )
+
+
+def decoder(found: kinds.OtherDecoder, _: Pair) -> Wording:
+    assert found.size
+    return Wording(
+        "The sides differ a little on JPEG photos, by about as much as two JPEG decoders do.",
+        "the pixels that libjpeg gives by default",
+        f"{found.size.mean:.1f} grey levels from them on average, and {found.size.max:.0f} at most",
+        f"Replaying the recovered steps on {found.photo} leaves that. The decoder itself is not identified.",
+        "It seldom matters. To confirm it, check the same photos as PNG. Decode with JDCT_ISLOW to "
+        "remove it.",
+    )

@@ -24,6 +24,7 @@ _SCALINGS: dict[Scaling, str] = {
     "shorter-side": "after scaling the shorter side to {:.0f}",
     "cover": "after scaling to cover it",
     "share": "keeping {:.1%} of the tighter side",
+    "irregular": "at a scale that follows no one rule",
     "no-upscale": "never enlarging",
     "margin": "with a margin",
     "line": "filling the height and squeezing long lines",
@@ -102,6 +103,8 @@ def size_words(outline: Outline) -> str:
 
 
 def outline_words(outline: Outline) -> str:
+    if outline.fit == "resize":
+        return "resize that keeps the aspect ratio, to a size that varies with the source"
     parts = [f"{outline.fit} to {size_words(outline)}", _SCALINGS[outline.scaling].format(*outline.amounts)]
     if outline.horizontal or outline.vertical:
         parts.append(f"anchor {anchor_words(outline)}")

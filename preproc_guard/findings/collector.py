@@ -50,8 +50,15 @@ class Undecided:
     text: str
 
 
+@dataclass(frozen=True)
+class Assumed:
+    """What a `match` rests on. It completes "assuming that ..."."""
+
+    text: str
+
+
 Verdict = Literal["match", "mismatch", "inconclusive"]
-Entry = Finding | Checked | NotChecked | Undecided
+Entry = Finding | Checked | NotChecked | Undecided | Assumed
 _Kind = TypeVar("_Kind", bound=Entry)
 
 
@@ -97,6 +104,7 @@ class Collector:
             "checked": _texts(self.of(Checked)),
             "not_checked": _texts(self.of(NotChecked)),
             "undecided": _texts(self.of(Undecided)),
+            "assumed": _texts(self.of(Assumed)),
         }
 
 
@@ -110,5 +118,5 @@ def _badness(finding: Finding) -> tuple[bool, float]:
     return is_error, finding.size.mean if finding.size else float("inf") if is_error else 0.0
 
 
-def _texts(entries: Iterable[Checked | NotChecked | Undecided]) -> tuple[str, ...]:
+def _texts(entries: Iterable[Checked | NotChecked | Undecided | Assumed]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each.text for each in entries))

@@ -31,11 +31,19 @@ class Constants(NamedTuple):
     def do_nothing(self) -> bool:
         return not self.mean.any() and bool((self.std == 1).all())
 
-    @property
-    def span_words(self) -> str:
-        """What black and white become in the first channel."""
-        black, white = ((level - self.mean[0]) / self.std[0] for level in (0, 255))
-        return f"{round(black, 5) + 0.0:.4g} to {white:.4g}"
+    def evidence_against(self, right: "Constants") -> str:
+        """What black and white become in the channel that moves most."""
+        moves = np.abs(self.errors(right)).max(axis=0)
+        channel = int(moves.round(2).argmax())
+
+        def span(constants: "Constants", digits: int) -> str:
+            mean, std = (np.resize(each, len(moves))[channel] for each in constants)
+            return " to ".join(f"{round((level - mean) / std, 7) + 0.0:.{digits}g}" for level in (0, 255))
+
+        digits = next((each for each in (4, 5) if span(self, each) != span(right, each)), 6)
+        where = f"In channel {channel}, black" if np.ptp(moves.round(2)) else "Black"
+        spans = f"{span(self, digits)}, against {span(right, digits)}"
+        return f"{where} to white reaches the first layer as {spans}."
 
     def of_channels(self, channels: list[int]) -> "Constants":
         return Constants(self.mean[channels], self.std[channels])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -96,6 +97,27 @@ class FirstLayers:
         if one[1].shape != other[1].shape:
             return None
         return DiffStats.total(DiffStats.of(plane, self.tolerance) for plane in self.differences(one, other))
+
+    def overlapping(self, one: tuple[Recovered, Buffer], other: tuple[Recovered, Buffer]) -> DiffStats | None:
+        """For two canvases of one picture: over what they share, at whichever end or middle fits best."""
+        if one[1].shape.channels != other[1].shape.channels:
+            return None
+
+        def cut(
+            side: tuple[Recovered, Buffer], leads: tuple[float, ...], step: int
+        ) -> tuple[Recovered, Buffer]:
+            shared = np.minimum(one[1].shape, other[1].shape)[:2]
+            starts = (np.subtract(side[1].shape[:2], shared) * leads).astype(int)
+            rows, columns = (slice(at, at + n, step) for at, n in zip(starts, shared, strict=True))
+            return side[0], replace(side[1], image=side[1].image[rows, columns])
+
+        def stats(leads: tuple[float, ...], step: int = 1) -> DiffStats:
+            return self.stats(cut(one, leads, step), cut(other, leads, step)) or DiffStats()
+
+        leads = (0.0, 0.5, 1.0)
+        return stats(
+            min(product(leads, leads), key=lambda each: stats(each, step=1 if self.simulates else 8).mean)
+        )
 
     def _scale_of(self, reference: Recovered) -> Array:
         if reference.has_gain:

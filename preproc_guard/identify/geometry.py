@@ -24,7 +24,7 @@ def identify(side: Recovered, rotated_last: bool = False, reference: Recovered |
     sizes = {}
     likely: dict[bool, tuple[ResamplerName, ...]] = {True: (), False: ()}
     for size, result in side.results.items():
-        if result.trace and side.transform:
+        if result.trace and side.transform and size not in side.misread_rows:
             x, y = result.trace.upright(rotated_last)
             _log.debug("%s samples a %s source at x %s, y %s", side.name, size, x.line, y.line)
             known = reference.by_upright_size.get(SourceSize(x.source, y.source)) if reference else None

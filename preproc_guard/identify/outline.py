@@ -18,6 +18,7 @@ Scaling = Literal[
     "shorter-side",
     "cover",
     "share",
+    "irregular",
     "no-upscale",
     "margin",
     "line",
@@ -27,7 +28,8 @@ Scaling = Literal[
 
 @dataclass(frozen=True)
 class Outline:
-    fit: Literal["stretch", "letterbox", "crop"]
+    fit: Literal["stretch", "letterbox", "crop", "resize"]
+    """A "resize" keeps the aspect ratio, and its output is just the picture."""
     scaling: Scaling
     amounts: tuple[float, ...]
     """The lengths that it scales to before a crop, or the share that the crop keeps."""
@@ -52,7 +54,14 @@ def outline_of(plans: Sequence[Plan]) -> Outline:
         return Outline("crop", scaling, amounts, *rest)
     if any(extent(axis) < axis.size - _slack(axis) for axis in axes):
         return Outline("letterbox", _letterbox_scale(plans), (), *rest)
-    return Outline("stretch", "plain", (), *rest)
+    keeps_aspect = rest[2] is None and not any(distorts(plan, tolerances.STRIDE_ROUNDING) for plan in plans)
+    return Outline("resize" if keeps_aspect else "stretch", "plain", (), *rest)
+
+
+def distorts(plan: Plan, slack: float) -> bool:
+    """Whether the picture's shorter side is more than twice `slack` off the source's aspect ratio."""
+    short, long = sorted((plan.x, plan.y), key=extent)
+    return abs(extent(short) - short.source * long.scale) > 2 * slack
 
 
 def _slack(axis: AxisPlan) -> float:
@@ -60,6 +69,8 @@ def _slack(axis: AxisPlan) -> float:
 
 
 def _crop_scale(plans: Sequence[Plan]) -> tuple[Scaling, tuple[float, ...]]:
+    # A source that is too small to crop gets another treatment, which says nothing of the crop.
+    plans = [p for p in plans if any(extent(axis) > axis.size + _slack(axis) for axis in (p.x, p.y))]
     if not any(plan.resizes for plan in plans):
         return "unresized", ()
     # The largest source loses least to rounding.
@@ -70,6 +81,9 @@ def _crop_scale(plans: Sequence[Plan]) -> tuple[Scaling, tuple[float, ...]]:
     if all(_near(min(extent(p.x), extent(p.y)), min(width, height), p.x) for p in plans):
         return "shorter-side", (min(width, height),)
     kept = max(first.x.size / width, first.y.size / height)
+    tighter = (min(p.x, p.y, key=lambda axis: extent(axis) / axis.size) for p in plans)
+    if not all(_near(extent(axis), axis.size / kept, axis) for axis in tighter):
+        return "irregular", ()
     return "cover" if kept > tolerances.COVERS else "share", (kept,)
 
 
@@ -81,12 +95,12 @@ def _letterbox_scale(plans: Sequence[Plan]) -> Scaling:
     loose = [p for p in plans if all(extent(axis) < axis.size - _slack(axis) for axis in (p.x, p.y))]
     if loose:
         return "no-upscale" if not any(plan.resizes for plan in loose) else "margin"
-    distorts = any(
+    is_distorted = any(
         abs(p.x.scale / p.y.scale - 1) * min(extent(p.x), extent(p.y)) > 2 * _slack(p.x) for p in plans
     )
-    if distorts and all(extent(plan.y) >= plan.y.size - _slack(plan.y) for plan in plans):
+    if is_distorted and all(extent(plan.y) >= plan.y.size - _slack(plan.y) for plan in plans):
         return "line"
-    return "distorted" if distorts else "plain"
+    return "distorted" if is_distorted else "plain"
 
 
 def _side(axes: Sequence[AxisPlan]) -> Alignment | None:

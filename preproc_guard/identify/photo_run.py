@@ -7,12 +7,14 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
+from preproc_guard.arrays import Shape
 from preproc_guard.errors import ImageError
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.first_layer import FirstLayers
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probe_runner import ProbeRunner
 from preproc_guard.identify.probed_side import ProbedSide
+from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import Holdout
 from preproc_guard.parallel import forked_map
 from preproc_guard.pixels.images import exif_orientation, vet_image
@@ -40,12 +42,22 @@ class PhotoResults:
     tagged: list[tuple[str, DiffStats | None]] = field(default_factory=list)
     """Photos with a tag that rotates them, where the sides treat it differently."""
     skipped: list[str] = field(default_factory=list)
+    misshapen: list[tuple[Photo, Shape, Shape]] = field(default_factory=list)
+    """Those of the skipped for which the sides' outputs have these two shapes."""
+    refused: int = 0
+    """How many of the skipped are sound files that a side gave nothing for."""
 
 
 @dataclass(frozen=True)
 class _Compared:
     is_tagged: bool
-    all_stats: list[DiffStats | None]
+    all_stats: list[DiffStats | tuple[Shape, Shape]]
+
+
+@dataclass(frozen=True)
+class _Skipped:
+    reason: str
+    is_sound: bool
 
 
 def run_photos(
@@ -58,26 +70,26 @@ def run_photos(
     pairs = list(combinations(sides, 2))
     results = {(one.name, other.name): PhotoResults() for one, other in pairs}
 
-    def compare(photo: Photo) -> _Compared | str:
+    def compare(photo: Photo) -> _Compared | _Skipped:
         try:
             is_tagged = vet_image(photo.file) != "none"
             buffers = {probed: probed.run([photo])[0] for probed in sides}
             for probed, result in buffers.items():
                 if isinstance(result, Failure):
                     photo.pixels()  # If the file is at fault, say that instead.
-                    return str(probed.failed(str(photo.file), result))
+                    return _Skipped(str(probed.failed(str(photo.file), result)), not result.is_absent)
         except ImageError as error:
-            return str(error)
+            return _Skipped(str(error), False)
         outputs = {
             probed: (probed.known, each) for probed, each in buffers.items() if isinstance(each, Buffer)
         }
-        return _Compared(is_tagged, [layers.stats(outputs[one], outputs[other]) for one, other in pairs])
+        return _Compared(is_tagged, [_stats(layers, outputs[one], outputs[other]) for one, other in pairs])
 
     can_fork = not layers.simulates and all(probed.side.info.can_fork for probed in sides)
-    failures: list[str] = []
+    failures: list[_Skipped] = []
     with closing(forked_map(compare, photos, jobs if can_fork else 1)) as outcomes:
         for done, (photo, outcome) in enumerate(zip(photos, outcomes, strict=True), 1):
-            if isinstance(outcome, str):
+            if isinstance(outcome, _Skipped):
                 failures.append(outcome)
             else:
                 for pair, result, stats in zip(pairs, results.values(), outcome.all_stats, strict=True):
@@ -85,16 +97,28 @@ def run_photos(
             if progress:
                 progress(done, len(photos))
     if len(failures) == len(photos):
-        raise ImageError(f"None of the {len(photos)} images worked. " * (len(photos) > 1) + failures[0])
+        raise ImageError(
+            f"None of the {len(photos)} images worked. " * (len(photos) > 1) + failures[0].reason
+        )
     for result in results.values():
-        result.skipped += failures
+        result.skipped += [each.reason for each in failures]
+        result.refused = sum(each.is_sound for each in failures)
     return results
+
+
+def _stats(
+    layers: FirstLayers, one: tuple[Recovered, Buffer], other: tuple[Recovered, Buffer]
+) -> DiffStats | tuple[Shape, Shape]:
+    stats = layers.stats(one, other)
+    if stats is None and one[0].varies_in_size and not other[0].varies_in_size:
+        stats = layers.overlapping(one, other) if other[1].shape == other[0].sample.shape else None
+    return stats or (one[1].shape, other[1].shape)
 
 
 def _record(
     result: PhotoResults,
     photo: Photo,
-    stats: DiffStats | None,
+    stats: DiffStats | tuple[Shape, Shape],
     is_tagged: bool,
     sides: tuple[ProbedSide, ProbedSide],
 ) -> None:
@@ -104,8 +128,9 @@ def _record(
         result.skipped.append(f"{photo.file}: it has an EXIF rotation, and one side does not read files.")
         return
     if rotated_by_one:
-        result.tagged.append((photo.file.name, stats))
-    if stats is None:
+        result.tagged.append((photo.file.name, stats if isinstance(stats, DiffStats) else None))
+    if not isinstance(stats, DiffStats):
+        result.misshapen += [(photo, *stats)] * (not rotated_by_one)
         result.skipped.append(f"{photo.file}: the sides' outputs differ in shape.")
         return
     result.means.append(stats.mean)
@@ -115,6 +140,19 @@ def _record(
     if stats.is_more_than_noise and not rotated_by_one:
         candidates = [*result.suspects, (photo, stats)]
         result.suspects = heapq.nlargest(_INVESTIGATED, candidates, key=lambda each: each[1].mean)
+
+
+def repeat_photos(
+    sides: Sequence[ProbedSide], layers: FirstLayers, suspects: Sequence[tuple[Photo, DiffStats]]
+) -> None:
+    """A photo that differed once, and now differs otherwise, shows a rare step."""
+    for photo, before in suspects:
+        now = _stats(layers, *((side.known, side.run_one(photo)) for side in sides))
+        if isinstance(now, DiffStats) and abs(now.sum - before.sum) > before.sum / 100:
+            # A spec is never the one, and nothing tells two other sides apart.
+            next((side for side in sides[::-1] if not side.side.info.is_spec), sides[-1]).note_random(
+                photo.name
+            )
 
 
 def investigate(runner: ProbeRunner, probed: ProbedSide, photos: Sequence[Photo]) -> None:

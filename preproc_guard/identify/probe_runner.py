@@ -6,7 +6,7 @@ from pathlib import Path
 from preproc_guard.arrays import Shape
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.first_layer import FirstLayers
-from preproc_guard.identify.measure.buffers import Buffer
+from preproc_guard.identify.measure.buffers import Buffer, read_buffer
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.probes.frames import FrameProbe, size_of
 from preproc_guard.probes.patterns import EXIF, HOLDOUT, PER_SIZE, SOLIDS
@@ -16,6 +16,7 @@ from preproc_guard.spec.camera import Camera
 
 _WIDEST = SourceSize(600, 32)
 _OTHER_ASPECT = SourceSize(299, 299)
+_LANDSCAPE = BASE_SIZE.rotated()
 Outputs = dict[str, dict[str, Buffer]]
 
 
@@ -26,12 +27,12 @@ class ProbeRunner:
         self,
         sides: Sequence[ProbedSide],
         folder: Path,
-        source_size: SourceSize | None,
+        source_sizes: Sequence[SourceSize] = (),
         camera: Camera | None = None,
     ) -> None:
         """With a `camera`, the probes are its frames, and have its size alone."""
         self.sides = sides
-        self.source_size = source_size
+        self.source_sizes = tuple(source_sizes)
         self.camera = camera
         self.base = BASE_SIZE
         self.differences: dict[tuple[str, str], dict[Probe, DiffStats]] = {}
@@ -47,12 +48,17 @@ class ProbeRunner:
 
     def study_base(self, size: SourceSize | None = None) -> None:
         """At a size that every side is known to answer, else at one found by trying."""
+        stated = {source: self._scenes(source) for source in self.source_sizes}
         if size:
             self.base = size
             self._take_samples(self._scenes(size), {}, ())
         else:
             self._choose_base()
         for probed in self.sides:
+            firsts = {source: results[probed.name] for source, results in stated.items()}
+            probed.learn(
+                at_stated_sizes={at: each for at, each in firsts.items() if isinstance(each, Buffer)}
+            )
             self._study_base_of(probed)
         self._align_undecided_colors()
 
@@ -61,9 +67,11 @@ class ProbeRunner:
         self._layers = layers
         self._take(self.probes([*SOLIDS, *PER_SIZE], self.base), self._base_outputs)
         self._base_outputs = {}
-        if all(probed.known.resizes and not probed.known.is_random for probed in self.sides):
-            for size in self._sizes():
-                self.probe_size(size)
+        if any(probed.known.is_random for probed in self.sides):
+            return
+        resizing = {probed.known.resizes for probed in self.sides}
+        for size in self._sizes() if resizing == {True} else self.source_sizes if resizing == {False} else ():
+            self.probe_size(size)
 
     def probe_size(self, size: SourceSize) -> None:
         if any(size in probed.known.results or size in probed.known.failures for probed in self.sides):
@@ -90,8 +98,9 @@ class ProbeRunner:
         """The usual size if every side resizes it. Else the camera's, else the model's own."""
         results = first = self._scenes(BASE_SIZE)
         unresized = [probed for probed in self.sides if self._keeps_size(probed, first[probed.name])]
-        if any(isinstance(result, Failure) for result in first.values()) and self.source_size:
-            results, self.base = self._scenes(self.source_size), self.source_size
+        if any(isinstance(result, Failure) for result in first.values()) and self.source_sizes:
+            self.base = self.source_sizes[0]
+            results = self._scenes(self.base)
         stuck = [each for each in self.sides if each in unresized or isinstance(results[each.name], Failure)]
         shapes = [r.shape for s in self.sides if s not in stuck and isinstance(r := results[s.name], Buffer)]
         shapes += filter(None, (each.side.info.model_shape for each in self.sides))
@@ -141,7 +150,13 @@ class ProbeRunner:
         others, repeats = (
             [each for each in part if isinstance(each, Buffer)] for part in (results[:2], results[2:])
         )
-        probed.study_base(buffers, repeats, others)
+        # A camera's frames all have one size.
+        before = self.probes(["ramp-y"], self.base if self.source_sizes else _LANDSCAPE)[0]
+        later = (
+            read_buffer(each, probed.side.info.model_shape)
+            for each in probed.side.answer_after(before, scenes[-1])
+        )
+        probed.study_base(buffers, [*repeats, *(each for each in later if isinstance(each, Buffer))], others)
         if probed.side.info.reads_files:
             probed.study_exif(buffers["ramp-x"], tagged)
             if isinstance(tagged, Failure) and not probed.known.resizes:
@@ -163,7 +178,7 @@ class ProbeRunner:
                 self._study_base_of(probed)
 
     def _sizes(self) -> list[SourceSize]:
-        sizes = [*STANDARD_SIZES, *filter(None, [self.source_size])]
+        sizes = [*STANDARD_SIZES, *self.source_sizes]
         height, width, _ = self.sides[0].known.shape
         if not any(size.width < width and size.height < height for size in sizes):
             sizes.append(SourceSize(max(width * 3 // 4, 12) | 1, max(height * 2 // 3, 9) | 1))

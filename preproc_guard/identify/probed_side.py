@@ -9,10 +9,11 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
-from preproc_guard.identify.measure.arrangement import find_arrangement
+from preproc_guard.identify.measure.arrangement import find_arrangement, find_misapplied_constants
 from preproc_guard.identify.measure.buffers import Buffer, changed_pixels, read_buffer, stale_bands
 from preproc_guard.identify.measure.pixel_transform import PixelTransform, find_transform, solid_responses
 from preproc_guard.identify.measure.traces import find_trace, runs_across
+from preproc_guard.identify.measure.warps import find_warp
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import Holdout, SizeResult
 from preproc_guard.probes.patterns import HOLDOUT, PER_SIZE, SOLIDS
@@ -71,22 +72,33 @@ class ProbedSide:
         sample = self.known.sample
         scenes = [sample, buffers[HOLDOUT], *repeats]
         if any(scene.shape != sample.shape for scene in scenes):
-            self._note_random("its shape")
+            self.note_random("its shape")
         if self.known.is_random or any(buffer.shape != sample.shape for buffer in buffers.values()):
             return
         smooth = [buffers[name].image for name in ("ramp-x", "ramp-y", "red")]
         alike = [other.image for other in others if other.shape == sample.shape]
-        self.learn(steps=find_arrangement(smooth, sample.image, self.side.info.model_shape, alike))
+        steps = find_arrangement(smooth, sample.image, self.side.info.model_shape, alike)
+        misapplied = find_misapplied_constants(
+            buffers["grey0"].image, buffers["grey255"].image, smooth, steps
+        )
+        self.learn(steps=(misapplied,) if misapplied else steps)
         solids = {name: self.known.host(buffers[name]) for name in SOLIDS}
         changed = changed_pixels([self.known.host(scene) for scene in scenes])
         if changed.any():
             stale = stale_bands(changed, changed_pixels([solids["grey0"], solids["grey128"]]))
             if stale is None:
-                self._note_random(f"{changed.mean():.1%} of the scene")
+                self.note_random(f"{changed.mean():.1%} of the scene")
             else:
                 self.learn(stale=stale)
                 solids = {name: np.where(stale[:, :, None], np.nan, host) for name, host in solids.items()}
         self.study_solids(solids)
+        if transform := self._measurable_transform:
+            channel = transform.live[0]
+            hosts = (
+                self.known.host(buffers[name])[:, :, channel] for name in ("ramp-x", "ramp-y", "grey128")
+            )
+            *ramps, grey = (transform.straighten(transform.levels(each, channel), channel) for each in hosts)
+            self.learn(warp=find_warp(ramps, grey))
 
     def study_solids(self, solids: Mapping[str, Array]) -> None:
         responses = solid_responses(solids) or {}
@@ -105,7 +117,7 @@ class ProbedSide:
     def measure_size(self, scene: Probe, buffers: Mapping[str, Buffer]) -> SizeResult:
         hosts = {name: self.known.host(buffers[name]) for name in PER_SIZE}
         trace, transform = None, self._measurable_transform
-        if transform and len({host.shape for host in hosts.values()}) == 1:
+        if transform and self.known.warp is None and len({host.shape for host in hosts.values()}) == 1:
             same_channels = hosts[HOLDOUT].shape[2] == len(transform.gain)
             trace = find_trace(hosts, scene.size, transform, self.known.stale) if same_channels else None
         samples = {name: self._sparse(host) for name, host in hosts.items()}
@@ -121,7 +133,7 @@ class ProbedSide:
                 first = self.known.results[probe.size].samples[probe.pattern]
                 second = self._sparse(self.known.host(result))
                 if first.shape != second.shape or changed_pixels([first, second]).any():
-                    self._note_random(probe.name)
+                    self.note_random(probe.name)
 
     def study_solids_again(self, buffers: Mapping[str, Buffer]) -> None:
         known = self.known
@@ -132,9 +144,9 @@ class ProbedSide:
         ):
             again = solid_responses({name: known.host(buffer) for name, buffer in buffers.items()}) or {}
             if not all(np.allclose(again.get(name, np.inf), known.responses[name]) for name in SOLIDS):
-                self._note_random("a solid colour")
+                self.note_random("a solid colour")
 
-    def _note_random(self, what: str) -> None:
+    def note_random(self, what: str) -> None:
         _log.debug("%s is random: %s changed in a second run", self.name, what)
         self.learn(is_random=True)
 

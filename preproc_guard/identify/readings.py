@@ -1,5 +1,6 @@
 """The further probes that settle what a side does, and the descriptions that remain possible."""
 
+import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -10,9 +11,15 @@ from preproc_guard.identify.probe_runner import ProbeRunner
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import RecoveredSize
+from preproc_guard.identify.source_rows import find_misread_rows
+from preproc_guard.probes.patterns import PER_SIZE
 from preproc_guard.probes.probe import SourceSize
 
 _SPARSE = (slice(None, None, 4), slice(None, None, 4))
+# With the 35 other probes that show a shift, a step of one frame in ten escapes one check in 2,500.
+_MOST_REPEATS = 40
+# A slow side gets only as many as a step that comes every tenth frame needs.
+_FEWEST_REPEATS, _SECONDS_FOR_REPEATS = 10, 1.5
 
 
 def readings(runner: ProbeRunner, probed: ProbedSide) -> tuple[list[Recovered], list[Recovered]]:
@@ -31,6 +38,9 @@ def readings(runner: ProbeRunner, probed: ProbedSide) -> tuple[list[Recovered], 
 
 def _readings_of(runner: ProbeRunner, probed: ProbedSide, reference: Recovered | None) -> list[Recovered]:
     side = identify(probed.known, reference=reference)
+    if reference and (misread := find_misread_rows(side, reference)):
+        probed.learn(misread_rows={**side.misread_rows, **misread})
+        side = identify(probed.known, reference=reference)
     if size := _unresized_size(side):
         probed.learn(asked_not_to_resize=size)
         runner.probe_size(size)
@@ -101,3 +111,23 @@ def look_for_randomness(
     # A swap of all the channels is no accident of one draw.
     if sorted(names) != ["B", "G", "R"] and set(names) != {"luma"}:
         runner.repeat_solids(probed)
+
+
+def look_for_rare_steps(runner: ProbeRunner, probed: ProbedSide) -> None:
+    """Before a match: each probe on which the sides differ must repeat, and so must one more."""
+    reference = runner.sides[0]
+    direct = runner.differences.get((reference.name, probed.name), {})
+    odd = sorted(
+        (probe for probe in direct if direct[probe].beyond_noise), key=lambda probe: direct[probe].mean
+    )
+    worst = {probe.size: probe.pattern for probe in odd if probe.pattern in PER_SIZE}
+    for side in (reference, probed):
+        if side.side.info.is_spec:
+            continue
+        for size, pattern in worst.items():
+            side.study_again(runner.probes([pattern], size))
+        noise, deadline = runner.probes(["noise"], runner.base), time.monotonic() + _SECONDS_FOR_REPEATS
+        for count in range(_MOST_REPEATS):
+            if side.known.is_random or (count >= _FEWEST_REPEATS and time.monotonic() > deadline):
+                break
+            side.study_again(noise)

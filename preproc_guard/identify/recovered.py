@@ -66,6 +66,12 @@ class Recovered:
     """Output pixels that depend on earlier images."""
     dead: Array | None = None
     """Output pixels that should show picture but never depend on the image."""
+    warp: Array | None = None
+    """Set where it rotates or shears, and then no size has a geometry. See `find_warp`."""
+    misread_rows: Mapping[SourceSize, tuple[float, float]] = field(default_factory=dict)
+    """Where it misreads the source: how many pixels its rows lie apart, and are read apart."""
+    at_stated_sizes: Mapping[SourceSize, Buffer] = field(default_factory=dict)
+    """The scene at each size that the user named, before any other probe could leave a trace."""
     cropping: Cropping | None = None
 
     @property
@@ -110,6 +116,12 @@ class Recovered:
         return self.transform.is_raw or (dtype == np.int8 and self.transform.scales_by(1, -128))
 
     @property
+    def has_unknown_scale(self) -> bool:
+        """It quantises for the model itself, and no file says by what scale."""
+        output = self.sample.output
+        return output.is_forwarded and output.taken_as is None and output.array.dtype == np.int8
+
+    @property
     def npu_constants(self) -> Constants:
         stage = NO_NPU if self.sample.output.pass_through else self.npu
         stage = stage.for_channels(self.sample.shape.channels)
@@ -138,6 +150,12 @@ class Recovered:
     @cached_property
     def outline(self) -> Outline:
         return outline_of([size.plan for size in self.sizes.values()])
+
+    @property
+    def varies_in_size(self) -> bool:
+        return (
+            self.resizes and len({result.holdouts[0].host.shape[:2] for result in self.results.values()}) > 1
+        )
 
     @cached_property
     def by_upright_size(self) -> dict[SourceSize, RecoveredSize]:

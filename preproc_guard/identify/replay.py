@@ -32,9 +32,9 @@ class Recipe:
     """Whose library makes the grey, where that is known. They round it differently."""
 
     @classmethod
-    def of_spec(cls, spec: Spec, source: SourceSize) -> "Recipe":
+    def of_spec(cls, spec: Spec, source: SourceSize, plan: Plan | None = None) -> "Recipe":
         resize = spec.resize
-        plan = plan_geometry(
+        plan = plan or plan_geometry(
             resize, spec.size, *(source.rotated() if axes_of(spec.orientation)[0] else source)
         )
         resampler = resampler_for(resize, plan) or resize.interpolation or "pillow-nearest"

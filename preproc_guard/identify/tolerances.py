@@ -59,6 +59,13 @@ COVERS: Portion = 0.995
 UNIFORM_PAD: Portion = 0.5
 """Of the pad must hold its median, or it has no one value."""
 
+WARP_TILT: Levels = 2.0
+"""A ramp that climbs this much along the other axis is rotated. Rounding alone tilts it by under one."""
+SAME_WARP: Levels = 1.0
+"""Two warps whose ramps lie this close are one. Their pixels are then compared as they are."""
+SOURCE_ROWS_FIT: Levels = 1.5
+"""A mean error of a replay with misread rows. A wrong pitch leaves over 20, and a wrong class about 5."""
+
 # Resamplers
 KERNEL_MISFIT: Levels = 0.4
 """Root mean square on noise. Rounding to whole levels leaves 0.29, and a wrong kernel over 1."""
@@ -99,6 +106,11 @@ UPRIGHT_BIAS: Portion = 0.02
 PHOTO_REPRODUCED: Levels = 1.0
 """Rounding alone leaves 0.3 to 0.4, and another JPEG decoder about as much again."""
 
+DECODER_MEAN: Levels = 2.0
+"""JPEG decoders differ by less on average. The fast DCT leaves about 1, and another kernel 3 or more."""
+DECODER_WORST: Levels = 40.0
+"""They differ most at edges between strong colours, by up to about 30."""
+
 # Boxes
 SAME_BOX_ORDER: Portion = 0.08
 """Under half the distance between the two closest patterns, those of xyxy and xywh."""
@@ -116,6 +128,10 @@ FLOAT16_NOISE: Levels = 0.25
 """float16 holds 11 bits, and a normalised pixel is rounded to them up to three times."""
 CURVE_MAY_MOVE: Levels = 64.0
 """Under an unknown curve only black and white fix the line, and the curve may move them."""
+STRIDE_ROUNDING: Length = 17.0
+"""Training that rounds its size to a multiple of 32, as PaddleOCR does, moves an edge by up to 16."""
+EXPLAINS: Portion = 0.5
+"""Of a residue's energy must follow one pattern, before it is said to look like that."""
 VISIBLE: Levels = 1.5
 """Two replays that differ less have only rounded differently."""
 ONE_PIXEL: Length = 1.05

@@ -1,21 +1,16 @@
 """Each photo's true class, from class folders or a list, as an index of the model's output."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.impact.label_lists import read_label_list
 from preproc_guard.text import read_text
 
 _LARGEST_LIST = 256 * 2**20
-_SEPARATORS = (r"\t+", r"\s*[,\uff0c]\s*", r"\s+")
-_LINE = re.compile(
-    rf"\"?(?P<file>.+?\.(?:jpe?g?|png|bmp|webp|tiff?|p[pg]m))\"?(?:{'|'.join(_SEPARATORS)})\"?(?P<name>.+?)\"?",
-    re.IGNORECASE,
-)
 _HOW_TO_SAY = (
     "Pass --classes FILE, with one name per line in the model's order; --classes sorted, for the order of "
     "torchvision's ImageFolder; or --classes numbers, if each name is its index."
@@ -114,15 +109,7 @@ def _names_in(file: Path, count: int | None) -> dict[str, int]:
 
 
 def _listed(file: Path, photos: Sequence[Path]) -> NamedClasses:
-    entries: dict[Path, str] = {}
-    for number, line in enumerate(read_text(file, max_bytes=_LARGEST_LIST).split("\n"), 1):
-        match = _LINE.fullmatch(line.strip())
-        if match:
-            path = Path(os.path.normpath(match["file"].replace("\\", "/")))
-            if entries.setdefault(path, match["name"]) != match["name"]:
-                raise PreprocGuardError(f"{file}, line {number}: {path} already has another class.")
-        elif line.strip() and not line.lstrip().startswith("#") and number > 1:  # The first may be a header.
-            raise PreprocGuardError(f"{file}, line {number}: expected an image file, then its class.")
+    entries = read_label_list(read_text(file, max_bytes=_LARGEST_LIST), str(file))
     beside = {_absolute(file.parent / path): path for path in entries}
     claims = {photo: entry for photo in photos if (entry := _entry_for(_absolute(photo), beside, entries))}
     for entry, times in Counter(claims.values()).items():

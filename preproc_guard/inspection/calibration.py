@@ -76,22 +76,21 @@ class Calibration:
         if broken := calibration_samples.list_fault(conversion, unreadable):
             yield broken
             return
-        fed = self.pair.expected.shape
+        fed = self.pair.right_shape
         images, arrays = ([each for each in samples if each.is_image == wanted] for wanted in (True, False))
         inputs = [each for _, each in self.stored]
         channels_last = any(each.layout == "nhwc" for each in inputs) or bool(
             conversion.source_model and conversion.source_model.suffix.lower() in _CHANNELS_LAST_SOURCES
         )
+        known = [*image_shapes(inputs), *conversion.input_shapes]
         if self.pair.observed.shape == fed:
-            yield calibration_samples.array_fault(
-                arrays, fed, image_shapes(inputs), channels_last=channels_last
-            )
+            yield calibration_samples.array_fault(arrays, fed, known, channels_last=channels_last)
         if conversion.npu and (span := _span_of(samples, conversion, fed.channels)):
             kinds = " and ".join(["image files"] * bool(images) + [".npy files"] * bool(arrays))
             yield self._range_fault(conversion.npu, span, f"from the {kinds} on the calibration list")
-        # Where the sides disagree on a step, calibration follows one of them, and that step is the cause.
+        # Calibration must follow training, as deployment will once it is fixed.
         resizing = [p for p in (self.pair.observed, self.pair.expected) if p.resizes and p.sizes]
-        if resizing and all(each.outline.fit != "stretch" for each in resizing):
+        if resizing and resizing[-1].outline.fit != "stretch":
             yield calibration_samples.stretch_fault(images, resizing[-1], fed)
         if images and self._feeds_bgr not in (None, conversion.calibrates_in_bgr):
             yield calibration_samples.order_fault(not conversion.calibrates_in_bgr)
@@ -99,11 +98,11 @@ class Calibration:
 
     @property
     def _feeds_bgr(self) -> bool | None:
-        """None unless both sides surely give the same one of the two orders."""
-        if not self.pair.transforms or all(each.info.color_undecided for each in self.pair.sides):
+        """Once deployment does as training does. None unless that is surely one of the two orders."""
+        transform = self.pair.expected.transform
+        if not transform or all(each.info.color_undecided for each in self.pair.sides):
             return None
-        orders = {"".join(transform.names) for transform in self.pair.transforms}
-        return True if orders == {"BGR"} else False if orders == {"RGB"} else None
+        return {"BGR": True, "RGB": False}.get("".join(transform.names))
 
     def _can_judge_range(self, stage: NpuStage | None) -> bool:
         side = self.pair.observed

@@ -1,7 +1,7 @@
 """Inspecting a .rknn file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from preproc_guard.targets.rknn.model_file import RknnInput, RknnModel
 from preproc_guard.targets.rknn.model_input import image_shapes, misread_layout, other_shape
 from preproc_guard.targets.rknn.stage import NpuStage
 
-_HIDDEN = "The file does not show its inputs. It may be encrypted, or from the first RKNN toolkit."
+_HIDDEN = "The file does not show its inputs. {}"
 
 
 class InputDescription(Record):
@@ -76,7 +76,7 @@ class ModelFile(Inspected):
         return ModelDescription(
             kind="rknn",
             file=str(model.path),
-            notes=(order if model.inputs else _HIDDEN,),
+            notes=(order if model.inputs else _HIDDEN.format(model.why_hidden),),
             platform=model.platform,
             toolkit_version=model.toolkit_version,
             custom_string=model.custom_string,
@@ -95,7 +95,7 @@ class ModelFile(Inspected):
             found.check("the spec's fingerprint")
         found.add(stamp.judge())
         if chosen is None:
-            found.leave_open(Topic.MODEL, _HIDDEN)
+            found.leave_open(Topic.MODEL, _HIDDEN.format(self.model.why_hidden))
             found.skip(Topic.LAYOUT, "The input's shape, mean, std and calibration.")
         elif misread := misread_layout(label, [chosen], wanted.spec.shape):
             found.add(misread)
@@ -150,13 +150,8 @@ def _other_constants(chosen: RknnInput, wanted: Expectation, label: str) -> Find
     given = wanted.with_npu(npu)
     if distance(*given, *wanted.constants) <= SAME_CONSTANTS:
         return None
-    spans = (
-        f"{span_words(replace(feed, mean=given.mean, std=given.std).span)}, against {span_words(feed.span)}"
-    )
     size = DiffStats.of(given.errors(wanted.constants), feed.tolerance).over(feed.values)
-    return wanted.finding(
-        wanted.fault_of(npu), observed, f"Black to white reaches the first layer as {spans}.", size
-    )
+    return wanted.finding(wanted.fault_of(npu), observed, given.evidence_against(wanted.constants), size)
 
 
 def _other_platform(built_for: str, wanted: str) -> Finding | None:

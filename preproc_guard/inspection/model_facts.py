@@ -6,11 +6,13 @@ from itertools import combinations
 
 from preproc_guard.arrays import Shape
 from preproc_guard.compare.pair import Pair
-from preproc_guard.findings.collector import Entry, NotChecked, Topic
+from preproc_guard.findings.collector import Assumed, Entry, NotChecked, Topic
 from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.inspection.calibration import Calibration
 from preproc_guard.inspection.calibration_range import same_constants
+from preproc_guard.inspection.conversion import other_input_count, refused_config, unread_model
 from preproc_guard.inspection.expectation import FingerprintCheck
+from preproc_guard.sides.base import SideInfo
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.rknn.conversion_record import Conversion
@@ -44,16 +46,53 @@ class ModelFacts:
         yield from self._conflicts(pair)
         for file in self._files(pair):
             if not file.inputs:
-                text = (
-                    f"The mean, std and input size in {file.path}: unknown, as the file does not show them."
+                yield NotChecked(
+                    Topic.MODEL, f"The mean, std and input size in {file.path}. {file.why_hidden}"
                 )
-                yield NotChecked(Topic.MODEL, text)
+        yield self._unread(pair)
         yield from (each.judge() for each in self._provenances(pair))
         if pair:
-            yield from self._other_shapes(pair)
+            miscounted = list(self._other_counts(pair))
+            yield from miscounted[:1] or self._other_shapes(pair)
+            yield from (
+                refused_config(each, pair.expected.shape.channels) for each in self._conversions(pair)
+            )
             calibration = self._calibration(pair)
             yield from calibration.findings()
             yield from (NotChecked(Topic.CALIBRATION, gap) for gap in calibration.gaps())
+
+    def native_input(self, info: SideInfo) -> tuple[RknnInput | None, bool | None]:
+        """The model's input, and whether it is quantised, as far as anything says."""
+        for file in filter(None, (self.file, info.model_file)):
+            if inputs := self._inputs(file, info.model_shape):
+                return inputs[0], bool(inputs[0].quantized_type or inputs[0].calibrated_range)
+        conversion = self.conversion or info.conversion
+        return None, conversion.quantized if conversion else None
+
+    def _unread(self, pair: Pair | None) -> Finding | None:
+        """A file that the side loads may be on the board alone, if the user says what it holds."""
+        if self.file and not self.file.inputs:
+            return unread_model(f"{self.file.path}: {self.file.why_hidden}", None)
+        if pair is None or self.npu:
+            return None
+        info = pair.observed.info
+        hidden = info.model_file and not info.model_file.inputs and info.model_file.why_hidden
+        reason = info.unread_model or hidden
+        return unread_model(reason, info.location) if reason else None
+
+    def _other_counts(self, pair: Pair) -> Iterator[Finding]:
+        """A side that does not show how many arrays it feeds still makes one image, and no planes."""
+        info = pair.observed.info
+        models = [(str(file.path), len(file.inputs), file.takes_yuv) for file in self._files(pair)]
+        for each in self._conversions(pair):
+            models.append(
+                ("The converted model", (each.input_count or each.takes_yuv) + each.takes_yuv, each.takes_yuv)
+            )
+        for name, count, is_yuv in models:
+            is_planes = pair.observed.shape.channels == 1
+            given = info.input_count or (1 if is_yuv and not is_planes else count)
+            if count and given != count:
+                yield other_input_count(name, count, given, is_yuv, info.location)
 
     def _provenances(self, pair: Pair | None) -> list[FingerprintCheck]:
         """Two files with the same inputs may still come from different specs."""
@@ -123,20 +162,34 @@ class ModelFacts:
                 location=next(filter(None, places), None),
             )
 
-    def _other_shapes(self, pair: Pair) -> Iterator[Finding]:
-        given, info = pair.observed.shape, pair.observed.info
-        # Where the deployed array is at fault, another finding says so.
-        if given != pair.expected.shape:
-            return
+    def _other_shapes(self, pair: Pair) -> Iterator[Entry]:
+        """Against what deployment feeds once it does as training does."""
+        given, info = pair.right_shape, pair.observed.info
+        who = "both sides make" if given == pair.observed.shape else f"{pair.expected.noun} makes"
         found = {}
         for file in self._files(pair):
-            finding = other_shape(str(file.path), image_shapes(self._inputs(file)), given, "both sides make")
+            finding = other_shape(str(file.path), image_shapes(self._inputs(file)), given, who)
             # Declared channels-first, the array reaches such a model untouched.
             if pair.observed.sample.output.data_format != "nchw":
                 finding = misread_layout(str(file.path), file.inputs, given) or finding
             if finding:
                 location = info.location if info.model_file else None
                 found[finding.observed] = finding.model_copy(update={"location": location})
+        for each in self._conversions(pair):
+            if not each.input_shapes and not any(file.inputs for file in self._files(pair)):
+                source = each.source_model.name if each.source_model else "its source"
+                yield NotChecked(
+                    Topic.MODEL,
+                    f"The model's size: {source} is missing, has no fixed one, or needs the onnx package.",
+                )
+                yield Assumed(f"the model takes {given.width}x{given.height}")
+            if finding := other_shape("The converted model", each.input_shapes, given, who):
+                found.setdefault(
+                    finding.observed, finding.model_copy(update={"location": each.build_location})
+                )
+        if not info.feeds_npu and not found:
+            finding = other_shape("The model that the script runs", info.fixed_shapes, given, who)
+            yield from [finding.model_copy(update={"location": info.location})] if finding else []
         yield from found.values()
 
 

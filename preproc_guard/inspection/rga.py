@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.findings.collector import Collector, Topic
+from preproc_guard.findings.collector import Collector, Topic, Undecided
 from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.pixels.orientation import axes_of
 from preproc_guard.probes.frames import size_of
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.reports.model import Report
+from preproc_guard.spec.camera import Camera
 from preproc_guard.spec.geometry import Plan, plan_geometry
 from preproc_guard.spec.model import CheckSettings, Spec
-from preproc_guard.spec.platforms import RgaLimits, rga_limits
+from preproc_guard.spec.platforms import RgaLimits, chip
 
 _DOCUMENTED = "From Rockchip's RGA documentation, not from a board."
 _finding = partial(make_finding, side=None)
@@ -25,13 +26,19 @@ def judge_for_rga(spec: Spec, source: SourceSize | None, settings: CheckSettings
     source = source or (size_of(camera) if camera else None)
     if source is None:
         raise PreprocGuardError("Give --source-size, or add a `source` section to the spec.")
-    limits = rga_limits(spec.rknn.platform)
+    limits = chip(spec.rknn.platform).rga
+    if limits is None:
+        text = f"Rockchip's RGA guide does not name the {spec.rknn.platform}, so its limits are unknown."
+        return Report(**Collector(Undecided(Topic.HARDWARE, text)).conclusion(settings))
     turned = source.rotated() if axes_of(spec.orientation)[0] else source
     plan = plan_geometry(spec.resize, spec.size, *turned)
     found = Collector(
         *_stride("source", camera.padded.width if camera else source.width, limits),
         *_stride("model's input", spec.size.width, limits),
+        *_too_large("source", source, limits.largest_source),
+        *_too_large("model's input", _size(spec), limits.largest_result),
         *_scale(plan, source, limits),
+        *_decoding(camera),
         *(_odd_window(plan) if camera else ()),
     )
     found.check(f"RGA's documented limits on {spec.rknn.platform}, from {source} to {_size(spec)}")
@@ -56,6 +63,25 @@ def _stride(buffer: str, pitch: int, limits: RgaLimits) -> Iterator[Finding]:
             str(pitch),
             _DOCUMENTED,
             f"Give that buffer a width stride of {upper}, or make it {widths} pixels wide.",
+        )
+
+
+def _too_large(buffer: str, size: SourceSize, largest: tuple[int, int]) -> Iterator[Finding]:
+    if size.width > largest[0] or size.height > largest[1]:
+        limit = f"at most {SourceSize(*largest)}"
+        summary = f"The {buffer} is larger than RGA takes."
+        yield _finding("geometry.rga-size", summary, limit, str(size), _DOCUMENTED, f"Make it {limit}.")
+
+
+def _decoding(camera: Camera | None) -> Iterator[Finding]:
+    if camera and (camera.matrix, camera.range) == ("bt709", "full"):
+        yield _finding(
+            "color-space.rga",
+            "RGA lists no mode that decodes BT.709 at full range.",
+            "BT.601 at either range, or BT.709 at limited range",
+            "BT.709 at full range",
+            _DOCUMENTED,
+            "Have the camera give limited range, or decode on the CPU with the code from `emit --to c`.",
         )
 
 

@@ -53,7 +53,7 @@ typedef struct Context {
     struct Context *next;
     rknn_context handle;
     Model *model;
-    rknn_query_cmd shape_query;
+    rknn_query_cmd shape_query, native_query;
     unsigned long frame;
     uint32_t inputs_set; /* A bit for each input given since the last run. */
     Binding bound[MOST_INPUTS];
@@ -238,14 +238,18 @@ static int enter(Saved *saved) {
     saved->error = errno;
     depth++;
     pthread_once(&once, configure);
+#ifndef __ANDROID__ /* Its threads cannot be cancelled. */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancelling);
+#endif
     lock();
     return 1;
 }
 
 static void leave(const Saved *saved) {
     unlock();
+#ifndef __ANDROID__
     pthread_setcancelstate(saved->cancelling, NULL);
+#endif
     depth--;
     errno = saved->error;
 }
@@ -351,7 +355,16 @@ static Model *model_of(const void *bytes, size_t length, const char *path) {
     return model;
 }
 
-static Model *model_at(const char *path) {
+/* A model may lie inside a larger file. Every SDK's rknn_init_extend that can say so starts like this. */
+typedef struct {
+    rknn_context context;
+    int32_t offset;
+    uint32_t size;
+} Extent;
+
+static Model *model_at(const char *path, const rknn_init_extend *extend) {
+    Extent extent;
+    if (copy_readable(&extent, extend, sizeof extent) != sizeof extent) memset(&extent, 0, sizeof extent);
     struct stat status;
     void *bytes = MAP_FAILED;
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -359,7 +372,11 @@ static Model *model_at(const char *path) {
         bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
     if (file >= 0) close(file);
     if (bytes == MAP_FAILED) return model_of(path, strlen(path), path);
-    Model *model = model_of(bytes, (size_t)status.st_size, path);
+    /* Where the SDK has no such fields, these bytes are anything, so only a model's own start confirms them. */
+    int is_inside = extent.offset >= 0 && extent.size > 4 && (int64_t)extent.offset + extent.size <= status.st_size &&
+                    memcmp((const char *)bytes + extent.offset, "RKNN", 4) == 0;
+    Model *model = is_inside ? model_of((const char *)bytes + extent.offset, extent.size, path)
+                             : model_of(bytes, (size_t)status.st_size, path);
     munmap(bytes, (size_t)status.st_size);
     return model;
 }
@@ -387,6 +404,7 @@ static void add_context(rknn_context handle, Model *model) {
     context->handle = handle;
     context->model = model;
     context->shape_query = RKNN_QUERY_INPUT_ATTR;
+    context->native_query = RKNN_QUERY_NATIVE_INPUT_ATTR;
     context->next = contexts;
     contexts = context;
 }
@@ -417,8 +435,7 @@ static void describe(Capture *capture, const Context *context, const char *call,
     capture->model = context->model;
     capture->input = query(context, context->shape_query, index);
     capture->input.index = index;
-    if (context->shape_query == RKNN_QUERY_INPUT_ATTR)
-        capture->native = query(context, RKNN_QUERY_NATIVE_INPUT_ATTR, index);
+    capture->native = query(context, context->native_query, index);
     if (!capture->native.n_dims) capture->native = capture->input;
 }
 
@@ -520,7 +537,7 @@ int rknn_init(rknn_context *handle, void *model, uint32_t size, uint32_t flag, r
     Saved saved;
     FORWARD(result, rknn_init, handle, model, size, flag, extend);
     if (result == RKNN_SUCC && handle && model && enter(&saved)) {
-        add_context(*handle, size ? model_of(model, size, "") : model_at((const char *)model));
+        add_context(*handle, size ? model_of(model, size, "") : model_at((const char *)model, extend));
         leave(&saved);
     }
     return result;
@@ -629,6 +646,8 @@ static int note_reshape(rknn_context handle, int result) {
     if (result == RKNN_SUCC && enter(&saved)) {
         Context *context = find_context(handle);
         if (context) context->shape_query = RKNN_QUERY_CURRENT_INPUT_ATTR;
+        /* RKNN_QUERY_CURRENT_NATIVE_INPUT_ATTR, which the first SDKs with dynamic shapes do not name. */
+        if (context) context->native_query = (rknn_query_cmd)(RKNN_QUERY_CURRENT_INPUT_ATTR + 2);
         leave(&saved);
     }
     return result;

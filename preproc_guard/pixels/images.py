@@ -47,7 +47,14 @@ def vet_image(path: Path) -> Orientation:
         # Only a JPEG's end can be trusted without decoding it. Other formats fail in every reader.
         if image.format in ("JPEG", "MPO") and not _ends_as_jpeg(path):
             image.load()
+        if image.mode == "F":
+            _to_8_bit(image)
         return orientation
+
+
+def is_jpeg(path: Path) -> bool:
+    with _opened(path) as image:
+        return image.format in ("JPEG", "MPO")
 
 
 def _ends_as_jpeg(path: Path) -> bool:
@@ -86,9 +93,11 @@ def _to_8_bit(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey to white. OpenCV keeps the high byte.
         values = np.asarray(image)
-        if image.mode != "I" or values.max(initial=0) > 255:
+        if image.mode != "I" or image.format in ("PPM", "PNG") or values.max(initial=0) > 255:
             values = values >> 8
         return Image.fromarray(values.clip(0, 255).astype(np.uint8))
+    if image.mode == "F" and 0 < np.nanmax(np.abs(np.asarray(image))) <= 1:
+        raise ValueError("it holds floats up to 1, which Pillow reads as black. Save it with 8 or 16 bits")
     if image.mode == "La":
         image = image.convert("LA")
     elif image.mode == "RGBa" or (image.mode == "P" and "transparency" in image.info):

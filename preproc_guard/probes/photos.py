@@ -1,9 +1,10 @@
 """The user's photos: finding those that `--images` names, and feeding one to a side."""
 
 import glob
+import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -37,7 +38,7 @@ class Photo(InputImage):
 
 
 IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
 )
 
 _MAX_LIST_BYTES = 256 << 20
@@ -56,7 +57,7 @@ def _expand(entry: Path) -> list[Path]:
     if entry.is_file():
         return _listed(entry) if entry.suffix.lower() == ".txt" else [entry]
     if entry.is_dir():
-        found = _images_among(entry.rglob("*"))
+        found = _images_among(_files_under(entry))
         if not found:
             raise ImageError(f"{entry} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))}).")
         return found
@@ -87,6 +88,23 @@ def _named_by(line: str, folder: Path) -> Path:
         base / each for name in names for each in (name, name.replace("\\", "/")) for base in (folder, Path())
     ]
     return next(filter(os.path.isfile, places), folder / names[-1])
+
+
+def _files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Through links, but not round in a circle. Hidden folders hold tools' own copies."""
+    real = folder.resolve()
+    if real in above:
+        return
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        logging.getLogger(__name__).warning("%s is left out: %s.", folder, error.strerror)
+        return
+    for entry in entries:
+        if not entry.is_dir():
+            yield folder / entry.name
+        elif not entry.name.startswith(".") and entry.name != "__MACOSX":
+            yield from _files_under(folder / entry.name, (*above, real))
 
 
 def _images_among(paths: Iterable[Path]) -> list[Path]:

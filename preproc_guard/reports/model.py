@@ -159,6 +159,8 @@ class Report(Record):
     findings: tuple[Finding, ...] = ()
     undecided: tuple[str, ...] = ()
     """Why the verdict is, or would otherwise be, inconclusive."""
+    assumed: tuple[str, ...] = ()
+    """What a match rests on, or would rest on."""
     checked: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
     next_steps: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from preproc_guard.findings.finding import DiffSize, Finding
 from preproc_guard.reports import model
-from preproc_guard.reports.words import count_findings, effects, level, percent
+from preproc_guard.reports.words import effects, level, percent, verdict_words
 from preproc_guard.spec.constants import numbers
 from preproc_guard.words import counted, printable
 
@@ -182,7 +182,7 @@ def _statistics(sides: dict[str, model.TensorStatistics]) -> Iterator[Text]:
 
 
 def _verdict(report: model.Report) -> Text:
-    return Text.assemble((report.verdict, _STYLES[report.verdict]), f": {count_findings(report.findings)}")
+    return Text.assemble((report.verdict, _STYLES[report.verdict]), f": {printable(verdict_words(report))}")
 
 
 def _red(red: model.RedImage) -> tuple[str, str]:

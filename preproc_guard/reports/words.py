@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from preproc_guard.findings.finding import Finding
+from preproc_guard.reports.model import Report
 from preproc_guard.words import counted
 
 _AT_SOURCE_SIZE = {"shown": "it shows at your source size", "hidden": "it does no harm at your source size"}
@@ -32,6 +33,12 @@ def effects(finding: Finding) -> Iterator[str]:
             f"{percent(size.share_beyond_tolerance)} of values beyond tolerance"
         )
     if finding.box_shift_px:
-        yield f"boxes move by up to {finding.box_shift_px:.1f} source pixels"
+        yield f"the picture moves by up to {finding.box_shift_px:.1f} source pixels"
     if finding.at_source_size:
         yield _AT_SOURCE_SIZE[finding.at_source_size]
+
+
+def verdict_words(report: Report) -> str:
+    """What follows the verdict in the last line."""
+    rests_on = f", assuming that {', and that '.join(report.assumed)}"
+    return count_findings(report.findings) + rests_on * bool(report.assumed and report.verdict == "match")

@@ -1,5 +1,6 @@
 """What every form of side looks like to the diagnosis."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -30,8 +31,12 @@ class Output:
     data_format: Layout | None = None
     pass_through: bool = False
     """The NPU's mean and std are skipped."""
-    needs_batch_axis: bool = False
-    """The runtime refuses an array without one."""
+    accepted_axes: tuple[int, ...] = ()
+    """The runtime refuses an array with any other number of axes. Empty where that is not known."""
+    is_forwarded: bool = False
+    """Its bytes reach the model as they are, whatever their type."""
+    taken_as: str | None = None
+    """The type that the model reads such bytes as, where that is another than the array's."""
     is_final: bool = False
     """The runtime was handed this very array, so no later code can fix it."""
 
@@ -42,6 +47,8 @@ class Failure:
 
     reason: str
     has_raised: bool = False
+    is_absent: bool = False
+    """It was never run on that image, as where a folder lacks its dump."""
 
 
 class BlockingFaultError(SideError):
@@ -85,6 +92,18 @@ class SideInfo:
     """It decodes image files itself, so its handling of EXIF can be measured."""
     location: str | None = None
     """The file and line of the code, where known."""
+    input_count: int | None = None
+    """How many arrays its inference is given."""
+    fixed_shapes: tuple[Shape, ...] = ()
+    """The image shapes that a model of another runtime than RKNN states."""
+    unread_model: str | None = None
+    """Why the model file that it loads says nothing."""
+    guessed_shape: Shape | None = None
+    """What its dumps seem to hold, where no file or flag says and the model takes another."""
+    may_refuse_png: bool = False
+    """It decodes files with a library of its own choice."""
+    is_spec: bool = False
+    """It is none of the user's code."""
     not_checked: tuple[NotChecked, ...] = ()
     findings: tuple[Finding, ...] = ()
     """Faults that only the side can know of, and that its outputs no longer show."""
@@ -105,6 +124,14 @@ class Side(ABC):
     def run(self, images: Sequence[InputImage]) -> list[Output | Failure]:
         return [self.answer(image) for image in images]
 
+    def later_calls(self, image: InputImage) -> list["LaterCall"]:
+        """Each other way in which one run hands this image to the same model."""
+        return []
+
+    def answer_after(self, first: InputImage, image: InputImage) -> list[Output]:
+        """For a side that is started anew for each image: what it gives where one run meets both."""
+        return []
+
     def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
         """Tell it the shape of the model's input. Unless that is certain, what it knows already stands."""
         if is_certain or self._info.model_shape is None:
@@ -124,6 +151,15 @@ class Side(ABC):
         self.learn(not_checked=tuple(dict.fromkeys([*self._info.not_checked, NotChecked(topic, text)])))
 
 
+@dataclass(frozen=True)
+class LaterCall:
+    side: Side
+    where: str
+    """Starts a sentence: "In the call at infer.py:7"."""
+    is_repeat: bool = False
+    """It is the same code again, as for a later frame."""
+
+
 class SideWrapper(Side):
     """It changes what goes into another side, or what comes out."""
 
@@ -140,17 +176,41 @@ class SideWrapper(Side):
     def assume_array_order(self, order: Literal["rgb", "bgr"]) -> None:
         self._side.assume_array_order(order)
 
+    def learn(self, **facts: Any) -> None:
+        self._side.learn(**facts)
 
-class DeclaredSide(SideWrapper):
+
+class ConvertingSide(SideWrapper):
+    """It changes each output of another side, those of later calls and frames too."""
+
+    @abstractmethod
+    def convert(self, output: Output) -> Output: ...
+
+    def answer(self, image: InputImage) -> Output | Failure:
+        result = self._side.answer(image)
+        return self.convert(result) if isinstance(result, Output) else result
+
+    def later_calls(self, image: InputImage) -> list[LaterCall]:
+        return [replace(each, side=self._around(each.side)) for each in self._side.later_calls(image)]
+
+    def answer_after(self, first: InputImage, image: InputImage) -> list[Output]:
+        return list(map(self.convert, self._side.answer_after(first, image)))
+
+    def _around(self, side: Side) -> Side:
+        other = copy.copy(self)
+        other._side = side
+        return other
+
+
+class DeclaredSide(ConvertingSide):
     """A side whose arrays the user says are declared to RKNN in one layout."""
 
     def __init__(self, side: Side, data_format: Layout) -> None:
         super().__init__(side)
         self._data_format = data_format
 
-    def answer(self, image: InputImage) -> Output | Failure:
-        result = self._side.answer(image)
-        return replace(result, data_format=self._data_format) if isinstance(result, Output) else result
+    def convert(self, output: Output) -> Output:
+        return replace(output, data_format=self._data_format)
 
 
 class FrameSide(SideWrapper):

@@ -18,7 +18,7 @@ class CompiledSide(Side):
         self.spec = spec
         self._role = role
         self._preprocessor = Preprocessor(spec)
-        self._info = SideInfo(label, form, can_fork=True, model_shape=spec.shape)
+        self._info = SideInfo(label, form, can_fork=True, is_spec=True, model_shape=spec.shape)
         if role == "deploy":
             self.learn(npu=NpuStage(*spec.npu_constants, label))
 

@@ -69,7 +69,7 @@ class DumpSide(BufferSide):
             )
         if image.file not in self._keys:
             return Failure(f"several images are named {image.file.name}, so no dump can be paired with it.")
-        return Failure(f"there is no dump named after {image.name}.")
+        return Failure(f"there is no dump named after {image.name}.", is_absent=True)
 
     def _witnesses(self, image: InputImage) -> Sequence[InputImage]:
         """One photo may be too flat to show a format. Once that is known, each speaks for itself."""

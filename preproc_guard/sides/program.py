@@ -22,7 +22,13 @@ _SHELL_OPERATOR = re.compile(r"\|\|?|&&?|;|<|[12&]?>>?(&[12]|\{output\}|/dev/nul
 class ProgramSide(BufferSide):
     def __init__(self, worker: Worker, argv: Sequence[str], label: str, role: Role, stated: Stated) -> None:
         self._worker = worker
-        super().__init__(SideInfo(label, "program", reads_files="image" in placeholders(argv)), role, stated)
+        decodes = "image" in placeholders(argv)
+        super().__init__(
+            SideInfo(label, "program", reads_files=decodes, may_refuse_png=decodes), role, stated
+        )
+
+    def close(self) -> None:
+        self._worker.close()
 
     def _name_dump(self, image: InputImage) -> str:
         return "what it wrote to {output}"
@@ -41,6 +47,7 @@ class ProgramSide(BufferSide):
         if self._has_answered:
             return ""
         formats = " {image} is a PNG; without a decoder, use {ppm}, {bmp}, {rgb} or {bgr}."
+        formats += " If it reads only JPEG, give --images."
         return "\nIf it takes one image size only, pass --source-size." + formats * self.info.reads_files
 
 
@@ -51,10 +58,10 @@ def split_command(command: str) -> list[str]:
         raise SideError(f"It cannot be split into words as a command: {str(error).lower()}.") from None
 
 
-def open_program(argv: Sequence[str], label: str) -> ProgramWorker:
+def open_program(argv: Sequence[str], label: str, guarded: Sequence[str] = ()) -> ProgramWorker:
     refuse_misuse(argv)
     _refuse_missing(argv[0])
-    return ProgramWorker(argv, label, time_limit(CALL_SECONDS))
+    return ProgramWorker(argv, label, time_limit(CALL_SECONDS), guarded)
 
 
 def refuse_shell_syntax(argv: Sequence[str]) -> None:

@@ -151,14 +151,16 @@ def _open_path(path: Path, label: str, role: Role, hints: Hints) -> Side:
 
 
 def _open_command(command: str, role: Role, python: str | None, hints: Hints) -> Side:
-    argv = split_command(command)
+    argv, guarded = split_command(command), hints.hosts.guarded
     if "output" in placeholders(argv):
-        return ProgramSide(open_program(argv, command), argv, command, role, hints.dumps)
+        return ProgramSide(open_program(argv, command, guarded), argv, command, role, hints.dumps)
     if is_script(argv):
         wanted = {"model": hints.model, "input_name": hints.input_name, "platform": hints.platform}
-        return ScriptSide(argv, command, role, python=python, timeout=None, **wanted)
+        return ScriptSide(argv, command, role, python=python, timeout=None, guarded=guarded, **wanted)
     if placeholders(argv):
-        return ApplicationSide(argv, command, role, hints.dumps, Wanted(hints.model, hints.input_name))
+        return ApplicationSide(
+            argv, command, role, hints.dumps, Wanted(hints.model, hints.input_name), guarded
+        )
     if shutil.which(argv[0]):
         raise SideError(
             "A program needs {image}, the file that it reads, and {output}, the file that it writes the "

@@ -3,12 +3,13 @@
 import os
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
 from preproc_guard.errors import SideError
+from preproc_guard.probes.photos import Photo
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM, chip
 from preproc_guard.worker.errors import WorkerError
 from preproc_guard.worker.functions.client import FunctionHost
@@ -18,6 +19,8 @@ START_SECONDS = 300.0
 """For a script, or an import, which may load a large model."""
 CALL_SECONDS = 60.0
 """For one image. A check sends about seventy."""
+_MOST_GUARDED = 32
+"""Each is compared with every path that a side opens."""
 
 
 def time_limit(default: float) -> float:
@@ -32,6 +35,14 @@ def posing_as(platform: str | None) -> dict[str, str]:
     """Settings under which the user's code believes that it runs on that chip."""
     soc = (platform or DEFAULT_PLATFORM).lower()
     return {"board": soc, "machine": chip(soc).machine}
+
+
+def paths_to_guard(photos: Sequence[Photo]) -> list[str]:
+    """The photos, or else the folders that hold them."""
+    files = {str(photo.file.absolute()) for photo in photos}
+    folders = {str(Path(file).parent) for file in files}
+    few = (each for each in (files, folders) if len(each) <= _MOST_GUARDED)
+    return sorted(next(few, None) or ([os.path.commonpath(folders)] if folders else []))
 
 
 @contextmanager
@@ -55,14 +66,16 @@ def find_python(given: str | PathLike[str], flag: str) -> str:
 class FunctionHosts:
     """Sides from one folder share a process, so a file that holds both runs once. Others never meet."""
 
-    def __init__(self) -> None:
+    def __init__(self, guarded: Sequence[str] = ()) -> None:
+        self.guarded = guarded
+        """Paths that no side may change, beside its own folders."""
         self._hosts: dict[tuple[Path, str | None], FunctionHost] = {}
 
     def host_for(self, source: str, python: str | None = None, platform: str | None = None) -> FunctionHost:
         key = (Path(source).expanduser().resolve().parent if source.endswith(".py") else Path.cwd(), python)
         if key not in self._hosts:
             seconds = time_limit(CALL_SECONDS), time_limit(START_SECONDS)
-            self._hosts[key] = FunctionHost(python, *seconds, posing_as(platform))
+            self._hosts[key] = FunctionHost(python, *seconds, posing_as(platform), source, self.guarded)
         return self._hosts[key]
 
     def close(self) -> None:

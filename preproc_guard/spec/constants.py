@@ -91,4 +91,12 @@ def constants_words(mean: Array, std: Array) -> str:
 
 
 def config_line(mean: Iterable[float], std: Iterable[float]) -> str:
-    return f"rknn.config(mean_values=[{numbers(mean)}], std_values=[{numbers(std)}])"
+    return f"rknn.config(mean_values=[{_of_one_type(mean)}], std_values=[{_of_one_type(std)}])"
+
+
+def _of_one_type(values: Iterable[float]) -> str:
+    """The toolkit refuses a list that mixes whole numbers and floats."""
+    words = list(map(number, values))
+    is_whole = [word.lstrip("-").isdecimal() for word in words]
+    suffix = "" if all(is_whole) else ".0"
+    return f"[{', '.join(word + suffix * flag for word, flag in zip(words, is_whole, strict=True))}]"

@@ -17,7 +17,7 @@ from preproc_guard.words import quoted
 _FILTERS = ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")
 _CONVNEXT_STRETCHES_FROM = 384
 _PROBE_INSTEAD = "Wrap the processor in a function and run `preproc-guard init --train file.py:function`."
-_FIX_THE_SIZE = "An NPU model needs a fixed one: set `size` to a `height` and a `width`."
+_FIX_THE_SIZE = "An NPU model needs a fixed one: pass it as --size WxH, or set a `height` and a `width`."
 
 _GivenSize = Pixels | tuple[Pixels, Pixels] | dict[str, Pixels | None]
 
@@ -40,13 +40,26 @@ class _Config(BaseModel):
     do_flip_channel_order: bool = False
 
 
-def spec_from_processor(given: dict[str, Any], model_type: str | None) -> tuple[Spec, list[str]]:
+def spec_from_processor(
+    given: dict[str, Any], model_type: str | None, fixed: Size | None = None
+) -> tuple[Spec, list[str]]:
     name = _processor_name(given, model_type)
     for key in ("auto_map", "use_square_size", "pad_size"):
         if given.get(key):
             raise SpecError(f"Its `{key}` changes the processor's steps in an unknown way. {_PROBE_INSTEAD}")
     config = _Config.model_validate(DEFAULTS[name] | _without_nulls(given))
-    size, resize = _geometry(name, config)
+    notes = []
+    if fixed and _keeps_the_aspect_ratio(name, config):
+        normalize = _normalize(name, config)
+        pad = [round(mean * (255 if normalize.units == "0-1" else 1)) for mean in normalize.mean]
+        size, resize = fixed, {"fit": "letterbox", "anchor": "top-left", "pad_value": pad}
+        notes.append(
+            "The processor's size follows the source. This spec scales each picture to fit, and pads "
+            "it with the "
+            "mean as a batch is padded. `check` against the processor says where the scales differ."
+        )
+    else:
+        size, resize = _geometry(name, config)
     if config.do_resize:
         resize["interpolation"] = f"pillow-{_FILTERS[config.resample]}"
     spec = Spec.model_validate(
@@ -58,12 +71,20 @@ def spec_from_processor(given: dict[str, Any], model_type: str | None) -> tuple[
             "normalize": _normalize(name, config),
         }
     )
-    notes = [
+    notes.append(
         f"This follows {name}ImageProcessor on Pillow. Its torchvision (fast) version can differ a little."
-    ]
+    )
     if not config.do_resize:
         notes.append("The processor pads a source smaller than the crop, up to a pixel from where this does.")
     return spec, notes
+
+
+def _keeps_the_aspect_ratio(name: str, config: _Config) -> bool:
+    if not config.do_resize or name == "ConvNext" or (config.do_center_crop and name not in NEVER_CROP):
+        return False
+    if isinstance(config.size, dict):
+        return not (config.size.get("height") and config.size.get("width"))
+    return isinstance(config.size, int) and not config.default_to_square
 
 
 def _without_nulls(given: dict[str, Any]) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from preproc_guard.errors import SpecError
+from preproc_guard.spec.fields import Size
 from preproc_guard.spec.huggingface import spec_from_processor
-from preproc_guard.spec.loading import preset_names, preset_text, suggest_presets
+from preproc_guard.spec.loading import load_spec, preset_names, preset_text, suggest_presets
 from preproc_guard.spec.model import Spec
 from preproc_guard.spec.timm import spec_from_timm
 from preproc_guard.spec.writing import spec_to_yaml
@@ -22,15 +23,17 @@ _FILE_NAMES = ("preprocessor_config.json", "processor_config.json", "config.json
 _PROCESSOR_KEYS = {"image_processor_type", "feature_extractor_type", "image_mean", "do_resize"}
 
 
-def import_spec(source: str) -> tuple[str, list[str]]:
-    """The spec's YAML, and notes for the user."""
+def import_spec(source: str, size: Size | None = None) -> tuple[str, list[str]]:
+    """The spec's YAML, and notes for the user. `size` is for a recipe whose own follows the source."""
     if source in preset_names():
+        _refuse_other_size(load_spec(source), size)
         return preset_text(source), []
     path = _find_config(source)
     config = _read_json(path)
     model_type = _model_type(path, config)
     try:
-        spec, notes = _convert(config, model_type)
+        spec, notes = _convert(config, model_type, size)
+        _refuse_other_size(spec, size)
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"])) or first.get("ctx", {}).get("field", "")
@@ -38,6 +41,15 @@ def import_spec(source: str) -> tuple[str, list[str]]:
     except SpecError as error:
         raise SpecError(f"{path}: {error}") from None
     return spec_to_yaml(spec, [f"Imported from {path.name}.", *notes]), notes
+
+
+def _refuse_other_size(spec: Spec, size: Size | None) -> None:
+    if size not in (None, spec.size):
+        raise SpecError(
+            f"It has a fixed size, {spec.size.width}x{spec.size.height}, and --size is for a recipe "
+            "whose size "
+            "follows the source. Write the spec without it, and edit `size` there."
+        )
 
 
 def _find_config(source: str) -> Path:
@@ -81,7 +93,7 @@ def _model_type(path: Path, config: dict[str, Any]) -> str | None:
     return model_type if isinstance(model_type, str) else None
 
 
-def _convert(config: dict[str, Any], model_type: str | None) -> tuple[Spec, list[str]]:
+def _convert(config: dict[str, Any], model_type: str | None, size: Size | None) -> tuple[Spec, list[str]]:
     if isinstance(config.get("image_processor"), dict):
         config = config["image_processor"]
     # transformers' wrapper for timm models keeps timm's settings under `data_config`.
@@ -89,7 +101,7 @@ def _convert(config: dict[str, Any], model_type: str | None) -> tuple[Spec, list
         if isinstance(config.get(key), dict):
             return spec_from_timm(config[key])
     if config.keys() & _PROCESSOR_KEYS:
-        return spec_from_processor(config, model_type)
+        return spec_from_processor(config, model_type, size)
     if {"input_size", "mean", "std"} <= config.keys():
         return spec_from_timm(config)
     raise SpecError(

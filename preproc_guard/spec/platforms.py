@@ -1,9 +1,27 @@
 """The chips that rknn-toolkit2 2.5.0 accepts as `target_platform`, and the documented limits of their RGA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 DEFAULT_PLATFORM = "rk3588"
+
+
+@dataclass(frozen=True)
+class RgaLimits:
+    stride_multiple: int
+    """Of the pixels from row to row, for RGB888 and NV12."""
+    scale_on_every_core: int
+    """The largest factor of shrinking or enlarging."""
+    scale_on_some_core: int
+    largest_source: tuple[int, int] = (8192, 8192)
+    largest_result: tuple[int, int] = (4096, 4096)
+
+
+_RGA2 = RgaLimits(stride_multiple=4, scale_on_every_core=16, scale_on_some_core=16)
+_RGA2_PRO = replace(_RGA2, largest_result=(8192, 8192))
+_RGA2_LITE2 = replace(_RGA2, largest_source=(2880, 1620), largest_result=(2880, 1620))
+# The driver hands a job to either kind of core, so a buffer must suit the stricter.
+_RGA2_AND_RGA3 = replace(_RGA2, stride_multiple=16, scale_on_every_core=8, largest_result=(8128, 8128))
 
 
 class Chip(NamedTuple):
@@ -12,20 +30,21 @@ class Chip(NamedTuple):
     machine: str = "aarch64"
     """As `uname -m` gives it."""
     runs_float16: bool = True
-    has_rga3: bool = False
+    rga: RgaLimits | None = None
+    """None for a chip that Rockchip's RGA guide (2.2.5) does not name."""
 
 
 PLATFORMS = {
     "rk2118": Chip("rk2118", runs_float16=False),
-    "rk3562": Chip("rk3562"),
-    "rk3566": Chip("rk3566"),
-    "rk3568": Chip("rk3566"),
-    "rk3576": Chip("rk3576"),
-    "rk3588": Chip("rk3588", has_rga3=True),
-    "rk3588s": Chip("rk3588", has_rga3=True),
-    "rv1103": Chip("rv1103", "armv7l", runs_float16=False),
-    "rv1103b": Chip("rv1103b", "armv7l", runs_float16=False),
-    "rv1106": Chip("rv1103", "armv7l", runs_float16=False),
+    "rk3562": Chip("rk3562", rga=_RGA2),
+    "rk3566": Chip("rk3566", rga=_RGA2),
+    "rk3568": Chip("rk3566", rga=_RGA2),
+    "rk3576": Chip("rk3576", rga=_RGA2_PRO),
+    "rk3588": Chip("rk3588", rga=_RGA2_AND_RGA3),
+    "rk3588s": Chip("rk3588", rga=_RGA2_AND_RGA3),
+    "rv1103": Chip("rv1103", "armv7l", runs_float16=False, rga=_RGA2),
+    "rv1103b": Chip("rv1103b", "armv7l", runs_float16=False, rga=_RGA2_LITE2),
+    "rv1106": Chip("rv1103", "armv7l", runs_float16=False, rga=_RGA2),
     "rv1106b": Chip("rv1103b", "armv7l", runs_float16=False),
     "rv1126b": Chip("rv1126b"),
 }
@@ -38,21 +57,3 @@ def chip(platform: str) -> Chip:
 
 def same_npu(one: str, other: str) -> bool:
     return chip(one).npu == chip(other).npu
-
-
-@dataclass(frozen=True)
-class RgaLimits:
-    stride_multiple: int
-    """Of the pixels from row to row, for RGB888 and NV12."""
-    scale_on_every_core: int
-    """The largest factor of shrinking or enlarging."""
-    scale_on_some_core: int
-
-
-_RGA2 = RgaLimits(stride_multiple=4, scale_on_every_core=16, scale_on_some_core=16)
-# The driver hands a job to either kind of core, so a buffer must suit the stricter.
-_RGA2_AND_RGA3 = RgaLimits(stride_multiple=16, scale_on_every_core=8, scale_on_some_core=16)
-
-
-def rga_limits(platform: str) -> RgaLimits:
-    return _RGA2_AND_RGA3 if chip(platform).has_rga3 else _RGA2

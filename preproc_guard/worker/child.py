@@ -37,8 +37,9 @@ class Child:
         argv: Sequence[str],
         environment: Callable[[str], Mapping[str, str]],
         is_in_scratch: bool = False,
+        enter: Callable[[], None] | None = None,
     ) -> None:
-        """`environment` is given the scratch folder. Raises OSError if the child cannot start."""
+        """`environment` is given the scratch folder, and `enter` runs in the child. Raises OSError."""
         scratch = tempfile.TemporaryDirectory(prefix="preproc-guard-")
         self.folder, self._owner = Path(scratch.name), os.getpid()
         with open(self.folder / LOG, "ab") as log:
@@ -50,6 +51,7 @@ class Child:
                 cwd=self.folder if is_in_scratch else None,
                 env=environment(scratch.name),
                 start_new_session=True,
+                preexec_fn=enter,
             )
         self._pipes: dict[int, tuple[Any, Any]] = {self._owner: (self._process.stdin, self._process.stdout)}
         self._finalizer = weakref.finalize(self, _end, self._process, scratch, self._owner)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import struct
 import zlib
 from abc import ABC, abstractmethod
@@ -43,6 +44,17 @@ class InputImage(ABC):
     def buffer(self) -> Any:
         """A camera frame's rows of bytes."""
         raise NoAnswerError("it takes camera frames")
+
+
+def lend(image: InputImage, folder: Path, name: str | None = None) -> Path:
+    """A copy of its file, which the user's code is free to change."""
+    source = image.path()
+    # OpenCV crashes on a name that is not Unicode.
+    copy = folder / (name or source.name.encode(errors="replace").decode())
+    try:
+        return Path(shutil.copyfile(source, copy))
+    except (FileNotFoundError, PermissionError) as error:
+        raise NoAnswerError(f"Cannot read the image {source}: {error.strerror}.") from error
 
 
 def encode_png(rgb: Any, level: int = 0) -> bytes:

@@ -11,10 +11,13 @@ from typing import Any, Mapping, Sequence
 
 from .inside.job import EVENTS, REQUESTS, VARIABLE
 from .processes import KEPT_BYTES, LARGEST_LOG, last_lines
+from .scratch import Scratch
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _SETTINGS = {
     "PYTHONUNBUFFERED": "1",
+    # Python would write it through a link in the mirror.
+    "PYTHONDONTWRITEBYTECODE": "1",
     # A pool of native threads does not survive a fork.
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
@@ -30,9 +33,14 @@ _SETTINGS = {
 
 class Launch:
     def __init__(
-        self, argv: Sequence[str], environment: Mapping[str, str], folder: str, job: Mapping[str, Any]
+        self,
+        argv: Sequence[str],
+        environment: Mapping[str, str],
+        folder: str,
+        job: Mapping[str, Any],
+        scratch: Scratch,
     ) -> None:
-        self._folder = folder
+        self._folder, self._mirror = folder, scratch.mirror
         os.makedirs(folder)
         os.mkfifo(os.path.join(folder, REQUESTS))
         self._requests = os.open(os.path.join(folder, REQUESTS), os.O_RDWR)
@@ -46,6 +54,7 @@ class Launch:
             stderr=self._log,
             bufsize=0,
             start_new_session=True,
+            preexec_fn=scratch.enter,
         )
         self._tell(json.dumps({"argv": list(argv), "env": with_stand_ins(environment, folder, job)}))
 
@@ -61,13 +70,14 @@ class Launch:
             os.write(self._log, tail)
         self._unread += b"".join(iter(lambda: os.read(self._events, 1 << 16), b""))
         *lines, self._unread = self._unread.split(b"\n")
-        return [json.loads(line) for line in lines]
+        base = json.dumps(self._mirror.base)[1:-1].encode()
+        return [json.loads(line.replace(base, b"")) for line in lines]
 
     def has_ended(self) -> bool:
         return self._supervisor.poll() is not None
 
     def last_output(self) -> list[str]:
-        return last_lines(self._tail())
+        return last_lines(self._tail().replace(os.fsencode(self._mirror.base), b""))
 
     def end(self) -> int:
         """End every process, and give the script's exit status. Events and output stay readable."""
@@ -99,6 +109,7 @@ def with_stand_ins(given: Mapping[str, str], folder: str, job: Mapping[str, Any]
     return {
         **{name: value for name, value in given.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY")},
         **_SETTINGS,
+        "PWD": job["cwd"],
         "PYTHONPATH": os.pathsep.join(search_path),
         # A stopped process cannot clear its temporary files away.
         "TMPDIR": os.path.join(folder, "tmp"),

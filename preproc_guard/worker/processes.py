@@ -12,6 +12,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from .scratch import Scratch
+
 TIMEOUT_VARIABLE = "PREPROC_GUARD_TIMEOUT"
 KEPT_BYTES, LARGEST_LOG = 8192, 1 << 24
 _KEPT_LINES, _LONGEST_LINE = 12, 300
@@ -49,7 +51,9 @@ def last_words(lines: Sequence[str]) -> str:
     return "\n".join([" Its output ended with:", *lines]) if lines else " It printed nothing."
 
 
-def run_to_end(argv: Sequence[str], seconds: float, must_stop: Callable[[], bool] = bool) -> Ending:
+def run_to_end(
+    argv: Sequence[str], seconds: float, must_stop: Callable[[], bool], scratch: Scratch
+) -> Ending:
     """Raises OSError if it cannot start."""
     deadline, output = time.monotonic() + seconds, b""
     with subprocess.Popen(
@@ -58,6 +62,8 @@ def run_to_end(argv: Sequence[str], seconds: float, must_stop: Callable[[], bool
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
+        env={**os.environ, "PWD": scratch.cwd, "PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: scratch.enter(ends_with_parent=True),
     ) as process:
         try:
             assert process.stdout

@@ -6,15 +6,17 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from .errors import NoAnswerError, WorkerError
-from .images import PLAIN_FORMATS, InputImage
+from .images import PLAIN_FORMATS, InputImage, lend
 from .processes import TIMEOUT_VARIABLE, Ending, run_to_end
 from .recording import Recording, Worker
+from .scratch import Scratch
 
 MAX_DUMP_BYTES = 256 * 2**20
 TOO_LARGE = f"is larger than the limit of {MAX_DUMP_BYTES // 2**20} MiB"
@@ -31,8 +33,12 @@ def placeholders(argv: Sequence[str]) -> set[str]:
 class ProgramWorker(Worker):
     """Runs are never concurrent: a program may keep scratch files under fixed names, or hold a device."""
 
-    def __init__(self, argv: Sequence[str], label: str, seconds: float) -> None:
-        self._argv, self._label, self.seconds = argv, label, seconds
+    def __init__(self, argv: Sequence[str], label: str, seconds: float, guarded: Iterable[str] = ()) -> None:
+        self._label, self.seconds, self._scratch = label, seconds, Scratch(argv, guarded)
+        self._argv = self._scratch.mirror.own_words(argv, self._scratch.cwd)
+
+    def close(self) -> None:
+        self._scratch.close()
 
     def record(self, image: InputImage) -> Recording:
         with TemporaryDirectory(prefix="preproc-guard-") as temporary:
@@ -63,9 +69,11 @@ class ProgramWorker(Worker):
         values = {name: _fill(name, image, folder) for name in placeholders(self._argv)}
         argv = [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in self._argv]
         try:
-            return run_to_end([*start, *argv], self.seconds, must_stop)
+            ending = run_to_end([*start, *argv], self.seconds, must_stop, self._scratch)
         except OSError as error:
-            raise WorkerError(f"Cannot start {argv[0]}: {_why_not_started(error, argv[0])}.") from error
+            program = self._scratch.mirror.original(argv[0])
+            raise WorkerError(f"Cannot start {program}: {_why_not_started(error, program)}.") from error
+        return replace(ending, output=ending.output.replace(os.fsencode(self._scratch.mirror.base), b""))
 
 
 def _fill(name: str, image: InputImage, folder: Path) -> str:
@@ -79,13 +87,10 @@ def _fill(name: str, image: InputImage, folder: Path) -> str:
         file = folder / f"input.{name}"
         file.write_bytes(PLAIN_FORMATS[name](image.pixels()))
         return str(file)
-    # A copy under a plain name stays text even inside `sh -c`, and the original cannot be overwritten.
+    # A copy under a plain name stays text even inside `sh -c`.
     source = image.path()
     plain = re.sub(r"[^A-Za-z0-9.-]", "", f"input{source.suffix}" if image.has_tags else source.name)
-    try:
-        return str(shutil.copyfile(source, folder / plain))
-    except OSError as error:
-        raise NoAnswerError(f"Cannot read the image {source}: {error.strerror}.") from error
+    return str(lend(image, folder, plain))
 
 
 def _written(folder: Path) -> list[Path]:

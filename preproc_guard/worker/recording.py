@@ -23,6 +23,10 @@ class RecordedModel:
     source: str | None = None
     input_names: list[str] | None = None
     input_shapes: list[Any] | None = None
+    input_types: list[str] | None = None
+    version: str | None = None
+    """Of the runtime's real package, where it is installed."""
+    is_simulated: bool = False
     config: dict[str, Any] | None = None
     """The arguments of rknn.config."""
     build: dict[str, Any] | None = None
@@ -44,6 +48,8 @@ class Call:
     data_type: Any = None
     pass_through: Any = None
     """These three are as declared: one value for all inputs, or a list."""
+    refusal: dict[str, str] | None = None
+    """Why the real library would not run it. `inside.refusals` has the rules."""
     location: str | None = None
     site: str = ""
     """Names the model and the call stack, the same in every run."""

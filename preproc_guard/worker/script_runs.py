@@ -8,28 +8,42 @@ import re
 import shutil
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Mapping, Sequence
 
 import numpy as np
 
 from .launch import Launch
+from .mirror import Mirror
 from .recording import Call, Recording
+from .scratch import Scratch
 
 _LEAST_PATIENCE_WITH_A_FORK = 20.0
 _WAIT_AFTER_A_WORKER_CRASHES = 5.0
+# For the next inference. A service waits for ever there, and every check of one pays this once.
+_WAIT_FOR_A_LATER_CALL = 3.0
 
 
 class ScriptRunner:
     """`settings` go into every job: `inside.job` lists them. Close it after use."""
 
     def __init__(
-        self, argv: Sequence[str], environment: Mapping[str, str], timeout: float, **settings: Any
+        self,
+        argv: Sequence[str],
+        environment: Mapping[str, str],
+        timeout: float,
+        guarded: Iterable[str] = (),
+        **settings: Any,
     ) -> None:
-        self._argv, self._environment, self._timeout = argv, environment, timeout
-        self.settings = settings
-        self._scratch = tempfile.TemporaryDirectory(prefix="preproc-guard-")
-        self.folder = self._scratch.name
+        self._environment, self._timeout = environment, timeout
+        self._scratch = Scratch(argv, guarded)
+        # An interpreter finds its environment by its own path.
+        program = os.path.abspath(argv[0]) if "/" in argv[0] else argv[0]
+        self._argv = [program, *map(self._scratch.mirror.place, argv[1:])]
+        self.settings = {**settings, **self._scratch.settings}
+        self._temporary = tempfile.TemporaryDirectory(prefix="preproc-guard-")
+        self.folder = self._temporary.name
         self.models: dict[str, None] = {}
         """The names of all that the script was seen to load, in order."""
         self._numbers = itertools.count()
@@ -63,7 +77,8 @@ class ScriptRunner:
 
     def close(self) -> None:
         self._end_launch()
-        self._scratch.cleanup()
+        self._temporary.cleanup()
+        self._scratch.close()
 
     def _attempt(self, settings: Mapping[str, Any], may_fork: bool) -> tuple[Recording, bool]:
         number = next(self._numbers)
@@ -77,7 +92,7 @@ class ScriptRunner:
             else:
                 self._end_launch()
                 self._launch = Launch(
-                    self._argv, self._environment, os.path.join(self.folder, str(number)), job
+                    self._argv, self._environment, os.path.join(self.folder, str(number)), job, self._scratch
                 )
             self._follow(self._launch, recording)
             was_forked = self._is_waiting
@@ -85,7 +100,7 @@ class ScriptRunner:
         finally:
             if not recording.of_kind("ended"):
                 self._end_launch(recording)
-            _tidy_up(recording)
+            _tidy_up(recording, self._scratch.mirror)
             shutil.rmtree(folder, ignore_errors=True)
         self.models.update((event["name"], None) for event in recording.of_kind("model"))
         return recording, was_forked
@@ -109,6 +124,10 @@ class ScriptRunner:
                 self._fatal_errors = errors
                 break
             if has_ended:
+                break
+            if recording.of_kind("went on") and now - last_news > _WAIT_FOR_A_LATER_CALL:
+                when = f"{_WAIT_FOR_A_LATER_CALL:g} s after its inference"
+                recording.events.append({"kind": "stopped", "when": when})
                 break
             if now - started > self._patience():
                 recording.timed_out_after = self._patience()
@@ -150,14 +169,15 @@ def _kind_of_failure(recording: Recording) -> tuple[Any, ...]:
     return (*errors, *how)
 
 
-def _tidy_up(recording: Recording) -> None:
-    """Take probes back out of the user's files, and free what a stopped script had no chance to."""
+def _tidy_up(recording: Recording, mirror: Mirror) -> None:
+    """Take probes back out of the script's files, and free what a stopped script had no chance to."""
     for event in reversed(recording.of_kind("writing")):
         with suppress(OSError):
+            path = mirror.own(os.path.normpath(os.path.join(mirror.base, event["path"])))
             if event["backup"]:
-                shutil.copy2(event["backup"], event["path"])
+                shutil.copy2(event["backup"], path)
             else:
-                os.remove(event["path"])
+                os.remove(path)
     for event in recording.of_kind("shared"):
         with suppress(OSError):
             os.remove(event["path"])

@@ -64,7 +64,19 @@ class ScriptWorker(Worker):
             skip[site] = _ALWAYS
         return replace(first, call=None)
 
-    def record(self, image: InputImage) -> Recording:
+    def run_on(self, image: InputImage, first: InputImage | None = None) -> Recording:
+        """Beyond the call under check, with each distinct call. `first` is the first image that it reads."""
+        return self.record(image, first_image=first and str(first.path()), **self._going_on)
+
+    def record_later(self, image: InputImage, call: Call) -> Recording:
+        return self.record(image, wanted=[call.site, call.ordinal], **self._going_on)
+
+    @property
+    def _going_on(self) -> dict[str, Any]:
+        assert self.found
+        return {"goes_on": os.path.basename(self.found.call.model.names[0])}
+
+    def record(self, image: InputImage, **settings: Any) -> Recording:
         if self.found is None:
             recording = self.discover(*image.pixels().shape[1::-1])
             if self.found is None:
@@ -72,7 +84,7 @@ class ScriptWorker(Worker):
         # A camera gives pixels, whatever a file's tags say.
         is_plain = self.found.source == "file" or not image.has_tags
         file = str(image.path()) if is_plain else self._file("frame", image.pixels())
-        recording = self.runner.run(file, **self.found.rules)
+        recording = self.runner.run(file, **self.found.rules, **settings)
         used, expected = ((recording.call or self.found.call).model.names[0], self.found.call.model.names[0])
         if os.path.basename(used) != os.path.basename(expected) and not used.startswith(self.runner.folder):
             return replace(

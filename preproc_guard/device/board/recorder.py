@@ -29,7 +29,7 @@ class Recorder:
         # Where there is a device tree, the user's code reads the real one.
         board = {} if machine.compatible() else {"board": side["platform"], "machine": side["machine"]}
         if side["form"] == "function":
-            host = stack.enter_context(closing(FunctionHost(None, seconds, seconds, board)))
+            host = stack.enter_context(closing(FunctionHost(None, seconds, seconds, board, side["source"])))
             self._worker: Worker = FunctionWorker(host, side["source"], side["steps"], label, side["takes"])
         elif side["form"] == "script":
             argv = [sys.executable if word is None else word for word in side["argv"]]
@@ -37,7 +37,7 @@ class Recorder:
             runner = ScriptRunner(argv, {**os.environ, **side["environment"]}, seconds, **settings)
             self._worker = stack.enter_context(closing(ScriptWorker(runner)))
         else:
-            self._worker = ProgramWorker(side["argv"], label, seconds)
+            self._worker = stack.enter_context(closing(ProgramWorker(side["argv"], label, seconds)))
 
     def answer(self, image: BundledImage) -> dict[str, Any]:
         """Holds a "failure", or else "buffers": the stored members by key."""

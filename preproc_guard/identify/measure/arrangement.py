@@ -68,7 +68,30 @@ class Refolded:
         return image.reshape(width, height, channels)
 
 
-Rearrangement = Reshaped | Restrided | PaddedRows | Refolded
+@dataclass(frozen=True)
+class MisappliedConstants:
+    """The values are in order, but each got the constants of the channel that the other layout has there."""
+
+    holds_planes: bool
+    black: tuple[float, ...]
+    white: tuple[float, ...]
+
+    @staticmethod
+    def channels_taken(shape: tuple[int, ...], holds_planes: bool) -> Array:
+        """Whose constants each value got."""
+        height, width, channels = shape
+        places = np.arange(height * width * channels)
+        if holds_planes:
+            return (places % channels).reshape(channels, height, width).transpose(1, 2, 0)
+        return (places // (height * width)).reshape(shape)
+
+    def undo(self, image: Array) -> Array:
+        black, rise = np.array(self.black), np.subtract(self.white, self.black)
+        taken = self.channels_taken(image.shape, self.holds_planes)
+        return np.asarray((image - black[taken]) / rise[taken] * rise + black, np.float32)
+
+
+Rearrangement = Reshaped | Restrided | PaddedRows | Refolded | MisappliedConstants
 
 
 def rearrange(image: Array, steps: Sequence[Rearrangement]) -> Array:
@@ -106,6 +129,29 @@ def find_arrangement(
         rivals = [steps for steps in cost if list(map(type, steps)) == kinds and cost[steps] < cost[()]]
         best = min(rivals, key=lambda steps: _fringing(*(rearrange(ramp, steps) for ramp in smooth[:2])))
     return (*best, *_padding([rearrange(image, best) for image in (*smooth, textured, *others)], model))
+
+
+def find_misapplied_constants(
+    black: Array, white: Array, smooth: Sequence[Array], rival: Sequence[Rearrangement]
+) -> MisappliedConstants | None:
+    """On greys it looks just like a reshape, so it must also leave the smooth probes as smooth as `rival`."""
+    picture = black != white
+    if black.shape[2] < 2 or black.dtype.kind != "f" or not picture.any(axis=(0, 1)).all():
+        return None
+    for holds_planes in (True, False):
+        taken = MisappliedConstants.channels_taken(black.shape, holds_planes)
+        parts = [picture & (taken == channel) for channel in range(black.shape[2])]
+        ends = [[image[part] for part in parts] for image in (black, white)]
+        if any(not each.size or np.ptp(each) for values in ends for each in values):
+            continue
+        darkest, brightest = (tuple(float(each[0]) for each in values) for values in ends)
+        step = MisappliedConstants(holds_planes, darkest, brightest)
+        ours, theirs = (
+            sum(roughness(rearrange(each, steps)) for each in smooth) for steps in ([step], rival)
+        )
+        if len(set(zip(darkest, brightest, strict=True))) > 1 and ours * tolerances.SMOOTHER_BY <= theirs:
+            return step
+    return None
 
 
 def roughness(image: Array) -> float:

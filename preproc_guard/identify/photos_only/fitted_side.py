@@ -78,7 +78,9 @@ class FittedSide(SideWrapper):
         buffer = read_buffer(output, fit.buffer.shape)
         assert isinstance(buffer, Buffer)
         if output.array.dtype.kind in "ui":
-            values = np.rint(values).astype(np.int64)
+            # A fitted offset must not carry white beyond the type, which would pass for the side's own wrap.
+            limits = np.iinfo(np.uint8 if self._is_signed else output.array.dtype)
+            values = np.rint(values).clip(limits.min, limits.max).astype(np.int64)
         places = rearrange(np.arange(buffer.image.size).reshape(buffer.shape), self._steps)
         seen = np.isfinite(places)
         buffer.image[np.unravel_index(places[seen].astype(int), buffer.shape)] = values[seen]

@@ -1,7 +1,9 @@
 """Choosing the photos to fit, and fitting each side that is known only by them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from preproc_guard.errors import ImageError, SideError
 from preproc_guard.identify.measure.buffers import Buffer, read_buffer
@@ -9,9 +11,10 @@ from preproc_guard.identify.photo_run import investigate
 from preproc_guard.identify.photos_only.fitted_side import FittedSide
 from preproc_guard.identify.probe_runner import ProbeRunner
 from preproc_guard.pixels.images import exif_orientation
+from preproc_guard.probes.patterns import HOLDOUT
 from preproc_guard.probes.photos import Photo
-from preproc_guard.probes.probe import SourceSize
-from preproc_guard.sides.base import Failure, Side
+from preproc_guard.probes.probe import BASE_SIZE, Probe, SourceSize
+from preproc_guard.sides.base import Failure, Output, Side
 
 _LOOKED_AT = 60
 _FITTED = 6
@@ -63,6 +66,22 @@ def fit_sides(sides: Mapping[str, Side], photos: Sequence[Photo]) -> PhotosOnly 
     if not sizes:
         raise SideError("The two folders of dumps have no photo in common that could be recognised in both.")
     return PhotosOnly(fitted_sides, sizes, chosen)
+
+
+def fall_back_to_photos(
+    side: Side, photos: Sequence[Photo], sizes: Sequence[SourceSize], folder: Path
+) -> None:
+    """A program that decodes only JPEG answers no probe, but its outputs for photos can be fitted."""
+    if not photos or not side.info.may_refuse_png:
+        return
+    with suppress(ImageError):
+        tried = (
+            Probe(HOLDOUT, size, folder) for size in (BASE_SIZE, *sizes, SourceSize.of(photos[0].pixels()))
+        )
+        if all(isinstance(side.answer(each), Failure) for each in tried) and isinstance(
+            side.answer(photos[0]), Output
+        ):
+            side.learn(answers_probes=False)
 
 
 def _share_model_shape(reference: Side, photo: Photo, others: Sequence[Side]) -> None:

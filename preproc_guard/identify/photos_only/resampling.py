@@ -39,7 +39,8 @@ def choose_resampling(photo: Array, output: Array, placing: Placing, hint: Choic
     else:
         hint = None
     least = min(misfits.values(), default=np.inf)
-    if least > tolerances.PHOTO_REPRODUCED:
+    # Under another decoder none reproduces it, but the true one still fits best.
+    if least > tolerances.DECODER_MEAN:
         x = grids.nearest_plan(placing.x, hint.plan.x if hint else None)
         y = grids.nearest_plan(placing.y, hint.plan.y if hint else None)
         return Choice(Plan(x, y), hint.resampler if hint else "opencv-linear")
@@ -51,7 +52,7 @@ def choose_resampling(photo: Array, output: Array, placing: Placing, hint: Choic
         return (*unlike, plan.fits_first, RESAMPLERS[name].grid != "half-pixel")
 
     plan, name = min(fitting, key=strangeness)
-    return Choice(plan, name, frozenset(name for _, name in fitting))
+    return Choice(plan, name, frozenset(name for _, name in fitting if least <= tolerances.PHOTO_REPRODUCED))
 
 
 def _frames(plan: Plan) -> tuple[int, ...]:

@@ -12,13 +12,13 @@ from PIL import Image, UnidentifiedImageError
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
+from preproc_guard.sides.buffers.text_dumps import read_numbers
 from preproc_guard.sides.captures.format import MAGIC, Capture, load_capture
 from preproc_guard.text import decode_text
 from preproc_guard.worker.programs import MAX_DUMP_BYTES, TOO_LARGE
 
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".log")
 _PRINTABLE = bytes(range(32, 127)) + b"\t\r\n"
-_SEPARATORS = str.maketrans(dict.fromkeys(",;[]{}()", " "))
 _LOSSLESS_IMAGE = re.compile(rb"\x89PNG\r\n|II\*\0|MM\0\*|P[2356]\s+(#.*\s+)*\d+\s+\d+\s+(#.*\s+)*\d+\s")
 _IMAGE_MODES = ("L", "RGB", "RGBA", "F")
 
@@ -59,7 +59,7 @@ def read_dump(content: bytes, path: Path = Path("output")) -> Dump:
     if content.startswith(b"PK\x03\x04"):
         raise UnreadableError("is an archive, as .npz and .pt are. Save the one array with numpy.save")
     if path.suffix.lower() in _TEXT_SUFFIXES or _looks_like_numbers(content):
-        return Dump("text", _numbers(decode_text(content)))
+        return Dump("text", _numbers(content))
     return Dump("bytes", np.frombuffer(content, np.uint8))
 
 
@@ -116,19 +116,8 @@ def _looks_like_numbers(content: bytes) -> bool:
     return re.search(rb"\d", content) is not None and re.search(rb"[\s,;]", content) is not None
 
 
-def _numbers(text: str) -> Array:
-    words = re.sub(r"#.*", "", text).translate(_SEPARATORS).split()
-    if not words:
-        raise UnreadableError("is text with no numbers in it")
+def _numbers(content: bytes) -> Array:
     try:
-        return np.array(words, np.float32)
-    except ValueError:
-        return np.array([_number(word) for word in words], np.float32)
-
-
-def _number(word: str) -> float:
-    try:
-        return int(word, 16) if word[:2] in ("0x", "0X") else float(word.removesuffix("f"))
-    except ValueError:
-        why = "which stands for values left out" if word == "..." else "which is not a number"
-        raise UnreadableError(f"is text that holds {word[:40]!r}, {why}. Write the values alone") from None
+        return read_numbers(decode_text(content))
+    except ValueError as error:
+        raise UnreadableError(f"is text {error}") from None

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from preproc_guard.arrays import Array
+from preproc_guard.arrays import Array, is_aligned
 from preproc_guard.findings.collector import Topic
 from preproc_guard.probes.patterns import EXIF, HOLDOUT
 from preproc_guard.probes.probe import Probe
@@ -131,6 +131,16 @@ class BufferSide(Side):
                     f"holds {self._dtype} values, but only one byte for each of the model's "
                     f"{model}. Multiply the size by that of the type"
                 )
+        if model and not self._stated.size and len(values[0]) != math.prod(model):
+            is_padded = framing.shape[::2] == model[::2] and is_aligned(framing.shape.width, model.width)
+            # A number too many shifts all that follow, so text is never read by guess.
+            if first.kind == "text" and not is_padded and not self._stated.stride:
+                raise UnreadableError(
+                    f"holds {len(values[0]):,} numbers, but the model's {model} takes {math.prod(model):,}. "
+                    "Write the values alone. If the picture has another size, pass --dump-size"
+                )
+            if framing.shape != model and not is_padded and not self._framings:
+                self.learn(guessed_shape=framing.shape)
         if not self._framings:
             self._note_reading(framing, values[0].dtype.name, first)
         return framing

@@ -1,5 +1,6 @@
 """An unmodified application as a side: it runs under the capture library, once for each image."""
 
+import copy
 import os
 import shutil
 import time
@@ -9,12 +10,20 @@ from tempfile import TemporaryDirectory
 
 from preproc_guard.errors import ImageError, SideError
 from preproc_guard.findings.collector import Topic
-from preproc_guard.sides.base import Failure, Role
+from preproc_guard.sides.base import Failure, LaterCall, Role, Side
 from preproc_guard.sides.buffers.files import Dump, load_dump
 from preproc_guard.sides.buffers.stated import Stated
-from preproc_guard.sides.captures.choosing import CaptureEntry, Wanted, choose_frames, left_out, read_entries
+from preproc_guard.sides.captures.choosing import (
+    CaptureEntry,
+    Wanted,
+    choose_frames,
+    later_frames,
+    left_out,
+    read_entries,
+)
 from preproc_guard.sides.captures.format import SUFFIX
 from preproc_guard.sides.captures.library import find_library_or_header, place_library
+from preproc_guard.sides.captures.reader import CaptureReader
 from preproc_guard.sides.program import ProgramSide, open_program
 from preproc_guard.sides.running import as_side_errors
 from preproc_guard.worker.errors import NoAnswerError
@@ -29,13 +38,22 @@ _ELF_MACHINE = slice(18, 20)
 class ApplicationSide(ProgramSide):
     """Two first runs show which frame holds the image. Each later run is stopped at that frame."""
 
-    def __init__(self, argv: Sequence[str], label: str, role: Role, stated: Stated, wanted: Wanted) -> None:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        label: str,
+        role: Role,
+        stated: Stated,
+        wanted: Wanted,
+        guarded: Sequence[str] = (),
+    ) -> None:
         found = find_library_or_header()
-        self._program, self._path = open_program(argv, label), argv[0]
+        self._program, self._path = open_program(argv, label, guarded), argv[0]
         super().__init__(self._program, argv, label, role, stated)
         self.learn(picks_model=True)
         self._wanted = wanted
         self._target: CaptureEntry | None = None
+        self._later: list[CaptureEntry] = []
         self._temporary = TemporaryDirectory(prefix="preproc-guard-")
         self._folder = Path(self._temporary.name)
         try:
@@ -45,7 +63,21 @@ class ApplicationSide(ProgramSide):
             raise
 
     def close(self) -> None:
+        super().close()
         self._temporary.cleanup()
+
+    def later_calls(self, image: InputImage) -> list[LaterCall]:
+        return [
+            LaterCall(self._at(each), f"In frame {each.header.frame + 1} of its run", True)
+            for each in self._later
+        ]
+
+    def _at(self, frame: CaptureEntry) -> Side:
+        """It shares this side's program and files."""
+        other = copy.copy(self)
+        other._target, other._later = frame, []
+        other._capture_reader = CaptureReader(other, self._role, self._stated)
+        return other
 
     def _name_dump(self, image: InputImage) -> str:
         return "what it handed to the runtime"
@@ -72,7 +104,8 @@ class ApplicationSide(ProgramSide):
                 return recorded
             entries += recorded
         chosen = choose_frames(entries, self._wanted)
-        for gap in left_out(entries, chosen):
+        self._later = later_frames(entries, chosen[0])
+        for gap in left_out([each for each in entries if each.stream != chosen[0].stream], chosen):
             self.skip(gap.topic, gap.text)
         text = f"What one frame leaves for the next: {self._noun} was started anew for each image."
         self.skip(Topic.SEQUENCE, text)

@@ -78,6 +78,14 @@ def choose_frames(entries: Sequence[CaptureEntry], wanted: Wanted) -> list[Captu
     )
 
 
+def later_frames(entries: Sequence[CaptureEntry], chosen: CaptureEntry) -> list[CaptureEntry]:
+    """The first of each other picture that its run made of the image, for the same input."""
+    own = [each for each in entries if each.stream == chosen.stream and not each.is_blank]
+    others = {each.digest for each in own if each.header.run != chosen.header.run}
+    firsts = {each.digest: each for each in reversed(own) if each.digest not in {*others, chosen.digest}}
+    return sorted(firsts.values(), key=lambda each: each.header.frame)
+
+
 def name_captures(
     files: Sequence[Path], photos: Sequence[str], wanted: Wanted
 ) -> tuple[dict[str, Path], list[NotChecked]]:

@@ -59,9 +59,9 @@ def planes_to_normalise(header: Header) -> Finding:
         "The buffer holds planes and is declared as NCHW, but the runtime normalises only NHWC.",
         "interleaved pixels, declared as NHWC",
         "planes, declared as NCHW",
-        f'The runtime logs "unsupported src layout for normalize" for such an input.{_refusal(header)}',
+        'The runtime logs "unsupported src layout for normalize" for such an input, and may still return 0.'
+        + _refusal(header),
         f"{_struct(header)}.fmt = RKNN_TENSOR_NHWC;  // and write the pixels interleaved",
-        severity="error" if header.result or header.is_zero_copy else "warning",
     )
 
 

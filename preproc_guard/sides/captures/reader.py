@@ -76,6 +76,7 @@ class CaptureReader:
             model = replace(read_rknn_file(copy), path=Path(header.model_name))
         except ModelError as error:
             self._side.skip(Topic.NORMALIZATION, f"The mean and std in {header.model_name}: {error}")
+            self._side.learn(unread_model=str(error))
             return
         self._side.learn(model_file=model)
         if header.input.index < len(model.inputs):
@@ -85,8 +86,6 @@ class CaptureReader:
 
 def _gaps(header: Header, reading: CaptureReading) -> Iterator[tuple[Topic, str]]:
     declared, (height, width, _) = header.declared, reading.framing.shape
-    if header.input.dims[0] > 1:
-        yield Topic.OTHER_INPUTS, f"All but the first of the {header.input.dims[0]} images in each batch."
     if header.is_zero_copy:
         text = "Cache flushes and fences: the capture is what the CPU saw when rknn_run was called."
         yield Topic.HARDWARE, text

@@ -35,9 +35,13 @@ class CaptureReading:
     quantisation: tuple[float, int] | None
     """The scale and zero point of values that the host has quantised itself."""
     findings: tuple[Finding, ...]
+    batch: int = 1
 
     def output(self, data: Array) -> Output:
-        array = self.framing.frame(_view(data, self.dtype))
+        values, (height, width, channels) = _view(data, self.dtype), self.framing.shape
+        length = height * (self.framing.stride or width) * channels
+        starts = range(0, max(min(self.batch, len(values) // length), 1) * length, length)
+        array = np.concatenate([self.framing.frame(values[start:]) for start in starts])
         if self.quantisation:
             scale, zero = self.quantisation
             array = (array.astype(np.float32) - np.float32(zero)) * np.float32(scale)
@@ -82,7 +86,8 @@ def read_captures(header: Header, samples: Sequence[Array], held: str | None = N
     if is_quantised and not 0 < header.input.scale < math.inf:
         raise UnreadableError("holds quantised values, but the runtime gives no scale for them")
     quantisation = (header.input.scale, header.input.zp) if is_quantised else None
-    return CaptureReading(held, framing, skips, _SHIFTED if is_shifted else quantisation, tuple(findings))
+    quantisation = _SHIFTED if is_shifted else quantisation
+    return CaptureReading(held, framing, skips, quantisation, tuple(findings), header.input.dims[0])
 
 
 def _refuse_unreadable(header: Header) -> tuple[Shape, str]:

@@ -1,7 +1,7 @@
 """Running a conversion script with the toolkit recorded. Nothing is built or exported."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from preproc_guard.errors import SideError
@@ -15,14 +15,19 @@ from preproc_guard.worker.recording import RecordedModel, Recording, for_input
 
 @contextmanager
 def recorded_conversion(
-    command: str, *, input_name: str | None = None, model: str | None = None, timeout: float | None = None
+    command: str,
+    *,
+    input_name: str | None = None,
+    model: str | None = None,
+    timeout: float | None = None,
+    guarded: Sequence[str] = (),
 ) -> Iterator[Conversion]:
     """The calibration samples stay readable until the block ends."""
     try:
         argv = shlex.split(command)
     except ValueError as error:
         raise SideError(f"Cannot read the command {command}: {error}.") from None
-    with closing(open_runner(argv, timeout, converting=True, model=model)) as runner:
+    with closing(open_runner(argv, timeout, guarded=guarded, converting=True, model=model)) as runner:
         chosen = _choose(command, runner.run(None), model)
         yield records.conversion_of(chosen, _image_position(chosen, input_name))
 

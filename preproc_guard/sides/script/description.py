@@ -1,15 +1,16 @@
 """What the recorded inference says about a script: its model, and how it declares its array."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from preproc_guard.arrays import Shape, layout_of
+from preproc_guard.arrays import CHANNEL_COUNTS, Shape, layout_of
 from preproc_guard.errors import ModelError, SideError
 from preproc_guard.findings.collector import NotChecked, Topic
 from preproc_guard.sides.base import Output, Role, SideInfo
-from preproc_guard.sides.script import records
+from preproc_guard.sides.script import records, refusals
 from preproc_guard.sides.script.failures import listing
 from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
 from preproc_guard.targets.rknn.stage import NpuStage
@@ -40,17 +41,36 @@ class ScriptInference:
     def output(self, call: Call) -> Output:
         array = call.inputs[self.position]
         if not self._feeds_npu:
-            return Output(array, layout_of(array), is_final=True)
-        declared = str(call.declared("data_format", self.position) or "nhwc").lower()
-        if declared not in ("nhwc", "nchw"):
-            raise SideError(f"data_format at {self._place} is {declared!r}, but RKNN takes 'nhwc' or 'nchw'.")
+            return Output(array, layout_of(array), is_final=True, accepted_axes=self._accepted_axes)
+        passes = bool(call.declared("pass_through", self.position))
+        is_built_here = self.model.is_simulated and not self.model.file
+        is_planar = str(call.declared("data_format", self.position)).lower() == "nchw"
+        if passes and is_built_here:
+            # The simulator then wants the model's own layout, whatever is declared.
+            stated = records.input_shapes(self.model, self.position)[0]
+            is_planar = not records.image_shape(stated) or stated[1] in CHANNEL_COUNTS
         return Output(
             array,
-            data_format="nchw" if declared == "nchw" else "nhwc",
-            pass_through=bool(call.declared("pass_through", self.position)),
-            needs_batch_axis=self.model.runtime == "RKNNLite",
+            data_format="nchw" if is_planar else "nhwc",
+            pass_through=passes,
+            accepted_axes=self._accepted_axes,
+            is_forwarded=passes and not is_built_here,
             is_final=True,
         )
+
+    @property
+    def _accepted_axes(self) -> tuple[int, ...]:
+        if not self._feeds_npu:
+            stated = for_input(self.model.input_shapes, self.position)
+            return (len(stated),) if stated else ()
+        if self._file_input and len(self._file_input.shape) != 4:
+            return ()
+        version = self.model.version or (self._file and self._file.toolkit_version) or ""
+        # Rockchip's own example for 1.5.2 feeds three axes.
+        is_old = re.match(r"1\.[0-5]\.", version)
+        if self.model.runtime == "RKNNLite":
+            return () if is_old else (4,)
+        return (2, 3, 4)
 
     def complete(self, info: SideInfo, role: Role, models: Iterable[str]) -> SideInfo:
         runtime, npu, conversion = self.model.runtime, None, None
@@ -71,6 +91,10 @@ class ScriptInference:
             model_shape=self._model_shape() or info.model_shape,
             npu=npu,
             conversion=conversion,
+            input_count=self._call.input_count,
+            fixed_shapes=tuple(filter(None, [self._model_shape()])),
+            unread_model=self._file_problem,
+            findings=tuple(refusals.of_call(self._call, self.position) if role == "deploy" else ()),
             not_checked=(*info.not_checked, *(NotChecked(*gap) for gap in self._gaps(npu, models))),
         )
 
@@ -105,8 +129,9 @@ class ScriptInference:
 
     def _gaps(self, npu: NpuStage | None, models: Iterable[str]) -> Iterator[tuple[Topic, str]]:
         if self._feeds_npu and npu is None:
+            problem = self._file_problem and f"it cannot be read. {self._file_problem}"
             unstated = "the file does not show them" if self._file else "the script never called rknn.config"
-            yield Topic.NORMALIZATION, f"The mean and std in {self._name}: {self._file_problem or unstated}."
+            yield Topic.NORMALIZATION, f"The mean and std in {self._name}: {problem or unstated}."
         if others := [name for name in models if name not in self.model.names]:
             yield Topic.OTHER_INPUTS, f"The script's other models: {listing(others)}. Pick one with --model."
         if rest := [self._input_label(at) for at in range(self._call.input_count) if at != self.position]:
@@ -116,15 +141,7 @@ class ScriptInference:
             yield Topic.OTHER_INPUTS, doubt.format(place=self._place, runtime=self.model.runtime)
         if self._found.source == "pipeline":
             yield Topic.OTHER_CODE, _PIPELINE
-        declared = self._call.declared("data_type", self.position)
-        actual = self._call.inputs[self.position].dtype
-        if declared and declared != actual.name:
-            yield (
-                Topic.LAYOUT,
-                f"What RKNNLite makes of a {actual} array with data_type={declared!r}, at {self._place}.",
-            )
-        text = f"What follows the inference at {self._place}, and what one frame leaves for the next."
-        yield Topic.SEQUENCE, text
+        yield Topic.OTHER_CODE, f"What the script makes of the results of the inference at {self._place}."
 
 
 def _read_model(path: str | None, copy: Path | None) -> tuple[RknnModel | None, str | None]:
@@ -134,4 +151,4 @@ def _read_model(path: str | None, copy: Path | None) -> tuple[RknnModel | None, 
     try:
         return replace(read_rknn_file(copy or Path(shown(path))), path=Path(shown(path))), None
     except ModelError as error:
-        return None, f"it cannot be read. {str(error).replace(str(copy), path).rstrip('.')}"
+        return None, str(error).replace(str(copy), path).rstrip(".")

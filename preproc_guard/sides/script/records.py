@@ -9,6 +9,7 @@ from preproc_guard.arrays import CHANNEL_COUNTS, Shape
 from preproc_guard.errors import SideError
 from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.stage import NpuStage
+from preproc_guard.worker.inside.model_shapes import onnx_tensors
 from preproc_guard.worker.naming import shown
 from preproc_guard.worker.recording import RecordedModel, for_input
 
@@ -52,7 +53,19 @@ def conversion_of(model: RecordedModel, position: int) -> Conversion:
     samples = build.get("samples")
     rows = [row for row in samples["rows"] if position < len(row)] if samples else []
     platform = for_input(config.get("target_platform"), 0)
+    shapes = [image_shape(each) for each in input_shapes(model, position)]
+    if not any(shapes) and model.source and model.source.lower().endswith(".onnx"):
+        # The script's environment may lack onnx, where this one has it.
+        found = list(onnx_tensors(model.source)[0].values())
+        shapes = [image_shape(for_input(found, position))]
+    constants = (for_input(per_input(config.get(name)), position) for name in ("mean_values", "std_values"))
+    refusal = config.get("refusal")
     return Conversion(
+        input_shapes=tuple(filter(None, shapes)),
+        input_count=len(model.input_names or model.input_shapes or ()) or None,
+        takes_yuv=bool(for_input(config.get("inputs_yuv_fmt"), position)),
+        refusal=(refusal["rule"], refusal["given"]) if refusal else None,
+        counts=tuple(len(each) for each in constants if isinstance(each, list) and each),
         npu=npu_stage(config, position) if config else None,
         quantized=build.get("quantized"),
         calibration_list=_surviving(samples["list"], samples["copies"]) if samples else None,

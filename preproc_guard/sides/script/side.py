@@ -1,20 +1,24 @@
 """An unmodified Python script as a side."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from preproc_guard.findings.collector import Topic
-from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo
+from preproc_guard.sides.base import Failure, LaterCall, Output, Role, Side, SideInfo
 from preproc_guard.sides.running import posing_as
-from preproc_guard.sides.script import failures, records
+from preproc_guard.sides.script import failures, records, refusals
 from preproc_guard.sides.script.command import open_runner
 from preproc_guard.sides.script.conversion import built_models
 from preproc_guard.sides.script.description import ScriptInference
 from preproc_guard.worker.images import InputImage
-from preproc_guard.worker.naming import closeness
-from preproc_guard.worker.recording import RecordedModel, Recording
+from preproc_guard.worker.naming import closeness, shown
+from preproc_guard.worker.recording import Call, RecordedModel, Recording
 from preproc_guard.worker.scripts import ScriptWorker
 
 _CAMERA_SIZES = ((640, 480), (1280, 720), (1920, 1080))
@@ -34,22 +38,76 @@ class ScriptSide(Side):
         platform: str | None = None,
         python: str | None = None,
         timeout: float | None = None,
+        guarded: Sequence[str] = (),
     ) -> None:
         self._info = SideInfo(label, "script", picks_model=True)
         self._role, self._model, self._input_name = role, model, input_name
         prefer_rknn = role == "deploy" and not model
         self._runner = open_runner(
-            argv, timeout, python, model=model, prefer_rknn=prefer_rknn, **posing_as(platform)
+            argv,
+            timeout,
+            python,
+            guarded=guarded,
+            model=model,
+            prefer_rknn=prefer_rknn,
+            **posing_as(platform),
         )
         self._worker = ScriptWorker(self._runner)
         self._inference: ScriptInference | None = None
+        self._whole_runs: dict[str, Recording] = {}
 
     def answer(self, image: InputImage) -> Output | Failure:
         if self._inference is None:
             if failure := self._discover(*image.pixels().shape[1::-1]):
                 return failure
             self._inference = self._describe()
-        recording = self._worker.record(image)
+        return self._output(self._worker.record(image), image)
+
+    def later_calls(self, image: InputImage) -> list[LaterCall]:
+        recording = self._run_on(image)
+        if recording.crashed or recording.of_kind("stopped"):
+            self.skip(
+                Topic.OTHER_INPUTS, f"Any further inference: given zeros, the script {recording.ending}."
+            )
+        calls = self._calls_in(recording)
+        return [
+            LaterCall(
+                _LaterSide(self.info, call, partial(self._answer_later, call)),
+                f"In call {call.ordinal + 1} at {shown(call.location or 'its inference')}",
+                is_repeat=calls[0].site == call.site,
+            )
+            for call in calls[1:]
+        ]
+
+    def answer_after(self, first: InputImage, image: InputImage) -> list[Output]:
+        if self._role != "deploy" or not self._inference or not self.info.reads_files:
+            return []
+        alone = self._run_on(image)
+        calls, repeats = self._calls_in(alone), any(each["is_repeat"] for each in alone.of_kind("went on"))
+        # Where one image gives several tensors, or a batch takes several, the order of reading says nothing.
+        if not repeats or len(calls) != 1 or math.prod(self._inference.output(calls[0]).array.shape[:-3]) > 1:
+            self.skip(Topic.SEQUENCE, "What one image leaves for the next: the script was not seen to loop.")
+            return []
+        outputs = map(self._inference.output, self._calls_in(self._worker.run_on(image, first)))
+        of_first = self.answer(first)
+        if isinstance(of_first, Failure):
+            return []
+        return [each for each in list(outputs)[1:] if not np.array_equal(each.array, of_first.array)]
+
+    def _run_on(self, image: InputImage) -> Recording:
+        if image.name not in self._whole_runs:
+            self._whole_runs[image.name] = self._worker.run_on(image)
+        return self._whole_runs[image.name]
+
+    def _calls_in(self, recording: Recording) -> list[Call]:
+        position = self._inference.position if self._inference else None
+        return [call for call in recording.skipped(None) if not call.doubt and position in call.inputs]
+
+    def _answer_later(self, call: Call, image: InputImage) -> Output | Failure:
+        return self._output(self._worker.record_later(image, call), image)
+
+    def _output(self, recording: Recording, image: InputImage) -> Output | Failure:
+        assert self._inference
         if recording.call is None and recording.timed_out_after is not None:
             raise failures.script_error(self.info.label, recording, f"It had been given {image.name}.")
         if recording.call is None or self._inference.position not in recording.call.inputs:
@@ -105,6 +163,16 @@ class ScriptSide(Side):
             self.skip(Topic.CALIBRATION, text)
         unknown = replace(model, build={**build, "samples": None})
         return min(same, key=lambda each: Path(each.names[0]).name != name, default=unknown)
+
+
+class _LaterSide(Side):
+    def __init__(self, info: SideInfo, call: Call, answer: Callable[[InputImage], Output | Failure]) -> None:
+        location = call.location and shown(call.location)
+        self._info = replace(info, location=location, findings=tuple(refusals.of_call(call)))
+        self._answer = answer
+
+    def answer(self, image: InputImage) -> Output | Failure:
+        return self._answer(image)
 
 
 def _size_may_be_at_fault(recording: Recording) -> bool:

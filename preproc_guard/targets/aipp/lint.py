@@ -28,7 +28,8 @@ _USUAL_STDS = (IMAGENET[1], CLIP[1])
 _WIDEST_PADDED = 1080
 UNTRIED = NotChecked(
     Topic.HARDWARE,
-    "AIPP on Ascend hardware, and its float16 rounding: its steps follow Huawei's documentation.",
+    "AIPP on Ascend hardware, and its float16 rounding: its steps follow Huawei's documentation. Its output "
+    "is taken to be float16. Where the model's input is uint8, the mean and the factor do nothing.",
 )
 
 

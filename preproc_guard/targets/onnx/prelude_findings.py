@@ -111,7 +111,7 @@ def normalization_fault(prelude: Prelude, spec: Spec | None) -> Finding | None:
         "error",
         "The image is normalised twice: as the spec says, and again inside the graph.",
         f"plain {units} values at the graph's input",
-        f"Black to white reaches the first layer as {given.span_words}, against {right.span_words}.",
+        given.evidence_against(right),
         f"{line}\nOr export the model without its own normalisation.",
     )
     if is_raw:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from preproc_guard.arrays import Shape
 from preproc_guard.targets.rknn.stage import NpuStage
 
 
@@ -23,3 +24,13 @@ class Conversion:
     source_model: Path | None = None
     config_location: str | None = None
     build_location: str | None = None
+
+    input_shapes: tuple[Shape, ...] = ()
+    """Every image shape that the model is built for, where its file or the arguments say."""
+    input_count: int | None = None
+    takes_yuv: bool = False
+    """Its image input becomes two: luma and chroma."""
+    refusal: tuple[str, str] | None = None
+    """The rule that `config` breaks, and what it was given."""
+    counts: tuple[int, ...] = ()
+    """How many values each list of constants holds."""

@@ -71,6 +71,19 @@ class RknnModel:
     platform: str | None = None
     toolkit_version: str | None = None
     custom_string: str | None = None
+    is_encrypted: bool = False
+
+    @property
+    def why_hidden(self) -> str:
+        """For a file with no `inputs`."""
+        if self.is_encrypted:
+            return "It is encrypted."
+        version = f" ({self.toolkit_version})" if self.toolkit_version else ""
+        return f"It is from an older toolkit{version}, which does not store the mean and std readably."
+
+    @property
+    def takes_yuv(self) -> bool:
+        return any(each.name.endswith("_uv_channel") for each in self.inputs)
 
     def image_input(self, name: str | None = None) -> RknnInput | None:
         """The named input, else the only one that takes an image. None where the inputs are unknown."""
@@ -122,7 +135,7 @@ def read_rknn_file(path: str | os.PathLike[str]) -> RknnModel:
 def _parse(path: Path, data: mmap.mmap) -> RknnModel:
     if data[:4] != _MAGIC[:4]:
         if data[4:8] == _MAGIC[:4]:  # An encrypted file starts with CYPTRKNN.
-            return RknnModel(path, ())
+            return RknnModel(path, (), is_encrypted=True)
         raise ModelError(f"{path} is not a .rknn file: it does not start with RKNN.")
     trailer = _trailer(data)
     platforms, version = trailer.get("target_platform"), trailer.get("version")

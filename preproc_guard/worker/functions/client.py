@@ -6,7 +6,7 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,10 +16,11 @@ import numpy as np
 
 from ..child import Child, ChildEndedError
 from ..errors import NoAnswerError, WorkerError
-from ..images import InputImage, encode_png
+from ..images import InputImage, encode_png, lend
 from ..launch import with_stand_ins
 from ..processes import TIMEOUT_VARIABLE
 from ..recording import Recording, Worker
+from ..scratch import Scratch
 from .crops import BoxForm, ImageForm
 from .host import ERRORS, Host
 from .quiet import silenced
@@ -42,16 +43,21 @@ class FunctionHost:
         call_seconds: float | None,
         load_seconds: float | None,
         board: Mapping[str, str],
+        source: str = "",
+        guarded: Iterable[str] = (),
     ) -> None:
         """Without `python` it is this interpreter, with this import path. `board` is as in `inside.job`."""
         self._python, self._seconds = python or sys.executable, {"load": load_seconds, "score": None}
         self._call_seconds = call_seconds
-        job: dict[str, Any] = {"hosts_functions": True, "image": None, "cwd": os.getcwd(), **board}
+        self._scratch = Scratch([os.path.expanduser(source)], guarded)
+        job: dict[str, Any] = {"hosts_functions": True, "image": None, **self._scratch.settings, **board}
         job["log_level"] = logging.getLogger(LOGGER).getEffectiveLevel()
         argv = [self._python, "-c", _START, json.dumps(None if python else list(map(str, sys.path)))]
         try:
             self._child = Child(
-                argv, lambda folder: with_stand_ins(os.environ, folder, {**job, "folder": folder})
+                argv,
+                lambda folder: with_stand_ins(os.environ, folder, {**job, "folder": folder}),
+                enter=self._scratch.enter if os.name == "posix" else None,
             )
         except OSError as error:
             raise WorkerError(f"Cannot start {self._python}: {error.strerror}.") from None
@@ -62,22 +68,24 @@ class FunctionHost:
         return (self._child.folder / "inferences").exists()
 
     def ask(self, request: str, **arguments: Any) -> dict[str, Any]:
-        seconds = self._seconds.get(request, self._call_seconds)
+        seconds, original = self._seconds.get(request, self._call_seconds), self._scratch.mirror.original
         try:
             reply = self._child.ask({"_do": request, **arguments}, seconds)
         except ChildEndedError as error:
             ending, doing = error.ending, "loading" if request == "load" else "calling"
             too_long = f"was stopped after {seconds or 0:g} s ({TIMEOUT_VARIABLE} sets the limit)"
             what = too_long if ending.code is None else ending.in_words
-            raise WorkerError(f"While {doing} it, {self._python} {what}.{ending.last_words}") from None
+            words = original(ending.last_words)
+            raise WorkerError(f"While {doing} it, {self._python} {what}.{words}") from None
         if logged := reply.pop("_log"):
             logging.getLogger(LOGGER).debug(logged.rstrip())
         if "_error" in reply:
-            raise ERRORS[reply["_error"][0]](reply["_error"][1])
-        return reply
+            raise ERRORS[reply["_error"][0]](original(reply["_error"][1]))
+        return {key: original(each) if isinstance(each, str) else each for key, each in reply.items()}
 
     def close(self) -> None:
         self._child.close()
+        self._scratch.close()
 
 
 class LiveHost:
@@ -128,9 +136,8 @@ class FunctionWorker(Worker):
             return Recording(failure=str(error))
         order = "rgb" if convention.order_is_known and not self._takes else self.order
         try:
-            reply = self.ask(
-                "call", is_frame=image.is_frame, content=convention.kind.content(image), order=order
-            )
+            with convention.kind.content(image) as content:
+                reply = self.ask("call", is_frame=image.is_frame, content=content, order=order)
         except NoAnswerError as error:
             return Recording(failure=f"it {error}")
         return Recording.of(reply["array"], reply["layout"])
@@ -153,7 +160,7 @@ class FunctionWorker(Worker):
             raise NoAnswerError(self._refused_sizes[shape])
         with TemporaryDirectory(prefix="preproc-guard-") as folder:
             if image.is_frame:
-                file, pixels, frame = image.path(), image.pixels(), image.buffer()
+                file, pixels, frame = lend(image, Path(folder)), image.pixels(), image.buffer()
             else:
                 file, frame = Path(folder, "noise.png"), None
                 pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)

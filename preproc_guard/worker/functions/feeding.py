@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import numpy as np
 
 from ..errors import NoAnswerError
-from ..images import InputImage
+from ..images import InputImage, lend
 
 Container = Literal["path", "pil", "array", "tensor", "frame"]
 
@@ -39,11 +42,16 @@ class InputKind:
         }[self.container]
         return f"{what}{colour}" + (f" as `{self.keyword}=`" if self.keyword else "")
 
-    def content(self, image: InputImage) -> Any:
-        """What the function's process needs of the image: a path, or an array."""
-        if self.container == "path" or (self.container == "pil" and image.has_tags):
-            return str(image.path().absolute())
-        return image.buffer() if self.container == "frame" else image.pixels()
+    @contextmanager
+    def content(self, image: InputImage) -> Iterator[Any]:
+        """What the function's process needs of the image: an array, or the path of a file."""
+        if self.container == "path":
+            with TemporaryDirectory(prefix="preproc-guard-") as folder:
+                yield str(lend(image, Path(folder)))
+        elif self.container == "pil" and image.has_tags:
+            yield str(image.path().absolute())
+        else:
+            yield image.buffer() if self.container == "frame" else image.pixels()
 
     def argument(self, content: Any, order: str) -> Any:
         """A new object each time, which the function is free to change."""

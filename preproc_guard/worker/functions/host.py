@@ -113,8 +113,7 @@ def main() -> None:
     logger.addHandler(logging.StreamHandler(log))
     logger.setLevel(job.settings["log_level"])
     logger.propagate = False
-    # Nothing is left in the folders of the user's code.
-    sys.stdin, sys.dont_write_bytecode = no_input(), True
+    sys.stdin = no_input()
 
     def perform(request: dict[str, Any]) -> dict[str, Any]:
         log.truncate(log.seek(0))

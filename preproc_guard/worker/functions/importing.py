@@ -8,13 +8,15 @@ from pathlib import Path
 from types import ModuleType
 
 from ..errors import WorkerError
-from ..inside import job
+from ..inside import job, writes
 
 
 def import_source(source: str) -> ModuleType:
     """`source` is a .py file or a module's name. A file is run once, however many sides name it."""
     here = Path(job.settings["cwd"])
-    file = (here / Path(source).expanduser()).resolve() if source.endswith(".py") else None
+    file = (
+        Path(writes.mirror().own(str(here / Path(source).expanduser()))) if source.endswith(".py") else None
+    )
     if file and not file.is_file():
         raise WorkerError(f"There is no file {source} in {here}.")
     folder = file.parent if file else here

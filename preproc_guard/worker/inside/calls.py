@@ -14,6 +14,8 @@ from . import callers, job, readers
 _MOST_CALLS, _UNPACED_CALLS = 5000, 500
 # How many doubtful calls one place may make before the script is taken to have no better one.
 _PATIENCE = {"warm-up": 1000, "not-rknn": 20, "no-weights": 200, "placeholder": 3}
+# A fault of one frame in ten shows in this many, nineteen times in twenty.
+_MOST_LATER_CALLS = 30
 _FEWEST_VALUES = 64
 _LARGEST_BATCH_KEPT = 4
 _NOISE_SAMPLE = 1 << 18
@@ -61,6 +63,8 @@ def _consider(
     site = callers.site(model["names"][0])
     ordinal = job.count(site)
     skipped = job.settings.get("skip", {}).get(site, 0)
+    if job.settings.get("goes_on") and _goes_on(model, arrays, site, ordinal, declared):
+        return
     if ordinal < skipped or (
         job.settings.get("discovering") and all(map(_is_blank_or_noise, arrays.values()))
     ):
@@ -69,20 +73,41 @@ def _consider(
     doubt = _doubt(site, model["runtime"], arrays, has_weights)
     doubted = job.count(f"{site} doubts") if doubt else 0
     if doubted == 0:
-        job.report(
-            "call",
-            model=model,
-            files={at: _save(array) for at, array in arrays.items()},
-            location=callers.location(),
-            site=site,
-            ordinal=ordinal,
-            doubt=doubt,
-            **declared,
-        )
+        _record(model, arrays, site=site, ordinal=ordinal, doubt=doubt, **declared)
     if not doubt or doubted >= _PATIENCE[doubt]:
         job.stop("at its inference")
     if doubt == "placeholder":
         time.sleep(0.03)
+
+
+def _goes_on(
+    model: dict[str, Any], arrays: dict[int, Any], site: str, ordinal: int, declared: dict[str, Any]
+) -> bool:
+    """From the call under check onward: record each distinct call of its model, or stop at the wanted one."""
+    if not job.has_counted(job.PAST):
+        if site != job.settings["accept"] or ordinal < job.settings["skip"][site]:
+            return False
+        if _doubt(site, model["runtime"], arrays, True):
+            return False
+        job.count(job.PAST)
+    wanted = job.settings.get("wanted")
+    if wanted == [site, ordinal]:
+        _record(model, arrays, site=site, ordinal=ordinal, **declared)
+        job.stop("at its inference")
+    if os.path.basename(model["names"][0]) == job.settings["goes_on"] and not callers.says_warm_up():
+        mark = _mark(job.as_json([declared, [each.shape for each in arrays.values()]]), arrays)
+        is_new = not wanted and job.count(f"seen-{zlib.crc32(mark.encode()):08x}") == 0
+        if is_new and not all(map(_is_blank_or_noise, arrays.values())):
+            _record(model, arrays, site=site, ordinal=ordinal, **declared)
+        job.report_once("went on", site=site, is_repeat=ordinal > job.settings["skip"].get(site, 0))
+        if job.count("later calls") >= _MOST_LATER_CALLS:
+            job.stop(f"after {_MOST_LATER_CALLS} inferences")
+    return True
+
+
+def _record(model: dict[str, Any], arrays: dict[int, Any], **facts: Any) -> None:
+    files = {at: _save(array) for at, array in arrays.items()}
+    job.report("call", model=model, files=files, location=callers.location(), **facts)
 
 
 def _skip(model: dict[str, Any], reason: str, mark: str = "") -> None:
@@ -138,7 +163,7 @@ def _is_blank_or_noise(array: Any) -> bool:
 def _save(array: Any) -> str:
     import numpy as np
 
-    if array.ndim == 4 and len(array) > _LARGEST_BATCH_KEPT:
+    if array.ndim == 4 and len(array) > _LARGEST_BATCH_KEPT and (array == array[0]).all():
         array = array[:1]
     path = os.path.join(job.settings["folder"], f"input{job.count('inputs')}.npy")
     with open(path, "wb") as file:

@@ -48,6 +48,7 @@ def _run_session(real: Any, session: Any, output_names: Any, *args: Any, **kwarg
         "names": [getattr(session, _NAME)],
         "input_names": [each.name for each in inputs],
         "input_shapes": [each.shape for each in inputs],
+        "input_types": [each.type for each in inputs],
     }
     values = [feed.get(each.name) for each in inputs]
     calls.offer(model, [each.numpy() if hasattr(each, "numpy") else each for each in values])

@@ -9,7 +9,7 @@ import threading
 import traceback
 from typing import Any
 
-from . import board, job
+from . import board, job, writes
 from .patching import Importer, do_nothing, replace_function, replace_method
 
 _WINDOW_FUNCTIONS = (
@@ -27,9 +27,10 @@ _SHARED_PREFIXES = {"semaphore": "sem.", "shared_memory": ""}
 def install(importer: Importer) -> None:
     importer.after_import("cv2", _hide_windows)
     importer.after_import("PIL.Image", lambda it: replace_method(it.Image, "show", do_nothing))
-    replace_function(os, "system", lambda real, command: real(_vetted(os.fsdecode(command))))
+    replace_function(os, "system", lambda real, command: real(_for_a_shell(os.fsdecode(command))))
     importer.after_import("subprocess", lambda it: replace_method(it.Popen, "__init__", _start_process))
     importer.after_import("pip._internal.cli.main", lambda it: replace_function(it, "main", _pip))
+    importer.after_import("socket", _watch_sockets)
     replace_function(sys, "excepthook", _on_crash)
     replace_function(threading, "excepthook", _on_thread_crash)
     importer.after_import(
@@ -63,16 +64,33 @@ def _hide_windows(cv2: Any) -> None:
     cv2.VideoWriter = _VideoWriter
 
 
+def _watch_sockets(module: Any) -> None:
+    def use(real: Any, socket: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if socket.family in (module.AF_INET, module.AF_INET6):
+            job.stop_if_past("use the network")
+        return real(socket, *args, **kwargs)
+
+    for name in ("connect", "connect_ex", "send", "sendall", "sendto"):
+        replace_method(module.socket, name, use)
+
+
 def _vetted(command: str) -> str:
+    job.stop_if_past("start a program")
     if _INSTALLER.search(command):
         job.report_once("install", command=command)
         return "true"
     return board.redirect_in(command)
 
 
+def _for_a_shell(command: str, cwd: Any = None) -> str:
+    return writes.own_command([_vetted(command)], cwd)[0]
+
+
 def _start_process(real: Any, process: Any, args: Any, *rest: Any, **kwargs: Any) -> None:
+    if "cwd" in kwargs:
+        kwargs["cwd"] = writes.own_folder(kwargs["cwd"])
     if isinstance(args, str):
-        args = _vetted(args)
+        args = _for_a_shell(args, kwargs.get("cwd"))
     elif isinstance(args, (list, tuple)):
         words = [os.fsdecode(word) for word in args]
         if _vetted(" ".join(words)) == "true":
@@ -80,7 +98,9 @@ def _start_process(real: Any, process: Any, args: Any, *rest: Any, **kwargs: Any
         elif words == ["uname", "-m"]:
             args = board.redirect_in("uname -m").split()
         else:
-            args = [board.redirect_in(word) for word in words]
+            args = writes.own_command([board.redirect_in(word) for word in words], kwargs.get("cwd"))
+            if words[:1] == [sys.executable]:
+                args[0] = words[0]
     real(process, args, *rest, **kwargs)
 
 

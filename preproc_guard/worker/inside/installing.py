@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from . import board, camera, checkpoint, frameworks, guards, job, model_files, readers, rknn_api
+from . import board, camera, checkpoint, frameworks, guards, job, model_files, readers, rknn_api, writes
 from .patching import Importer
 
 
@@ -14,6 +14,7 @@ def install() -> None:
     job.adopt(json.loads(os.environ[job.VARIABLE]))
     importer = Importer()
     sys.meta_path.insert(0, importer)
+    writes.install(importer)
     model_files.install()
     soc, hosts_functions = job.settings.get("board"), job.settings.get("hosts_functions")
     if soc and hosts_functions:

@@ -9,7 +9,10 @@ A job travels in the environment, so that the script's child processes share it.
 - prefer_rknn: skip other runtimes in a script that imports RKNN.
 - converting: only the conversion is wanted.
 - discovering, skip, accept, placeholders: which calls to skip. See `scripts`.
+- goes_on, wanted: the model whose later calls are recorded, and the one of those to stop at.
+- first_image: the file that stands in for the first image read.
 - may_fork: whether the script may wait at a checkpoint for further jobs.
+- mirror, mirrored_at, cwd: the mirror of the user's folders, when it was made, and where the side starts.
 - folder, launch: scratch space for this job, and for all that share its start-up.
 - root, group: the first Python process, and the process group that ends with the job.
 """
@@ -24,6 +27,8 @@ from typing import Any, NoReturn
 
 VARIABLE = "PREPROC_GUARD_JOB"
 EVENTS, REQUESTS = "events", "requests"
+PAST = "past"
+"""Counted once the script runs on beyond the call under check."""
 
 settings: dict[str, Any] = {}
 _reported: set[str] = set()
@@ -66,6 +71,12 @@ def stop(when: str) -> NoReturn:
     with suppress(OSError):
         os.killpg(settings["group"], signal.SIGKILL)
     os._exit(0)
+
+
+def stop_if_past(deed: str) -> None:
+    """Results of zeros must not be acted on anywhere but in the mirror."""
+    if settings.get("goes_on") and has_counted(PAST):
+        stop(f"where it would {deed}")
 
 
 def _append(path: str, data: bytes) -> int:

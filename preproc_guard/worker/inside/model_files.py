@@ -5,11 +5,14 @@ from __future__ import annotations
 import builtins
 import errno
 import io
+import json
 import os
 import zlib
+from contextlib import suppress
 from typing import Any
 
-from . import job
+from ..mirror import is_within
+from . import job, writes
 from .patching import as_path, replace_function
 
 _kept: set[str] = set()
@@ -39,6 +42,19 @@ def exported_as(path: str) -> str | None:
     return record if os.path.exists(record) else None
 
 
+def record_in(path: str) -> dict[str, Any] | None:
+    """The conversion that was exported to `path`, or whose export the script copied there."""
+    with suppress(OSError, ValueError), open(exported_as(path) or path, "rb") as file:
+        if file.peek(1)[:1] == b"{":
+            record: dict[str, Any] = json.load(file)
+            return record if "names" in record else None
+    return None
+
+
+def _is_mirrored(path: str) -> bool:
+    return is_within(writes.mirror().place(path), writes.mirror().base)
+
+
 def _record_of(path: str) -> str:
     return os.path.join(job.settings["launch"], f"export-{zlib.crc32(os.fsencode(path)):08x}")
 
@@ -50,9 +66,9 @@ def _as_model(value: Any) -> str | None:
 
 def _open(real: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
     path = _as_model(file)
-    if path and os.path.lexists(path) and set(mode) & set("wa+"):
+    if path and os.path.lexists(path) and set(mode) & set("wa+") and not _is_mirrored(path):
         file = os.devnull
-    elif path and not os.path.lexists(path):
+    elif path and "r" in mode and (not os.path.lexists(path) or _is_mirrored(path)):
         file = exported_as(path) or file
     return real(file, mode, *args, **kwargs)
 

@@ -12,7 +12,7 @@ import zlib
 from contextlib import suppress
 from typing import Any
 
-from . import callers, checkpoint, job
+from . import callers, checkpoint, job, writes
 from .patching import Importer, as_path, do_nothing, replace_function, replace_method
 
 _own_images: set[tuple[int, int]] = set()
@@ -48,8 +48,9 @@ def _stand_in(source: Any) -> str | None:
     if _own_images and _fingerprint(source) in _own_images:
         return None
     checkpoint.reach()
+    first = None if job.has_counted("read") else job.settings.get("first_image")
     note_read("file", os.path.basename(as_path(source) or ""))
-    image: str | None = job.settings["image"]
+    image: str | None = first or job.settings["image"]
     return image
 
 
@@ -73,13 +74,16 @@ def _remember(image: Any) -> None:
 
 
 def _before_writing(target: Any) -> None:
-    """What the script makes of a probe must not stay in the user's files, so the runner puts them back."""
+    """What the script makes of a probe must not be there for the next one, so the runner puts files back."""
     path = as_path(target)
     if not path or job.settings["image"] is None or not job.has_counted("read"):
         return
     backup = os.path.join(job.settings["folder"], f"backup{job.count('backups')}")
     with suppress(OSError):
-        job.report("writing", path=path, backup=shutil.copy2(path, backup) if os.path.lexists(path) else None)
+        path = writes.mirror().place(path)
+        kept = shutil.copy2(path, backup) if os.path.lexists(path) else None
+        # In full, a path in the mirror would reach the runner as the original's.
+        job.report("writing", path=os.path.relpath(path, writes.mirror().base), backup=kept)
 
 
 def _patch_opencv(cv2: Any) -> None:

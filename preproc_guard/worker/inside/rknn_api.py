@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import json
+import functools
+import glob
 import os
+import sys
 from typing import Any
 
-from . import callers, calls, job, model_files, model_shapes, samples
+from . import callers, calls, job, model_files, model_shapes, refusals, samples
 from .patching import Importer, as_path
 
 _UNKNOWN_OUTPUTS = [[1, 1000]]
@@ -19,12 +21,23 @@ def install(importer: Importer) -> None:
         importer.stand_in(name, lambda module: setattr(module, "RKNNLite", RKNNLite))
 
 
+@functools.lru_cache(maxsize=None)
+def _lite_version() -> str | None:
+    """Of the real package, where it is installed."""
+    module = sys.modules.get("rknnlite")
+    for folder in getattr(module, "__path__", ()):
+        for found in glob.glob(os.path.join(glob.escape(os.path.dirname(folder)), "rknn_toolkit_lite2-*")):
+            return os.path.basename(found).split("-")[1]
+    return None
+
+
 class _Recorder:
     NPU_CORE_AUTO, NPU_CORE_0, NPU_CORE_1, NPU_CORE_2 = 0, 1, 2, 4
     NPU_CORE_0_1, NPU_CORE_0_1_2, NPU_CORE_ALL = 3, 7, 0xFFFF
 
     def __init__(self, verbose: Any = False, verbose_file: Any = None) -> None:
         self._model: dict[str, Any] = {"names": ["an unnamed model"]}
+        self._is_started, self._has_target = False, True
 
     def list_devices(self) -> tuple[list[str], list[str]]:
         return [], []
@@ -33,16 +46,15 @@ class _Recorder:
         return "recorded by preproc-guard"
 
     def release(self) -> None:
-        """There is nothing to free."""
+        self._is_started = False
 
     def _load_file(self, given: Any) -> int:
         path = as_path(given)
         if path is None:
             return -1
-        exported = model_files.exported_as(path)
+        exported = model_files.record_in(path)
         if exported:  # Any file that is there is an older model than the one that the script means.
-            with open(exported) as file:
-                self._model = json.load(file)
+            self._model = exported
         else:
             self._model = {"names": [path], "file": path}
             calls.note_model(path)
@@ -58,8 +70,15 @@ class _Recorder:
         ):
             job.stop("at its first inference")
         given = inputs if isinstance(inputs, (list, tuple)) else [inputs]
-        runtime = "RKNNLite" if isinstance(self, RKNNLite) else "RKNN"
-        calls.offer({**self._model, "runtime": runtime}, given, **declared)
+        is_lite = isinstance(self, RKNNLite)
+        refusal = refusals.of_inference(is_lite, self._is_started, inputs, declared)
+        facts: dict[str, Any] = {
+            "runtime": "RKNNLite" if is_lite else "RKNN",
+            "is_simulated": not self._has_target,
+        }
+        facts["version"] = _lite_version() if is_lite else None
+        arrays = [np.asarray(each) if hasattr(each, "__array__") else each for each in given]
+        calls.offer({**self._model, **facts}, arrays, refusal=refusal, **declared)
         if "file" in self._model and "outputs" not in self._model:
             self._model["outputs"] = model_shapes.rknn_outputs(self._model["file"])
         shapes = self._model.get("outputs") or _UNKNOWN_OUTPUTS
@@ -74,6 +93,7 @@ class RKNNLite(_Recorder):
     def init_runtime(
         self, target: Any = None, device_id: Any = None, async_mode: Any = False, core_mask: Any = 0
     ) -> int:
+        self._is_started = True
         return 0
 
     def inference(
@@ -108,7 +128,8 @@ class RKNN(_Recorder):
         compiler_control_file: Any = None, **kwargs: Any,
     ) -> int:
         noted = {name: value for name, value in locals().items() if name not in ("self", "kwargs")}
-        self._model["config"] = {**noted, "unknown": sorted(kwargs), "location": callers.location()}
+        facts = {"unknown": sorted(kwargs), "refusal": refusals.of_config(noted, kwargs)}
+        self._model["config"] = {**noted, **facts, "location": callers.location()}
         job.report("configured", model=self._model)
         return 0
 
@@ -118,7 +139,9 @@ class RKNN(_Recorder):
     ) -> int:
         found, results = model_shapes.onnx_tensors(model)
         names = inputs or list(found)
-        self._load_source(model, names, input_size_list or [found.get(name) for name in names])
+        # Without `inputs`, the toolkit ignores the sizes.
+        sizes = input_size_list if inputs or not found else None
+        self._load_source(model, names, sizes or [found.get(name) for name in names])
         self._model["outputs"] = [results.get(name, [1]) for name in outputs or results]
         return 0
 
@@ -131,6 +154,7 @@ class RKNN(_Recorder):
         self, target: Any = None, device_id: Any = None, perf_debug: Any = False, eval_mem: Any = False,
         async_mode: Any = False, core_mask: Any = 0, fallback_prior_device: Any = "cpu",
     ) -> int:
+        self._is_started, self._has_target = True, target is not None
         return 0
 
     def hybrid_quantization_step1(

@@ -19,7 +19,7 @@ def read_list(path: str) -> dict[str, Any]:
     except OSError:
         lines = []
     rows = [[_resolve(name, path) for name in line.split()] for line in lines if line.strip()]
-    started = os.stat(os.path.join(job.settings["launch"], job.REQUESTS)).st_mtime
+    started = job.settings["mirrored_at"]
     copies = {}
     for each in {path, *(name for row in rows for name in row)}:
         with suppress(OSError):

@@ -1,0 +1,143 @@
+"""Sending what Python code writes to the mirror, where a link or an absolute path leads to an original."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import io
+import os
+import threading
+from contextlib import suppress
+from typing import Any, Callable, Sequence
+
+from ..mirror import Mirror
+from . import job
+from .patching import Importer, replace_function
+
+_CHANGES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_thread = threading.local()
+
+Route = Callable[[str], str]
+
+
+@functools.lru_cache(maxsize=None)
+def mirror() -> Mirror:
+    return Mirror(**job.settings["mirror"])
+
+
+def _read(path: str) -> str:
+    return mirror().place(path)
+
+
+def _edit(path: str) -> str:
+    return mirror().own(path)
+
+
+def _overwrite(path: str) -> str:
+    return mirror().own(path, keep=False)
+
+
+def _rename(path: str) -> str:
+    return mirror().own(path, follow=False)
+
+
+def install(importer: Importer) -> None:
+    for module in (builtins, io):
+        replace_function(module, "open", _open)
+    replace_function(os, "open", _open_descriptor)
+    for names, routes in (
+        ("stat access listdir scandir", {"path": _read}),
+        ("chdir chmod chown utime truncate rmdir", {"path": _edit}),
+        ("remove unlink mkdir mkfifo", {"path": _rename}),
+        ("rename replace", {"src": _rename, "dst": _rename}),
+        ("link", {"src": _edit, "dst": _rename}),
+        ("symlink", {"src": None, "dst": _rename}),
+    ):
+        for name in names.split():
+            replace_function(os, name, functools.partial(_call, routes))
+    importer.after_import("shutil", lambda it: replace_function(it, "rmtree", _remove_tree))
+    # These open their files in native code.
+    for package, name, routes in (
+        ("cv2", "imread", {"filename": _read}),
+        ("cv2", "imwrite", {"filename": _overwrite}),
+        ("torch", "save", {"obj": None, "f": _overwrite}),
+        ("torch.jit", "save", {"m": None, "f": _overwrite}),
+        ("sqlite3", "connect", {"database": _edit}),
+    ):
+        handler = functools.partial(_call, routes)
+        importer.after_import(package, functools.partial(replace_function, name=name, handler=handler))
+
+
+def own_command(words: Sequence[str], cwd: Any = None) -> list[str]:
+    folder = _unseen(_edit, os.path.abspath(os.fsdecode(cwd or ".")))
+    return list(_unseen(mirror().own_words, words, folder))
+
+
+def own_folder(path: Any) -> Any:
+    return _routed(_edit, path)
+
+
+def _harmless() -> tuple[str, ...]:
+    return mirror().base, job.settings["launch"], job.settings["folder"], os.devnull, "/dev/shm/", "/dev/std"
+
+
+def _unseen(function: Callable[..., Any], *args: Any) -> Any:
+    """The mirror's own work goes straight to the real functions."""
+    _thread.is_busy = True
+    try:
+        return function(*args)
+    finally:
+        _thread.is_busy = False
+
+
+def _routed(route: Route | None, given: Any, folder: int | None = None) -> Any:
+    if (
+        route is None
+        or getattr(_thread, "is_busy", False)
+        or not isinstance(given, (str, bytes, os.PathLike))
+    ):
+        return given
+    path = text = os.fsdecode(given)
+    if not text or "\0" in text or (route is _read and not os.path.isabs(text)):
+        return given
+    with suppress(FileNotFoundError):  # The folder has gone, and the real function will say so.
+        if not os.path.isabs(text):
+            path = os.path.join(
+                os.getcwd() if folder is None else os.readlink(f"/proc/self/fd/{folder}"), text
+            )
+    routed = _unseen(route, path)
+    if route is not _read and not routed.startswith(_harmless()):
+        _unseen(job.stop_if_past, "write outside its folder")
+    if mirror().place(path) == path and os.path.normpath(path) == os.path.normpath(routed):
+        return given
+    return os.fsencode(routed) if isinstance(given, bytes) else routed
+
+
+def _call(routes: dict[str, Any], real: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`routes` names the first parameters, in their order."""
+    given = list(args)
+    for at, (name, route) in enumerate(routes.items()):
+        folder = kwargs.get("dir_fd", kwargs.get(f"{name}_dir_fd"))
+        if at < len(given):
+            given[at] = _routed(route, given[at], folder)
+        elif name in kwargs:
+            kwargs[name] = _routed(route, kwargs[name], folder)
+    return real(*given, **kwargs)
+
+
+def _open(real: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+    route = _overwrite if "w" in mode else _edit if set(mode) & set("ax+") else _read
+    return real(_routed(route, file), mode, *args, **kwargs)
+
+
+def _open_descriptor(real: Any, path: Any, flags: int, *args: Any, **kwargs: Any) -> Any:
+    route = _overwrite if flags & os.O_TRUNC else _edit if flags & _CHANGES else _read
+    return real(_routed(route, path, kwargs.get("dir_fd")), flags, *args, **kwargs)
+
+
+def _remove_tree(real: Any, path: Any, *args: Any, **kwargs: Any) -> None:
+    path = _routed(_rename, path)
+    if os.path.islink(path) and os.path.isdir(path):
+        os.unlink(path)
+    else:
+        real(path, *args, **kwargs)

@@ -1,0 +1,177 @@
+"""A scratch mirror of the user's folders, in which their code may write what it likes.
+
+Each path lies in it under its own absolute name. Small files are copies. Everything else is a link to the
+original, which `own` replaces with a copy before anything is written there.
+"""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import shlex
+import shutil
+import stat
+import tempfile
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Iterable, Sequence
+
+# Together these hold the start of a side to about a tenth of a second, and take in most projects whole.
+_MOST_ENTRIES, _MOST_BYTES, _LARGEST_FILE = 1500, 32 << 20, 8 << 20
+# A folder with more is a data set.
+_LARGEST_FOLDER = 300
+# A model that a command names is copied in under a second. A larger file is, only if nothing else guards it.
+_LARGEST_NAMED = 256 << 20
+_MOST_LINKS = 40  # As in Linux.
+
+
+@dataclass(frozen=True)
+class Mirror:
+    base: str
+    guarded: Sequence[str]
+    """Files and folders whose absolute paths lead into the mirror too."""
+    temporary: str
+    """The system's folder, which is never guarded, since results travel through it."""
+
+    def place(self, path: str) -> str:
+        """Where to read a path."""
+        if path.startswith(self.temporary + "/preproc-guard-"):
+            return path
+        return self.base + path if any(is_within(path, each) for each in self.guarded) else path
+
+    def original(self, text: str) -> str:
+        """The text with the user's own paths in place of the mirror's."""
+        return text.replace(self.base, "")
+
+    def own(self, path: str, follow: bool = True, keep: bool = True) -> str:
+        """Where to write an absolute path, so that no original changes.
+
+        Without `follow`, a link at its end stays one. Without `keep`, a file's content is not copied.
+        """
+        path = self.place(path)
+        if not is_within(path, self.base):
+            return path
+        place, names, links = self.base, deque(self.original(path).split("/")), 0
+        while names:
+            name = names.popleft()
+            if name == "..":
+                place = max(os.path.dirname(place), self.base, key=len)
+            elif name not in ("", "."):
+                place += "/" + name
+                if not os.path.islink(place) or not (names or follow) or links > _MOST_LINKS:
+                    continue
+                target = os.readlink(place)
+                if target != self.original(place):  # One of the user's own links.
+                    place = self.base if os.path.isabs(target) else os.path.dirname(place)
+                    names.extendleft(reversed(self.original(target).split("/")))
+                    links += 1
+                else:
+                    self._detach(place, keep or bool(names))
+        return place
+
+    def own_words(self, words: Sequence[str], cwd: str) -> list[str]:
+        """For another program, whose writes cannot be seen: it gets its own of all that its command names."""
+        words = [self._placed_in(word) for word in words]
+        for name in {name for word in words for name in _names_in(word)}:
+            path = os.path.join(cwd, name)
+            with suppress(OSError, ValueError):  # Most words are no paths.
+                if is_within(path, self.base):
+                    self._own_named(path)
+        return words
+
+    def fill(self, folders: Iterable[str]) -> None:
+        """Copy as much as is quick, nearest first."""
+        waiting, entries, size = deque(self.own(self.base + each) for each in folders), 0, 0
+        can_run_here = not os.statvfs(self.base).f_flag & getattr(os, "ST_NOEXEC", 0)
+        while waiting:
+            folder = waiting.popleft()
+            for name in sorted(os.listdir(folder))[:_MOST_ENTRIES]:
+                place = f"{folder}/{name}"
+                source = self.original(place)
+                if entries > _MOST_ENTRIES or not os.path.islink(place) or is_within(self.base, source):
+                    continue
+                with suppress(OSError):
+                    found = os.lstat(source)
+                    is_small = found.st_size <= min(_LARGEST_FILE, _MOST_BYTES - size)
+                    if stat.S_ISDIR(found.st_mode) and (count := _entries_to_copy(source)) is not None:
+                        entries += count + 1
+                        waiting.append(self.own(place))
+                    elif (
+                        stat.S_ISREG(found.st_mode) and is_small and (can_run_here or not _is_binary(source))
+                    ):
+                        entries, size = entries + 1, size + found.st_size
+                        self.own(place)
+
+    def _detach(self, link: str, keep: bool) -> None:
+        source, draft = self.original(link), tempfile.mkdtemp(dir=os.path.dirname(self.base))
+        if os.path.isdir(source):
+            link_entries(source, draft)
+            with suppress(OSError):  # Another process of the side may have got here first.
+                os.unlink(link)
+                os.rename(draft, link)
+            return
+        if os.path.isfile(source):
+            copy = os.path.join(draft, "copy")
+            shutil.copyfile(source if keep else os.devnull, copy)
+            shutil.copystat(source, copy)
+            os.replace(copy, link)
+        os.rmdir(draft)
+
+    def _own_named(self, path: str) -> None:
+        pattern = re.search(r"[*?\[]", path[len(self.base) :])
+        if pattern and not os.path.lexists(path):
+            folder = self.own(os.path.dirname(path[: len(self.base) + pattern.start()]))
+            for match in () if _is_read_only(self.original(folder)) else glob.glob(path):
+                self._own_named(match)
+        elif not os.path.isfile(path):
+            self.own(path)
+        elif not _is_binary(path):
+            is_safe_as_link = os.path.getsize(path) > _LARGEST_NAMED and _is_read_only(path)
+            self.own(path, follow=not is_safe_as_link)
+
+    def _placed_in(self, word: str) -> str:
+        for each in self.guarded:
+            word = re.sub(rf"(?<![\w./-]){re.escape(each)}(?![\w.-])", lambda m: self.place(m[0]), word)
+        return word
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder + "/")
+
+
+def link_entries(source: str, folder: str) -> None:
+    """The user's own links are made again as they are, so that they too lead through the mirror."""
+    with suppress(PermissionError), os.scandir(source) as entries:
+        for entry in entries:
+            os.symlink(os.readlink(entry) if entry.is_symlink() else entry.path, f"{folder}/{entry.name}")
+
+
+def _entries_to_copy(folder: str) -> int | None:
+    """None for a data set, an environment, or a tool's own folder such as .git."""
+    if os.path.basename(folder).startswith("."):
+        return None
+    with os.scandir(folder) as entries:
+        names = {entry.name for entry, _ in zip(entries, range(_LARGEST_FOLDER + 1))}
+    return None if len(names) > _LARGEST_FOLDER or names & {"pyvenv.cfg", "conda-meta"} else len(names)
+
+
+def _names_in(word: str) -> list[str]:
+    """A word may be a path, an option with a path, or a whole command for a shell."""
+    lexer = shlex.shlex(word, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    parts = [word]
+    with suppress(ValueError):
+        parts += lexer
+    return [name for part in parts for name in (part, part.partition("=")[2]) if name]
+
+
+def _is_binary(file: str) -> bool:
+    """A program or a library, which may find its own files by where it lies."""
+    with open(file, "rb") as stream:
+        return stream.read(4) == b"\x7fELF"
+
+
+def _is_read_only(path: str) -> bool:
+    return bool(os.statvfs(path).f_flag & os.ST_RDONLY)
