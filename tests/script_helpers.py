@@ -1,5 +1,6 @@
 """A folder like a user's, with the scripts of tests/scripts in it, and ways to run them."""
 
+import os
 import shlex
 import shutil
 import sys
@@ -25,7 +26,14 @@ def make_project(folder, monkeypatch):
     (project / "list.txt").write_text("images/a.png\n" * 6)
     (project / "m.rknn").write_bytes(b"the user's model")
     monkeypatch.chdir(project)
+    (folder / "notes").mkdir()
+    monkeypatch.setenv("NOTES", str(folder / "notes"))
     return project
+
+
+def noted(name):
+    """A file that scripts write by an absolute path outside the project, where the mirror does not reach."""
+    return Path(os.environ["NOTES"], name)
 
 
 def write(source, name="s.py", preamble=PREAMBLE):

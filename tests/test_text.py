@@ -10,7 +10,10 @@ LISTS = [
     "{0}/1.jpg,{0}\n{0}/2.jpg,{0}\n",
     "# {}\nversion: 1\n",
 ]
-CHINESE, WESTERN = ["照片", "狗", "均值", "数据集/训练/汽车"], ["Müller", "café", "déjà vu"]
+CHINESE, WESTERN = (
+    ["照片", "狗", "a猫", "RGB转换bgr", "均值", "数据集/训练/汽车"],
+    ["Müller", "café", "déjà vu", "Über", "niño", "Bär", "Größe"],
+)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])

@@ -15,7 +15,7 @@ from .scoring import Outcome, missed_targets, score
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.diagnosis", description=__doc__)
-    parser.add_argument("--pairs", type=int, default=600)
+    parser.add_argument("--pairs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
     parser.add_argument("--only", type=int, metavar="INDEX", help="run one pair, and print it")
@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(tables.describe(outcome), end="\n\n", flush=True)
     print(f"{len(outcomes)} pairs, seed {options.seed}.")
     print(f"A baseline objects when any of {len(photos)} photos crosses its limit.")
-    for table in (tables.summary, tables.by_fault_count, tables.by_family):
+    for table in (tables.summary, tables.by_kind, tables.by_code):
         print(f"\n{table(outcomes)}")
     missed = missed_targets(outcomes)
     for target in missed:

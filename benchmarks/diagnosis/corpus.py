@@ -16,6 +16,20 @@ _FAULT_COUNTS = (0, 1, 2, 3, 4, 0, 1, 2, 3, 1)
 _WEIGHTS = {"padding": 4, "dtype": 2}
 
 
+# A probe's own size, one pixel from it, nearly a probe's aspect ratio, and the smallest in use.
+_BOUNDARY_SIZES = (
+    (299, 299),
+    (300, 298),
+    (333, 500),
+    (101, 59),
+    (100, 60),
+    (512, 288),
+    (414, 125),
+    (32, 32),
+    (33, 47),
+)
+
+
 @dataclass(frozen=True)
 class Pair:
     index: int
@@ -27,6 +41,7 @@ class Pair:
     states_constants: bool  # whether the user tells `check` what the NPU was given
     states_takes: bool  # a side that takes a bare array always states it
     brings_photo: bool
+    correct: Pipeline  # the deployment before its faults were planted
 
     @property
     def families(self) -> frozenset[str]:
@@ -50,26 +65,40 @@ class Pair:
         return arguments
 
 
-def _draw_faults(train: Pipeline, correct: Pipeline, count: int, rng: Random) -> tuple[Fault, ...]:
+def _draw_faults(
+    train: Pipeline, correct: Pipeline, count: int, rng: Random, plain: bool
+) -> tuple[Fault, ...]:
     choices = {family: found for family in FAMILIES if (found := variants(family, train, correct))}
     while True:
         families = sorted(choices, key=lambda family: rng.expovariate(_WEIGHTS.get(family, 1)))
         faults = tuple(rng.choice(choices[family]) for family in families[:count])
-        if can_meet(faults) and labels_hold(train, correct, faults):
+        if not plain or (can_meet(faults) and labels_hold(train, correct, faults)):
             return faults
 
 
-def make_pair(seed: int, index: int) -> Pair:
-    """Give one pair, which depends on no other, so that any can be run alone."""
+def _near_a_boundary(recipe: Pipeline, rng: Random) -> Pipeline:
+    """Give the model a size that is one off a usual one, or that a probe has or nearly has."""
+    off_by_one = recipe.width + rng.choice((-1, 1)), recipe.height + rng.choice((-1, 0, 1))
+    width, height = off_by_one if recipe.fit == "line" or rng.random() < 0.5 else rng.choice(_BOUNDARY_SIZES)
+    shorter = recipe.shorter_side and max(width, height) * recipe.shorter_side // recipe.width
+    return replace(recipe, width=width, height=height, shorter_side=shorter)
+
+
+def make_pair(seed: int | str, index: int, *, plain: bool = True) -> Pair:
+    """Give one pair, which depends on no other, so that any can be run alone.
+
+    A plain one has its recipe's own size, and only faults that each show beside the others.
+    """
     rng = Random(f"{seed}/{index}")
     name = rng.choice(list(RECIPES))
-    train, correct = draw_training(RECIPES[name], rng), draw_deployment(RECIPES[name], rng)
+    recipe = RECIPES[name] if plain or rng.random() < 0.6 else _near_a_boundary(RECIPES[name], rng)
+    train, correct = draw_training(recipe, rng), draw_deployment(recipe, rng)
     if rng.random() < 0.25:  # only sides that both open the file can disagree about EXIF
         train, correct = replace(train, takes="path"), replace(correct, takes="path")
         correct = replace(correct, reader=train.reader)
     if differs(train, correct):
         raise AssertionError(f"pair {index} is faulty before any fault is planted: {correct}")
-    faults = _draw_faults(train, correct, _FAULT_COUNTS[index % len(_FAULT_COUNTS)], rng)
+    faults = _draw_faults(train, correct, _FAULT_COUNTS[index % len(_FAULT_COUNTS)], rng, plain)
     planted = plant(correct, faults)
     deploy = round_differently(planted) if rng.random() < 0.2 else planted
     # Left unstated, the right constants are assumed. That is fair only if they are the right
@@ -87,4 +116,5 @@ def make_pair(seed: int, index: int) -> Pair:
         states_constants=not assumable or rng.random() < 0.75,
         states_takes=rng.random() < 0.5,
         brings_photo=rng.random() < 0.1,
+        correct=correct,
     )

@@ -154,7 +154,7 @@ def plant(deploy: Pipeline, faults: Iterable[Fault]) -> Pipeline:
     return deploy
 
 
-def _hides(fault: Fault, other: Fault) -> bool:
+def hides(fault: Fault, other: Fault) -> bool:
     if "-cut-to-" in fault.name:
         # Between two and five levels are left of 256: too little picture to show anything else.
         return True
@@ -172,4 +172,4 @@ def _hides(fault: Fault, other: Fault) -> bool:
 
 def can_meet(faults: Iterable[Fault]) -> bool:
     """Say whether every fault leaves the evidence of every other."""
-    return not any(_hides(fault, other) for fault, other in permutations(faults, 2))
+    return not any(hides(fault, other) for fault, other in permutations(faults, 2))

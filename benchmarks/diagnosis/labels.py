@@ -1,6 +1,7 @@
 """Hold each label to the definition of an error, by comparing tensors directly."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -55,37 +56,30 @@ def _leaves_a_trace(without: Pipeline, deploy: Pipeline, sideways: bool) -> bool
     )
 
 
-def _pad_as_pixel_and_tensor(side: Pipeline) -> tuple[Array, Array]:
-    if side.pad is None:
-        pixel, value = np.array(side.host.mean if side.host else 0), np.zeros(side.depth)
-    else:
-        pixel = np.array(side.pad[: side.depth])
-        value = side.to_values(pixel.astype(np.uint8))
-    return pixel, side.npu.apply(value) if side.npu else value
+def _pad_pixel(side: Pipeline) -> Array:
+    return np.array(side.pad[: side.depth] if side.pad else side.host.mean if side.host else 0)
 
 
 def pad_is_wrong(train: Pipeline, deploy: Pipeline) -> bool:
-    """A pad is wrong where both sides have one, and it differs as a pixel and as a tensor value."""
+    """A pad is wrong where both sides have one, and it is another pixel once the normalisation is right."""
     if not (train.pads and deploy.pads):
         return False
-    wanted_pixel, wanted_value = _pad_as_pixel_and_tensor(train)
-    pixel, value = _pad_as_pixel_and_tensor(deploy)
-    return bool(
-        np.abs(pixel - wanted_pixel).max() > TOLERANCE
-        and grey_levels(train, value - wanted_value).max() > TOLERANCE
-    )
+    if deploy.pad is None and deploy.host and any(deploy.host.mean):
+        deploy = replace(deploy, host=train.host)  # Its zeros follow the mean.
+    return bool(np.abs(_pad_pixel(deploy) - _pad_pixel(train)).max() > TOLERANCE)
+
+
+def is_evident(train: Pipeline, correct: Pipeline, faults: Sequence[Fault], fault: Fault) -> bool:
+    """Say whether the fault is an error alone, and still shows among the others."""
+    sideways = fault.name == "exif"
+    if not differs(train, plant(correct, [fault]), sideways=sideways):
+        return False
+    without = plant(correct, [other for other in faults if other is not fault])
+    return len(faults) == 1 or _leaves_a_trace(without, plant(correct, faults), sideways)
 
 
 def labels_hold(train: Pipeline, correct: Pipeline, faults: Sequence[Fault]) -> bool:
-    """Say whether each fault is an error alone, and still shows among the others."""
-    deploy = plant(correct, faults)
-    if pad_is_wrong(train, deploy) != any(fault.family == "padding" for fault in faults):
-        return False
-    for fault in faults:
-        sideways = fault.name == "exif"
-        if not differs(train, plant(correct, [fault]), sideways=sideways):
-            return False
-        without = plant(correct, [other for other in faults if other is not fault])
-        if len(faults) > 1 and not _leaves_a_trace(without, deploy, sideways):
-            return False
-    return True
+    has_pad_fault = any(fault.family == "padding" for fault in faults)
+    return pad_is_wrong(train, plant(correct, faults)) == has_pad_fault and all(
+        is_evident(train, correct, faults, fault) for fault in faults
+    )

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-import torch
 from PIL import Image, ImageOps
 
 from .resizers import RESIZERS, Array
@@ -104,7 +104,7 @@ class Pipeline:
     def __call__(self, image: Any) -> Any:
         array = self.array(self.read(image))
         array = array[None] if self.batch else array
-        return torch.from_numpy(array) if self.as_torch else array
+        return import_module("torch").from_numpy(array) if self.as_torch else array
 
     def read(self, image: Any) -> Array:
         """Give RGB pixels for whatever this pipeline takes."""

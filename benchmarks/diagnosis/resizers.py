@@ -6,12 +6,8 @@ from typing import Any
 
 import cv2
 import numpy as np
-import onnxruntime
-import torch
 from numpy.typing import NDArray
-from onnx import TensorProto, helper
 from PIL import Image
-from torchvision import transforms
 
 Array = NDArray[Any]
 
@@ -29,6 +25,8 @@ def _pillow(kernel: Image.Resampling, image: Array, width: int, height: int) -> 
 
 
 def _torchvision(image: Array, width: int, height: int) -> Array:
+    from torchvision import transforms
+
     return np.array(transforms.Resize((height, width))(_to_pil(image))).reshape(height, width, -1)
 
 
@@ -41,12 +39,17 @@ def _from_batch(batch: Array) -> Array:
 
 
 def _torch(image: Array, width: int, height: int, **options: Any) -> Array:
+    import torch
+
     batch = torch.from_numpy(_to_batch(image))
     return _from_batch(torch.nn.functional.interpolate(batch, (height, width), **options).numpy())
 
 
 @cache
 def _onnx_session(grid: str) -> Any:
+    import onnxruntime
+    from onnx import TensorProto, helper
+
     node = helper.make_node(
         "Resize", ["x", "", "", "sizes"], ["y"], mode="linear", coordinate_transformation_mode=grid
     )

@@ -8,28 +8,39 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import preproc_guard
+from benchmarks.diagnosis.faults import plant
+from benchmarks.diagnosis.forms import arguments_for, draw_case, has_shape
+from benchmarks.diagnosis.labels import differs
+from benchmarks.diagnosis.truth import Truth, truth_of
 
-from .corpus import Pair, make_pair
+from .corpus import Pair
 from .labels import grey_levels
 
 MEAN_LIMIT = 1.0
 COSINE_LIMIT = 0.99
-EXACT_TARGET = 0.99
+EXACT_TARGET = 0.999
 
 
 @dataclass(frozen=True)
 class Outcome:
+    form: str
     pair: Pair
+    truth: Truth
+    is_faulty: bool  # the tensors differ by an error, on real photos
     verdict: str  # the report's, or "raised"
-    error_families: frozenset[str]
+    errors: frozenset[str]
     findings: tuple[str, ...]
     mean_alarm: bool
     cosine_alarm: bool
 
     @property
+    def is_clean(self) -> bool:
+        return not self.pair.faults
+
+    @property
     def exact(self) -> bool:
-        wanted = "mismatch" if self.pair.faults else "match"
-        return self.verdict == wanted and self.error_families == self.pair.families
+        verdicts = ["mismatch"] if self.is_faulty else ["match"] if self.is_clean else ["match", "mismatch"]
+        return self.verdict in verdicts and self.truth.holds(self.errors)
 
 
 def baseline_alarms(pair: Pair, photos: Sequence[Path]) -> tuple[bool, bool]:
@@ -46,25 +57,28 @@ def baseline_alarms(pair: Pair, photos: Sequence[Path]) -> tuple[bool, bool]:
 
 
 def score(seed: int, photos: Sequence[Path], index: int) -> Outcome:
-    pair = make_pair(seed, index)
+    form, pair = draw_case(seed, index)
+    planted, sideways = plant(pair.correct, pair.faults), any(fault.name == "exif" for fault in pair.faults)
+    known = form, pair, truth_of(pair, has_shape(form)), differs(pair.train, planted, sideways=sideways)
     with TemporaryDirectory() as folder:
         own_photo = pair.write_photo(Path(folder))
         alarms = baseline_alarms(pair, [*photos, own_photo] if own_photo else photos)
+        arguments = arguments_for(form, pair, own_photo, Path(folder))
         try:
-            report = preproc_guard.check(**pair.check_arguments(own_photo))
+            report = preproc_guard.check(**arguments)
         except Exception as error:  # a crash is a miss, and must not lose the other pairs
-            return Outcome(pair, "raised", frozenset(), (repr(error),), *alarms)
-    errors = frozenset(found.family for found in report.findings if found.severity == "error")
+            return Outcome(*known, "raised", frozenset(), (repr(error),), *alarms)
+    errors = frozenset(found.code for found in report.findings if found.severity == "error")
     lines = tuple(f"{found.severity} {found.code}: {found.summary}" for found in report.findings)
-    return Outcome(pair, report.verdict, errors, lines, *alarms)
+    return Outcome(*known, report.verdict, errors, (*lines, *report.undecided), *alarms)
 
 
 def missed_targets(outcomes: Sequence[Outcome]) -> list[str]:
     missed = []
     if sum(outcome.exact for outcome in outcomes) < EXACT_TARGET * len(outcomes):
-        missed.append(f"exactly the true families in {EXACT_TARGET:.0%} of pairs")
-    if any(not outcome.pair.faults and not outcome.exact for outcome in outcomes):
+        missed.append(f"exactly the true codes in {EXACT_TARGET:.1%} of pairs")
+    if any(outcome.is_clean and not outcome.exact for outcome in outcomes):
         missed.append("no error on any clean pair")
-    if any(outcome.pair.faults and outcome.verdict == "match" for outcome in outcomes):
+    if any(outcome.is_faulty and outcome.verdict == "match" for outcome in outcomes):
         missed.append("no faulty pair passed as match")
     return missed

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from .faults import FAMILIES
+from benchmarks.diagnosis.forms import FORMS
+from benchmarks.diagnosis.pipeline import Pipeline
+from benchmarks.diagnosis.recipes import RECIPES
+
 from .scoring import COSINE_LIMIT, MEAN_LIMIT, Outcome
 
 
@@ -18,8 +21,8 @@ def _markdown(rows: Sequence[Sequence[str]]) -> str:
 
 
 def summary(outcomes: Sequence[Outcome]) -> str:
-    clean = [o for o in outcomes if not o.pair.faults]
-    faulty = [o for o in outcomes if o.pair.faults]
+    clean = [o for o in outcomes if o.is_clean]
+    faulty = [o for o in outcomes if o.is_faulty]
 
     def alarms(title: str, group: Sequence[Outcome]) -> list[str]:
         return [
@@ -32,7 +35,7 @@ def summary(outcomes: Sequence[Outcome]) -> str:
     return _markdown(
         [
             ["", "check", f"mean difference > {MEAN_LIMIT}", f"cosine < {COSINE_LIMIT}"],
-            ["exactly the true families", _rate(o.exact for o in outcomes), "-", "-"],
+            ["exactly the true codes", _rate(o.exact for o in outcomes), "-", "-"],
             alarms("faulty pairs detected", faulty),
             alarms("  of those with one fault", [o for o in faulty if len(o.pair.faults) == 1]),
             [
@@ -53,32 +56,46 @@ def summary(outcomes: Sequence[Outcome]) -> str:
     )
 
 
-def by_family(outcomes: Sequence[Outcome]) -> str:
-    rows = [["family", "named when present", "named when absent"]]
-    for family in FAMILIES:
-        present = (family in o.error_families for o in outcomes if family in o.pair.families)
-        absent = (family in o.error_families for o in outcomes if family not in o.pair.families)
-        rows.append([family, _rate(present), _rate(absent)])
+def by_code(outcomes: Sequence[Outcome]) -> str:
+    rows = [["code", "named when present", "named when absent"]]
+    for code in sorted({code for o in outcomes for code in o.truth.required | o.errors}):
+        present = (code in o.errors for o in outcomes if code in o.truth.required)
+        absent = [
+            o
+            for o in outcomes
+            if code not in o.truth.required and code.partition(".")[0] not in o.truth.hidden
+        ]
+        rows.append([code, _rate(present), _rate(code in o.errors for o in absent)])
     return _markdown(rows)
 
 
-def by_fault_count(outcomes: Sequence[Outcome]) -> str:
-    rows = [["faults", "exactly the true families"]]
+def by_kind(outcomes: Sequence[Outcome]) -> str:
+    groups = {form: [o for o in outcomes if o.form == form] for form in FORMS}
+    groups["at a near-boundary size"] = [
+        o for o in outcomes if _size(o.pair.train) != _size(RECIPES[o.pair.recipe])
+    ]
+    groups["with a hidden fault"] = [o for o in outcomes if o.truth.hidden]
     for count in sorted({len(o.pair.faults) for o in outcomes}):
-        rows.append([str(count), _rate(o.exact for o in outcomes if len(o.pair.faults) == count)])
-    return _markdown(rows)
+        groups[f"{count} planted"] = [o for o in outcomes if len(o.pair.faults) == count]
+    rows = [[name, _rate(o.exact for o in group)] for name, group in groups.items()]
+    return _markdown([["pairs", "exactly the true codes"], *rows])
+
+
+def _size(side: Pipeline) -> str:
+    return f"{side.width}x{side.height}"
 
 
 def describe(outcome: Outcome) -> str:
     pair = outcome.pair
     lines = [
-        f"pair {pair.index}, {pair.recipe}: {outcome.verdict}",
+        f"pair {pair.index}, {pair.recipe} at {_size(pair.train)}, as {outcome.form}: {outcome.verdict}",
         f"planted: {', '.join(map(str, pair.faults)) or 'nothing'}",
     ]
-    for title, families in (
-        ("not named", pair.families - outcome.error_families),
-        ("wrongly named", outcome.error_families - pair.families),
+    unasked = outcome.errors - outcome.truth.required
+    for title, codes in (
+        ("not named", outcome.truth.required - outcome.errors),
+        ("wrongly named", {code for code in unasked if code.partition(".")[0] not in outcome.truth.hidden}),
     ):
-        if families:
-            lines.append(f"{title}: {', '.join(sorted(families))}")
+        if codes:
+            lines.append(f"{title}: {', '.join(sorted(codes))}")
     return "\n  ".join([*lines, *outcome.findings])

@@ -1,6 +1,7 @@
 """The `preproc-guard` command. Commands import what they need when they run, so that it starts quickly."""
 
 import functools
+import os
 import signal
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -108,4 +109,7 @@ app.add_typer(_device, name="device", epilog=_examples(*device.VERIFY_EXAMPLES))
 
 
 def main() -> None:
-    app(prog_name="preproc-guard")
+    try:
+        app(prog_name="preproc-guard")
+    except OSError:  # The help or a usage error could not be written. Python's own code, 1, means a mismatch.
+        os._exit(_CANNOT_RUN)

@@ -41,6 +41,14 @@ def _axis_gap(ours: AxisPlan, theirs: AxisPlan) -> Gap:
         # One side rounds in source pixels, and the other perhaps in output pixels.
         return "rounding" if moved <= tolerances.ONE_PIXEL * (1 + ours.scale) else "apart"
     is_close = abs(ours.resized - theirs.resized) <= 1 and abs(ours.offset - theirs.offset) <= 1
+    # Rockchip's demos cut a letterbox's picture down to a multiple of 4, and its offset to an even one.
+    smaller, larger = sorted((ours, theirs), key=lambda plan: plan.resized)
+    is_close |= (
+        larger.resized <= larger.size
+        and smaller.resized % 2 == 0
+        and larger.resized - smaller.resized <= (4 if smaller.resized % 4 == 0 else 2)
+        and abs(smaller.offset - larger.offset) <= 2
+    )
     # Through a narrow crop, the whole length cannot be measured to a pixel.
     is_narrow = ours.resized > tolerances.NARROW_CROP * ours.size
     return "rounding" if is_close or (is_narrow and moved <= 1.5) else "apart"

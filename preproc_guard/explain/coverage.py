@@ -153,7 +153,13 @@ def of_named_sources(pair: Pair, photos: PhotoResults | None) -> Iterator[Entry]
             )
     if any(each.is_elsewhere for each in pair.differences):
         yield Assumed(f"every source is {either(map(str, pair.source_sizes))}")
-    elif failed := [size for side in pair.sides for size in side.failures if max(size) <= 2 * min(size)]:
+    elif failed := [
+        size
+        for side in pair.sides
+        if side.info.answers_probes
+        for size in side.failures
+        if max(size) <= 2 * min(size)
+    ]:
         yield Assumed(f"no source is like {some(failed, 2)}, where a side failed")
     if photos is None or not photos.skipped:
         return

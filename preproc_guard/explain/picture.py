@@ -68,17 +68,20 @@ def geometry(found: kinds.GeometryDifference, pair: Pair) -> Wording:
     fault = {
         kinds.OtherSize: f"makes an input of {size_words(theirs)}, but {reference} uses {size_words(ours)}",
         kinds.OtherFit: f"uses a {theirs.fit}, but {reference} uses a {ours.fit}",
-        kinds.OtherScale: f"scales the picture to another size than {reference}, for its {ours.fit}",
+        kinds.OtherScale: f"scales the picture to another size than {reference}",
         kinds.OtherAnchor: f"anchors the picture at {anchors[1]}, but {reference} at {anchors[0]}",
         kinds.OtherOffset: f"places the picture at another offset than {reference}",
-        kinds.OtherRounding: "rounds a size or an offset differently, which moves the picture up to a pixel",
+        kinds.OtherRounding: "rounds a size or an offset differently, which moves the picture slightly",
     }[type(found)]
+    if type(found) is kinds.OtherScale and theirs.scaling == "unresized":
+        fault = f"cuts {size_words(theirs)} out of the source without scaling it, unlike {reference}"
     (right, wrong), source = (_plan_words(size.plan) for size in found.example), found.example[1].source
     if isinstance(found, kinds.OtherRounding):
         evidence = f"That is for a {source} source; {len(found.by_size or ())} of the probed sizes differ."
     else:
         evidence = f"A {source} source becomes {wrong}, against {right}."
-        right, wrong = outline_words(ours), outline_words(theirs)
+        if outline_words(ours) != outline_words(theirs):
+            right, wrong = outline_words(ours), outline_words(theirs)
     if found.box_shift:
         evidence += f" The picture moves by up to {found.box_shift:.1f} source px."
     fix = _fixed_size_fix(pair) if pair.has_other_canvas else geometry_fix(pair.expected)

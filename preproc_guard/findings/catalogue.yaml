@@ -41,7 +41,7 @@ geometry.size: ["Another input size, width and height exchanged, another shorter
 geometry.anchor: ["The picture sits in a corner on one side and in the centre on the other.", "The printed lines."]
 geometry.canvas: ["Training's size follows the source, and deployment pads the same picture to a fixed size. Always a warning.", "None is needed. `init --size` writes the fixed spec."]
 geometry.warp: ["Only one side rotates or shears, as face alignment does, or they use other matrices.", "Use the same warp."]
-geometry.rounding: ["Sizes or offsets at most 1 px apart, or cropping before the resize in place of after. Always a warning.", "The printed lines."]
+geometry.rounding: ["Sizes or offsets 1 px apart, a letterbox cut down to a multiple of 2 or 4, or cropping before the resize in place of after. Always a warning.", "The printed lines."]
 geometry.rga-scale: ["The resize shrinks or enlarges more than RGA can.", "Use the suggested size."]
 geometry.rga-size: ["The source or the model's input is larger than RGA takes.", "Use a smaller one."]
 geometry.rga-even: ["A size or an offset in an NV12 frame is odd, and RGA needs them even.", "Use the suggested size."]

@@ -111,7 +111,9 @@ def _with_one_resampler(sizes: Mapping[SourceSize, RecoveredSize]) -> dict[Sourc
 
 def _picture_flags(plan: AxisPlan, inset: int) -> Array:
     flags = np.zeros(plan.size, bool)
-    start, stop = math.floor(plan.origin) + inset, math.ceil(plan.origin + plan.source * plan.scale) - inset
+    # Rounded first, since the product can exceed a whole number by a hair.
+    first, last = (round(each, 6) for each in (plan.origin, plan.origin + plan.source * plan.scale))
+    start, stop = math.floor(first) + inset, math.ceil(last) - inset
     flags[max(start, 0) : max(stop, 0)] = True
     return flags
 

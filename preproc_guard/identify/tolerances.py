@@ -79,6 +79,8 @@ BLOCKY_LEEWAY: Length = 0.55
 """A blocky kernel's samples can all err the same way at a simple ratio, by half a pixel."""
 SAME_CLASS: Ratio = 1.25
 """Of the best misfit. Resamplers within it differ only in how they round."""
+SAME_EDGE: Levels = 4.0
+"""Beyond the best fit at the picture's edge. Another pixel there errs by tens, and rounding by one."""
 SAME_PLAN_COST: Levels = 0.12
 """Plans this close fit alike. It is less than what a window costs over a plain resize."""
 

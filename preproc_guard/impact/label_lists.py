@@ -53,7 +53,9 @@ def _entry(line: str, header: str) -> tuple[str, str]:
         if not named and len(after) > 1 and not _WHOLE_NUMBER.fullmatch(after[0]):
             after = [line[found.end() :].strip(f'{joint}" ')]  # A name may hold commas.
     elif spaced := _SPACED.fullmatch(line.strip()):
-        file, after = spaced[1], [spaced[2]]
+        words = spaced[2].split()
+        # A number is the class, whatever follows. A name may hold spaces.
+        file, after = spaced[1], words if _WHOLE_NUMBER.fullmatch(words[0]) else [spaced[2]]
     if not file or not after:
         raise ValueError("expected an image file, then its class")
     numbers = [match[1] for each in after if (match := _WHOLE_NUMBER.fullmatch(each))]

@@ -19,7 +19,7 @@ class RgaLimits:
 
 _RGA2 = RgaLimits(stride_multiple=4, scale_on_every_core=16, scale_on_some_core=16)
 _RGA2_PRO = replace(_RGA2, largest_result=(8192, 8192))
-_RGA2_LITE2 = replace(_RGA2, largest_source=(2880, 1620), largest_result=(2880, 1620))
+_RGA2_LITE3 = replace(_RGA2, largest_source=(2880, 1620), largest_result=(2880, 1620))
 # The driver hands a job to either kind of core, so a buffer must suit the stricter.
 _RGA2_AND_RGA3 = replace(_RGA2, stride_multiple=16, scale_on_every_core=8, largest_result=(8128, 8128))
 
@@ -43,7 +43,7 @@ PLATFORMS = {
     "rk3588": Chip("rk3588", rga=_RGA2_AND_RGA3),
     "rk3588s": Chip("rk3588", rga=_RGA2_AND_RGA3),
     "rv1103": Chip("rv1103", "armv7l", runs_float16=False, rga=_RGA2),
-    "rv1103b": Chip("rv1103b", "armv7l", runs_float16=False, rga=_RGA2_LITE2),
+    "rv1103b": Chip("rv1103b", "armv7l", runs_float16=False, rga=_RGA2_LITE3),
     "rv1106": Chip("rv1103", "armv7l", runs_float16=False, rga=_RGA2),
     "rv1106b": Chip("rv1103b", "armv7l", runs_float16=False),
     "rv1126b": Chip("rv1126b"),

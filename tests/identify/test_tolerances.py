@@ -13,10 +13,13 @@ from skimage import data
 
 import preproc_guard
 from preproc_guard.api.checking import recover_spec
-from preproc_guard.compare import geometry, residuals
+from preproc_guard.compare import geometry, residuals, unexplained
 from preproc_guard.compare.alike import compare_alike
 from preproc_guard.compare.comparing import compare
+from preproc_guard.compare.looks import look_of
 from preproc_guard.compare.pair import Pair
+from preproc_guard.compare.residuals import Residual
+from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify import tolerances
 from preproc_guard.identify.first_layer import FirstLayers, attach_constants
 from preproc_guard.identify.measure.arrangement import Reshaped, find_arrangement
@@ -26,6 +29,7 @@ from preproc_guard.identify.measure.pixel_transform import find_transform
 from preproc_guard.identify.measure.sampling import SizeTrial
 from preproc_guard.identify.measure.traces import find_trace
 from preproc_guard.identify.outline import outline_of
+from preproc_guard.identify.photo_run import PhotoResults
 from preproc_guard.identify.photos_only.colors import fit_colors
 from preproc_guard.identify.photos_only.registration import register
 from preproc_guard.identify.photos_only.resampling import choose_resampling
@@ -34,6 +38,7 @@ from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.identify.readings import readings
 from preproc_guard.identify.sizes import Holdout
 from preproc_guard.identify.yuv import takes_frames
+from preproc_guard.pixels.resize import resize
 from preproc_guard.probes.frames import FRAME_PATTERNS, FrameProbe
 from preproc_guard.probes.patterns import MEASURING, SOLIDS, draw
 from preproc_guard.probes.photos import Photo
@@ -89,12 +94,14 @@ class OneSize(ProbeRunner):
 
 def compared(train, deploy, size=BASE_SIZE):
     sides = [ProbedSide("train", Steps(train)), ProbedSide("deploy", Steps(deploy))]
-    runner = OneSize(sides, Path(), None)
+    runner = OneSize(sides, Path())
     runner.study_base(SourceSize(*size))
     attach_constants(sides, None, None)
     runner.study_sizes(FirstLayers(sides[0].known, 2, None))
     (ours, *_), (theirs, *_) = readings(runner, sides[1])
-    return compare([Pair(ours, theirs, 2)], runner.differences.get(("train", "deploy"), {})).pair
+    return compare(
+        [Pair(ours, theirs, 2)], runner.differences.get(("train", "deploy"), {}), PhotoResults()
+    ).pair
 
 
 def codes(train, deploy, size=BASE_SIZE):
@@ -564,6 +571,79 @@ def test_init_claims_the_same_values_only_within_float32():
 
     assert "own values" in note(0)
     assert "own values" not in note(0.08)
+
+
+def sheared(image, shear):
+    return cv2.warpAffine(image, np.float32([[0.28, shear, 0], [0, 0.12, 0]]), (80, 56))
+
+
+@pins("WARP_TILT")
+def test_a_slight_rotation_is_a_warp_and_rounding_is_not():
+    assert compared(stretch, lambda image: sheared(image, 0.004)).observed.warp is not None
+    assert compared(stretch, lambda image: sheared(image, 0.0004)).observed.warp is None
+
+
+@pins("SAME_WARP")
+def test_two_warps_are_one_until_they_part_by_a_pixel():
+    assert "geometry.warp" in codes(lambda image: sheared(image, 0.01), lambda image: sheared(image, 0.015))
+    assert "geometry.warp" not in codes(
+        lambda image: sheared(image, 0.01), lambda image: sheared(image, 0.0106)
+    )
+
+
+@pins("SOURCE_ROWS_FIT")
+def test_misread_rows_are_named_only_if_their_replay_fits():
+    def misread(image, flag):
+        rows = np.pad(image, ((0, 0), (0, 3), (0, 0))).ravel()[: image.size].reshape(image.shape)
+        return np.rint(stretch(rows.astype(np.float32), flag)) - (np.indices((64, 96, 1))[0] % 2) * (
+            rows.std() > 1
+        )
+
+    assert codes(stretch, lambda image: misread(image, cv2.INTER_LINEAR)) == ["stride.source"]
+    assert "stride.source" not in codes(stretch, lambda image: misread(image, cv2.INTER_AREA))
+
+
+@pins("SAME_EDGE")
+def test_resamplers_that_differ_only_at_the_edge_are_told_apart():
+    def class_of(name):
+        return (
+            trial_of(lambda image: resize(image, name, 640, 480), SourceSize(101, 59)).on_grid(()).resamplers
+        )
+
+    assert class_of("rockchip-bilinear") == ("rockchip-bilinear",)
+    assert "opencv-linear" in class_of("opencv-linear") and "torch-bilinear" in class_of("opencv-linear")
+
+
+@pins("DECODER_MEAN", "DECODER_WORST")
+def test_only_a_small_residue_on_a_jpeg_passes_for_a_decoders():
+    def passes(spread, peak):
+        errors = np.random.default_rng(0).normal(0, spread, (64, 96, 3))
+        errors[5, 5] = peak
+        residual = Residual(
+            BASE_SIZE, "photo", errors, levels=stretch(data.astronaut()) + errors, is_of_jpeg=True
+        )
+        return unexplained._is_like_a_decoder(residual, DiffStats.of(errors, 2))
+
+    assert (passes(1.2, 20), passes(4, 20), passes(1.2, 90)) == (True, False, False)
+
+
+@pins("EXPLAINS")
+def test_a_residue_gets_a_look_only_if_that_is_most_of_it():
+    picture = stretch(data.astronaut()).astype(np.float32)
+    patch = np.zeros_like(picture)
+    patch[:20, :60] = 9
+    assert (look_of(picture * 0 + 5, picture + 5), look_of(patch, picture + patch)) == ("brighter", None)
+
+
+@pins("STRIDE_ROUNDING")
+def test_rounding_to_32_keeps_the_aspect_ratio_and_a_stretch_does_not():
+    def fit(*sizes):
+        return outline_of(
+            [Plan(*(AxisPlan(n, 0, n, to, 0, to) for n, to in zip(*each, strict=True))) for each in sizes]
+        ).fit
+
+    assert fit(((1829, 1031), (960, 544)), ((333, 500), (320, 512))) == "resize"
+    assert fit(((1829, 1031), (960, 640)), ((333, 500), (480, 512))) == "stretch"
 
 
 def stated():

@@ -46,6 +46,27 @@ def test_an_odd_crop_of_a_frame_is_a_warning(tmp_path):
     assert (code, list(findings)) == (0, ["geometry.rga-even"])
 
 
+@pytest.mark.parametrize(
+    ("platform", "source", "outcome"),
+    [
+        ("rk3568", "8200x4000", (1, ["geometry.rga-size"])),
+        ("rv1103b", "3840x2160", (1, ["geometry.rga-size"])),
+        ("rv1106", "3840x2160", (0, [])),
+        ("rv1126b", "1920x1080", (3, [])),
+    ],
+)
+def test_each_chip_has_its_own_largest_source_or_none_that_is_known(tmp_path, platform, source, outcome):
+    (tmp_path / "spec.yaml").write_text(preset_text("yolov8").replace("rk3588", platform))
+    code, findings = rga(tmp_path / "spec.yaml", "--source-size", source)
+    assert (code, list(findings)) == outcome
+
+
+def test_rga_lists_no_bt709_at_full_range(tmp_path):
+    source = "source: {format: nv12, size: {width: 1920, height: 1080}, matrix: bt709, range: full}\n"
+    (tmp_path / "spec.yaml").write_text(preset_text("yolov8") + source)
+    assert list(rga(tmp_path / "spec.yaml")[1]) == ["color-space.rga"]
+
+
 def test_a_source_is_needed():
     assert rga("yolov8")[0] == 2
 

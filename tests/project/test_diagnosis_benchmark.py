@@ -1,9 +1,11 @@
 """A slice of the diagnosis benchmark, and checks that its truth is true."""
 
+import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 pytestmark = pytest.mark.extras
 
@@ -12,7 +14,7 @@ PAIRS = 30
 
 
 @pytest.mark.parametrize("index", range(PAIRS))
-def test_check_names_exactly_the_planted_families(index):
+def test_check_names_exactly_the_planted_codes(index):
     from benchmarks.diagnosis.scoring import score
     from benchmarks.diagnosis.tables import describe
 
@@ -76,10 +78,27 @@ def test_truth_has_no_pad_fault_where_a_side_does_not_pad():
     assert not pad_is_wrong(train, replace(train, pad=(0, 0, 0), fit="stretch"))
 
 
-def test_truth_has_no_pad_fault_where_only_the_pixel_differs():
+def test_truth_has_no_pad_fault_where_zeros_follow_a_wrong_mean():
     from benchmarks.diagnosis.labels import pad_is_wrong
-    from benchmarks.diagnosis.recipes import RECIPES, UNIT
+    from benchmarks.diagnosis.recipes import IMAGENET, RECIPES, UNIT
 
     train = RECIPES["ocr/recognition"]
-    assert pad_is_wrong(train, replace(train, pad=(0, 0, 0)))
-    assert not pad_is_wrong(train, replace(train, pad=(0, 0, 0), host=UNIT))
+    assert pad_is_wrong(train, replace(train, pad=(0, 0, 0), host=UNIT))
+    assert not pad_is_wrong(train, replace(train, host=IMAGENET))
+
+
+def test_the_c_program_gives_the_pipelines_tensor(tmp_path):
+    from benchmarks.diagnosis import forms
+    from benchmarks.diagnosis.corpus import make_pair
+    from benchmarks.diagnosis.photos import tiled_photo
+
+    Image.fromarray(photo := tiled_photo(333, 251)).save(tmp_path / "a.ppm")
+    pairs = [pair for index in range(60) if forms._can_be_c(pair := make_pair(SEED, index, plain=False))]
+    for side in (pair.deploy for pair in pairs):
+        subprocess.run(
+            [forms._program(), tmp_path / "a.ppm", tmp_path / "out", *forms._c_options(side)], check=True
+        )
+        wanted = side.array(photo).ravel()
+        errors = np.abs(np.fromfile(tmp_path / "out", wanted.dtype) - wanted.astype(np.float32))
+        assert errors.max() * min(side.host.std if side.host else [1]) <= 1.01, side
+    assert len(pairs) > 5

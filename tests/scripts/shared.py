@@ -1,5 +1,7 @@
 """A sibling module that the scripts import. All of them stretch to 48x32 RGB."""
 
+import os
+
 import cv2
 from rknnlite.api import RKNNLite
 
@@ -16,5 +18,5 @@ def prepare(bgr):
 
 
 def note(name):
-    with open(name, "a") as file:
+    with open(os.path.join(os.environ["NOTES"], name), "a") as file:
         file.write(".")

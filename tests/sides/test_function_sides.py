@@ -368,12 +368,13 @@ def test_awkward_file_names(picture, name):
     assert (sys.modules["numpy"], hasattr(sys.modules["json"], "loads")) == (np, True)
 
 
-def test_a_file_runs_once_for_both_sides_and_again_when_edited(picture):
-    source = "open('runs', 'a').write('x')\ndef f(frame):\n    return frame[:{}]\n"
+def test_a_file_runs_once_for_both_sides_and_again_when_edited(picture, tmp_path_factory):
+    runs = tmp_path_factory.mktemp("notes") / "runs"
+    source = f"open({str(runs)!r}, 'a').write('x')\n" + "def f(frame):\n    return frame[:{}]\n"
     write("both.py", source.format(16))
     hints = Hints()
     sides = [open_side("both.py:f", role, hints=hints) for role in ("train", "deploy")]
-    assert (len(sides), Path("runs").read_text()) == (2, "x")
+    assert (len(sides), runs.read_text()) == (2, "x")
     write("both.py", source.format("2 * 12"))
     assert run("both.py:f", picture)[0].shape[0] == 24
 

@@ -122,17 +122,16 @@ def is_gone(pid):
     return False
 
 
-def test_no_process_is_left(tmp_path, monkeypatch, scene):
-    monkeypatch.chdir(tmp_path)
-    start = "sleep 600 & echo $! > pid; echo started"
+def test_no_process_is_left(tmp_path, scene, monkeypatch):
+    start = f"sleep 600 & echo $! > {tmp_path}/pid; echo started"
     (output,) = open_side(f"sh -c '{start}; cp {{image}} {{output}}'", "deploy").run([scene])
     assert output.array.shape == (1, 59, 101, 3)
-    assert is_gone(int(Path("pid").read_text()))
+    assert is_gone(int((tmp_path / "pid").read_text()))
 
     monkeypatch.setenv("PREPROC_GUARD_TIMEOUT", "1.5")
     with pytest.raises(SideError, match=r"(?s)ran for 1.5 s.*started"):
         open_side(f"sh -c '{start}; wait' {{image}} {{output}}", "deploy").run([scene])
-    assert is_gone(int(Path("pid").read_text()))
+    assert is_gone(int((tmp_path / "pid").read_text()))
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 from preproc_guard.errors import SideError
-from tests.script_helpers import PYTHON, make_project, run, write
+from tests.script_helpers import PYTHON, make_project, noted, run, write
 
 LEAVES_A_DAEMON = """
     import subprocess, time
     image = cv2.imread("x.jpg")
     daemon = subprocess.Popen(["sleep", "600"], start_new_session=True)
-    with open("pids", "a") as file:
+    with open(os.environ["NOTES"] + "/pids", "a") as file:
         print(os.getpid(), os.getppid(), daemon.pid, file=file)
     print("waiting for the sensor")
 """
@@ -28,7 +28,7 @@ def project(tmp_path, monkeypatch):
 
 
 def survivors():
-    return [pid for pid in Path("pids").read_text().split() if is_running(pid)]
+    return [pid for pid in noted("pids").read_text().split() if is_running(pid)]
 
 
 def is_running(pid):
@@ -111,7 +111,7 @@ def test_ending_the_check_ends_the_script(how, tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as check:
         try:
-            wait_until(lambda: Path("pids").exists() and Path("pids").read_text())
+            wait_until(lambda: noted("pids").exists() and noted("pids").read_text())
         finally:
             check.send_signal(how)
     wait_until(lambda: not survivors())
@@ -120,7 +120,7 @@ def test_ending_the_check_ends_the_script(how, tmp_path):
 def test_nothing_is_installed():
     # Stand-ins for the installers, which leave a mark if they run.
     for name in ("pip3", "apt-get", "uv"):
-        Path(name).write_text("#!/bin/sh\ntouch installed\n")
+        Path(name).write_text("#!/bin/sh\ntouch $NOTES/installed\n")
         Path(name).chmod(0o755)
     write("note('installed')", "pip.py")
     script = write("""
@@ -133,7 +133,7 @@ def test_nothing_is_installed():
     """)
     with pytest.raises(SideError, match=r"not allowed to run: \./pip3 install absent"):
         run(script)
-    assert not Path("installed").exists()
+    assert not noted("installed").exists()
 
 
 def test_model_files_outlast_a_script_that_clears_its_output_folder():

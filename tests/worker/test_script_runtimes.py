@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from preproc_guard.worker.inside.rknn_api import RKNN
-from tests.script_helpers import make_project, probe, run, stretched, write
+from tests.script_helpers import make_project, noted, probe, run, stretched, write
 
 pytestmark = pytest.mark.extras
 
@@ -120,7 +120,7 @@ def test_onnxruntime_is_the_reference_and_rknn_the_deployment_in_one_script(iden
     (output,), info = run(f"{script} both", role="train")
     np.testing.assert_array_equal(output.array[0], stretched(probe()).transpose(2, 0, 1))
     assert (output.data_format, info.feeds_npu, info.npu) == ("nchw", False, None)
-    assert (info.model_shape, Path("starts").read_text()) == ((32, 48, 3), ".")
+    assert (info.model_shape, noted("starts").read_text()) == ((32, 48, 3), ".")
 
     (output,), info = run(f"{script} both")
     assert (output.array.dtype, info.feeds_npu) == (np.uint8, True)
@@ -137,4 +137,4 @@ def test_pytorch_is_recorded_at_the_model_and_not_at_its_transforms(call):
     outputs, info = run(arguments, *stimuli, role="train")
     for stimulus, output in zip(stimuli, outputs, strict=True):
         np.testing.assert_allclose(output.array[0], stimulus.pixels().transpose(2, 0, 1) / 510, atol=1e-6)
-    assert (outputs[0].data_format, info.feeds_npu, Path("starts").read_text()) == ("nchw", False, ".")
+    assert (outputs[0].data_format, info.feeds_npu, noted("starts").read_text()) == ("nchw", False, ".")

@@ -23,7 +23,7 @@ from preproc_guard.sides.base import Failure
 from preproc_guard.sides.script.command import is_script
 from preproc_guard.worker.inside.rknn_api import RKNNLite
 from tests import ROOT
-from tests.script_helpers import PYTHON, make_project, opened, probe, run, stretched, write
+from tests.script_helpers import PYTHON, make_project, noted, opened, probe, run, stretched, write
 
 EXAMPLE = ROOT / "examples" / "rknnlite_script"
 CAMERAS = ("camera_loop.py", "reader_thread.py", "thread_pool.py", "process_queue.py")
@@ -53,7 +53,7 @@ def assert_answers_probes(arguments, **options):
     outputs, info = run(arguments, *stimuli, **options)
     for stimulus, output in zip(stimuli, outputs, strict=True):
         np.testing.assert_array_equal(output.array[0], stretched(stimulus))
-    assert not Path("results").exists()
+    assert not noted("results").exists()
     assert {path: path.read_bytes() for path in before} == before
     return info
 
@@ -61,7 +61,7 @@ def assert_answers_probes(arguments, **options):
 @pytest.mark.parametrize("arguments", STARTED_ONCE)
 def test_a_script_starts_once_and_stops_at_its_inference(arguments):
     info = assert_answers_probes(arguments)
-    assert Path("starts").read_text() == "."
+    assert noted("starts").read_text() == "."
     assert info.reads_files == (arguments not in CAMERAS)
     file, line = info.location.split(":")
     assert ".inference(" in Path(file).read_text().splitlines()[int(line) - 1]
@@ -69,7 +69,7 @@ def test_a_script_starts_once_and_stops_at_its_inference(arguments):
 
 def test_a_script_that_cannot_be_forked_starts_afresh():
     assert_answers_probes("busy_from_the_start.py")
-    assert len(Path("starts").read_text()) > 3
+    assert len(noted("starts").read_text()) > 3
 
 
 def test_a_script_that_only_fails_as_a_fork_starts_afresh():
@@ -93,7 +93,7 @@ def test_convert_and_infer_in_one_file():
     assert (conversion.quantized, conversion.platform) == (True, "rk3588")
     assert Path("m.rknn").read_bytes() == b"the user's model"
     assert not Path("copy.rknn").exists()
-    assert not Path("results").exists()
+    assert not noted("results").exists()
 
 
 def test_python_38_runs_scripts_and_a_copy_of_the_harness(python38):
@@ -156,7 +156,7 @@ def test_declarations_are_recorded_for_the_chosen_input():
                          data_format=["nhwc", None, "NCHW"], inputs_pass_through=[0, 0, 1])
     """)
     (first,), info = run(script)
-    assert (first.data_format, first.pass_through, first.needs_batch_axis) == ("nhwc", False, True)
+    assert (first.data_format, first.pass_through, first.accepted_axes) == ("nhwc", False, (4,))
     assert "The other inputs of m.rknn: 0, 2. Pick one with --input." in [
         gap.text for gap in info.not_checked
     ]

@@ -38,6 +38,8 @@ class Match:
     """Orders plans that fit equally well away from the edges."""
     shift: grids.Shift | None = None
     """Set where the samples lie off the resampler's own grid."""
+    edge_misfit: float = 0.0
+    """The worst error anywhere. Two resamplers may differ only in what they take beyond the source."""
 
 
 class AxisTrial:
@@ -64,7 +66,8 @@ class AxisTrial:
             errors = self._errors(self._replay(plan, weights))
             if self._fits(errors[self._inner], self._limit):
                 misfit, tie_break_cost = _rms(errors[self._inner]), _rms(errors) + self._tie_break_cost(plan)
-                matches += [Match(plan, name, misfit, tie_break_cost) for name in names]
+                worst = float(np.abs(np.nan_to_num(errors)).max())
+                matches += [Match(plan, name, misfit, tie_break_cost, None, worst) for name in names]
             elif _log.isEnabledFor(logging.DEBUG):
                 refused[names[0]] = min(refused.get(names[0], np.inf), round(_rms(errors[self._inner]), 2))
         if refused:

@@ -129,6 +129,14 @@ class SizeTrial:
         _log.debug(
             "A class holds misfits up to %.2f, of %s", bound, {n: round(t, 2) for n, t in totals.items()}
         )
+        edges = {
+            name: max(min(m.edge_misfit for m in axis if m.resampler == name) for axis in found)
+            for name, total in totals.items()
+            if total <= bound
+        }
+        totals = {
+            name: totals[name] for name in edges if edges[name] <= min(edges.values()) + tolerances.SAME_EDGE
+        }
         kept = (
             [match for match in axis if totals.get(match.resampler, bound + 1) <= bound] for axis in found
         )

@@ -73,7 +73,8 @@ class ScriptSide(Side):
         return [
             LaterCall(
                 _LaterSide(self.info, call, partial(self._answer_later, call)),
-                f"In call {call.ordinal + 1} at {shown(call.location or 'its inference')}",
+                f"In {f'call {call.ordinal + 1}' if call.ordinal else 'the call'} at "
+                f"{shown(call.location or 'its inference')}",
                 is_repeat=calls[0].site == call.site,
             )
             for call in calls[1:]

@@ -1,6 +1,6 @@
 """It runs two models: the tap, and one that averages each channel. NPU_DOUBLE_FAULT makes it misbehave.
 
-tests/test_device_npu.py holds its signatures to the real package and its arithmetic to the simulator.
+tests/device/test_npu.py holds its signatures to the real package and its arithmetic to the simulator.
 """
 
 import ast
@@ -57,7 +57,7 @@ class RKNNLite:
         return [averages * (0.5 if FAULT == "halved-outputs" else 1)]
 
     def get_sdk_version(self):
-        return "a test double"
+        return "a mock"
 
     def release(self):
         self._input = self._output = None
