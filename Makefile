@@ -12,6 +12,8 @@ INSTALL = "$(UV)" pip install --quiet --compile-bytecode --python $(@D)/bin/pyth
 # The workers already fill the cores, and idle BLAS threads spin.
 export OMP_NUM_THREADS = 1
 export OPENBLAS_NUM_THREADS = 1
+# Hundreds of child processes import the package, and some set-ups keep Python from caching it.
+COMPILE = bin/python -m compileall -q preproc_guard
 PYTEST = bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(PYTEST_ARGS)
 
 .PHONY: help demo test test-quick test-core test-full lint docs clean uv arm64
@@ -36,9 +38,11 @@ test-quick: $(VENV)-core/ready
 	$(VENV)-core/$(PYTEST) -m "quick and not extras"
 
 test-core: $(VENV)-core/ready
+	@$(VENV)-core/$(COMPILE)
 	$(VENV)-core/$(PYTEST) -m "not extras"
 
 test-full: $(VENV)-full/ready arm64
+	@$(VENV)-full/$(COMPILE)
 	ARM64_ROOT=$(VENV)-arm64 $(VENV)-full/$(PYTEST) -m "extras or not once"
 
 arm64: | uv

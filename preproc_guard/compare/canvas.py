@@ -15,6 +15,11 @@ from preproc_guard.identify.sizes import RecoveredSize
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.geometry import AxisPlan
 
+_LARGE = 800
+"""Source pixels. Sides that never enlarge agree on a smaller source, whatever their scale."""
+_LINE = 4
+"""Widths to a height. No photo is so long."""
+
 
 def find_canvas_faults(pair: Pair) -> Iterator[Difference]:
     shared, ours, theirs = pair.shared_sizes, pair.expected.outline, pair.observed.outline
@@ -23,12 +28,12 @@ def find_canvas_faults(pair: Pair) -> Iterator[Difference]:
     )
     slack = tolerances.STRIDE_ROUNDING if rounds_coarsely else tolerances.SIZE_ROUNDING
     differing = {size: both for size, both in shared.items() if _scales_differ(*both, slack)}
-    is_right_somewhere = any(a.plan.shrinks for size, (a, _) in shared.items() if size not in differing)
+    is_right_somewhere = any(max(size) >= _LARGE for size in shared.keys() - differing.keys())
     # No fixed canvas holds every picture that such training makes.
     wrong = {
         size: both
         for size, both in differing.items()
-        if not is_right_somewhere or size in pair.source_sizes or _has_room(*both, slack)
+        if not is_right_somewhere or size in pair.source_sizes or not _is_forced(*both, slack)
     }
     found: list[tuple[type[kinds.GeometryDifference], str, dict[SourceSize, AtSize]]] = []
     if refitted := {size: both for size, both in wrong.items() if _is_other_fit(*both, slack)}:
@@ -60,8 +65,16 @@ def _scales_differ(expected: RecoveredSize, observed: RecoveredSize, slack: floa
     return any(abs(extent(ours) - extent(theirs)) > slack for ours, theirs in _axes(expected, observed))
 
 
-def _has_room(expected: RecoveredSize, observed: RecoveredSize, slack: float) -> bool:
-    return all(extent(ours) <= theirs.size + slack for ours, theirs in _axes(expected, observed))
+def _is_forced(expected: RecoveredSize, observed: RecoveredSize, slack: float) -> bool:
+    """The picture cannot fit, so it is scaled down whole, or a line of text is squeezed."""
+    if all(extent(ours) <= theirs.size + slack for ours, theirs in _axes(expected, observed)):
+        return False
+    is_squeezed = (
+        expected.plan.y.resized == observed.plan.y.resized and observed.plan.x.resized == observed.plan.x.size
+    )
+    return not _is_other_fit(expected, observed, slack) or (
+        is_squeezed and expected.plan.x.resized > _LINE * expected.plan.y.resized
+    )
 
 
 def _is_other_fit(expected: RecoveredSize, observed: RecoveredSize, slack: float) -> bool:

@@ -87,9 +87,7 @@ def pad_errors(pair: Pair, ours: tuple[float, ...], theirs: tuple[float, ...]) -
         wanted, given = np.resize(ours, len(true_mean))[a], np.resize(theirs, len(host.gain))[b]
         errors.append(given - wanted)
         # Zeros that are put round the normalised picture follow the mean, whatever that is corrected to.
-        if (
-            host.offset[b].any()
-            and np.abs(given + host.offset[b] / host.gain[b]).max() <= SAME_CONSTANTS + host.slack
-        ):
+        mean = -host.offset[b] / host.gain[b]
+        if np.abs(given - mean).max() <= SAME_CONSTANTS + host.slack < np.abs(mean).max():
             errors.append(true_mean[a] - wanted)
     return min(errors, key=lambda each: np.abs(each).max())

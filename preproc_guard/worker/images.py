@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import struct
 import zlib
@@ -47,10 +48,11 @@ class InputImage(ABC):
 
 
 def lend(image: InputImage, folder: Path, name: str | None = None) -> Path:
-    """A copy of its file, which the user's code is free to change."""
-    source = image.path()
+    """A copy of its file, which the user's code is free to change. Its folder keeps its name, as a class has."""
+    source = Path(os.path.abspath(image.path()))
     # OpenCV crashes on a name that is not Unicode.
-    copy = folder / (name or source.name.encode(errors="replace").decode())
+    copy = folder / (name or f"{source.parent.name or '.'}/{source.name}".encode(errors="replace").decode())
+    copy.parent.mkdir(exist_ok=True)
     try:
         return Path(shutil.copyfile(source, copy))
     except (FileNotFoundError, PermissionError) as error:

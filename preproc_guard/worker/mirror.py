@@ -18,8 +18,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Iterable, Sequence
 
-# Together these hold the start of a side to about a tenth of a second, and take in most projects whole.
-_MOST_ENTRIES, _MOST_BYTES, _LARGEST_FILE = 1500, 32 << 20, 8 << 20
+# Together these hold the start of a side to a tenth of a second or two, and take in most projects whole.
+_MOST_ENTRIES, _MOST_BYTES, _LARGEST_FILE = 1000, 32 << 20, 8 << 20
 # A folder with more is a data set.
 _LARGEST_FOLDER = 300
 # A model that a command names is copied in under a second. A larger file is, only if nothing else guards it.
@@ -97,12 +97,16 @@ class Mirror:
                     is_small = found.st_size <= min(_LARGEST_FILE, _MOST_BYTES - size)
                     if stat.S_ISDIR(found.st_mode) and (count := _entries_to_copy(source)) is not None:
                         entries += count + 1
-                        waiting.append(self.own(place))
+                        os.unlink(place)
+                        os.mkdir(place)
+                        link_entries(source, place)
+                        waiting.append(place)
                     elif (
                         stat.S_ISREG(found.st_mode) and is_small and (can_run_here or not _is_binary(source))
                     ):
                         entries, size = entries + 1, size + found.st_size
-                        self.own(place)
+                        os.unlink(place)
+                        _copy_or_link(source, place)
 
     def _detach(self, link: str, keep: bool) -> None:
         source, draft = self.original(link), tempfile.mkdtemp(dir=os.path.dirname(self.base))
@@ -146,6 +150,13 @@ def link_entries(source: str, folder: str) -> None:
     with suppress(PermissionError), os.scandir(source) as entries:
         for entry in entries:
             os.symlink(os.readlink(entry) if entry.is_symlink() else entry.path, f"{folder}/{entry.name}")
+
+
+def _copy_or_link(source: str, place: str) -> None:
+    try:
+        shutil.copy2(source, place)
+    except PermissionError:  # The side then meets the same refusal.
+        os.symlink(source, place)
 
 
 def _entries_to_copy(folder: str) -> int | None:

@@ -16,13 +16,14 @@ from typer.testing import CliRunner
 import preproc_guard
 from preproc_guard.cli.main import app
 from tests.device_helpers import BOARD, SPEC, Board, bundle, device, refusal, run_bundle
+from tests.script_helpers import noted
 
 SIDES = """
 import os, pathlib
 import cv2
 
 def bgr(path):
-    pathlib.Path(__file__).with_name(f"{os.getpid()}.ran").touch()
+    pathlib.Path(os.environ["NOTES"], f"{os.getpid()}.ran").touch()
     return cv2.resize(cv2.imread(path), (32, 32))[None]
 
 def rgb(path):
@@ -36,7 +37,7 @@ def wanders(path):
     return bgr(path)
 
 def takes_the_name(path):
-    pathlib.Path("r.html").write_text("mine")
+    pathlib.Path(os.environ["NOTES"], "r.html").write_text("mine")
     return bgr(path)
 
 def raises(path):
@@ -46,7 +47,8 @@ PICTURE = 'alt="The first layer\'s input in deployment"'
 
 
 @pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch, photo):
+def project(tmp_path, tmp_path_factory, monkeypatch, photo):
+    monkeypatch.setenv("NOTES", str(tmp_path_factory.mktemp("notes")))
     monkeypatch.chdir(tmp_path)
     Path("sides.py").write_text(SIDES)
     Path("photos").mkdir()
@@ -67,7 +69,7 @@ def text_of(name):
 
 
 def processes():
-    return len(list(Path().glob("*.ran")))
+    return len(list(noted("").glob("*.ran")))
 
 
 def test_the_page_changes_nothing_else():
@@ -112,8 +114,8 @@ def test_a_name_that_cannot_be_written_is_refused_before_the_work(name, cause):
 
 
 def test_a_file_that_appears_during_the_run_is_kept():
-    assert "--force" in refusal(check("--html", "r.html", deploy="takes_the_name"))
-    assert text_of("r.html") == "mine"
+    assert "--force" in refusal(check("--html", str(noted("r.html")), deploy="takes_the_name"))
+    assert text_of(noted("r.html")) == "mine"
 
 
 def test_a_side_that_changes_folder_does_not_move_the_page(tmp_path):

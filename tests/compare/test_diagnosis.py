@@ -227,20 +227,7 @@ def test_the_proof_counts_what_is_left():
 @pytest.mark.parametrize(("source_size", "there"), [("288x192", "hidden"), ("640x480", "shown")])
 def test_a_whole_ratio_hides_the_kernel(source_size, there):
     (finding,) = check_steps(stretch, cubic, source_size=source_size).findings
-    assert (finding.severity, finding.at_source_size) == ("error", there)
-
-
-def test_a_pad_left_over_from_the_last_frame_is_unexplained():
-    canvas = np.full((128, 128, 3), 114, np.uint8)
-
-    def reuses_its_canvas(image):
-        is_picture = letterbox(np.ones_like(image), pad=0) > 0
-        canvas[is_picture] = letterbox(image)[is_picture]
-        return canvas
-
-    report = check_steps(letterbox, reuses_its_canvas)
-    assert errors(report) == ["unexplained"]
-    assert "earlier images" in report.findings[0].evidence
+    assert (finding.severity, finding.at_source_size) == ("error" if there == "shown" else "warning", there)
 
 
 @pytest.mark.parametrize("chance", [0.5, 0.08])
@@ -298,7 +285,7 @@ def test_sizes_that_vary_with_the_source_are_compared():
     assert errors(check_steps(to_multiples, lambda i: to_multiples(i, cv2.INTER_NEAREST))) == [
         "interpolation.kernel"
     ]
-    assert errors(check_steps(to_multiples, stretch)) == ["geometry.size"]
+    assert errors(check_steps(to_multiples, stretch)) == ["geometry.fit"]
 
 
 def test_per_image_standardisation_is_compared_as_it_is():

@@ -129,13 +129,14 @@ import cv2
 
 def preprocess(path):
     if "class" in path and not path.endswith("/0.jpg"):
-        pathlib.Path(f"{os.getpid()}.pid").touch()
+        pathlib.Path(os.environ["NOTES"], f"{os.getpid()}.pid").touch()
         time.sleep(60)
     return cv2.resize(cv2.imread(path), (32, 32))[None]
 """
 
 
-def test_ctrl_c_leaves_no_process_and_no_file(tmp_path, folder):
+def test_ctrl_c_leaves_no_process_and_no_file(tmp_path, tmp_path_factory, folder):
+    notes = tmp_path_factory.mktemp("notes")
     (tmp_path / "slow.py").write_text(SLOW_SIDE)
     (tmp_path / "temp").mkdir()
     sides = ["--train", "slow.py:preprocess", "--deploy", "slow.py:preprocess"]
@@ -154,14 +155,14 @@ def test_ctrl_c_leaves_no_process_and_no_file(tmp_path, folder):
             "r.html",
         ],
         cwd=tmp_path,
-        env={**os.environ, "TMPDIR": str(tmp_path / "temp")},
+        env={**os.environ, "TMPDIR": str(tmp_path / "temp"), "NOTES": str(notes)},
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
-    while len(list(tmp_path.glob("*.pid"))) < 2:
+    while len(list(notes.glob("*.pid"))) < 2:
         assert process.poll() is None
         time.sleep(0.05)
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(30) == 130
-    assert not any(Path("/proc", file.stem).exists() for file in tmp_path.glob("*.pid"))
+    assert not any(Path("/proc", file.stem).exists() for file in notes.glob("*.pid"))
     assert not [*tmp_path.glob("*r.html*"), *(tmp_path / "temp").iterdir()]

@@ -68,7 +68,19 @@ def test_the_answer_is_the_stored_one(release, name):
         assert {"verdict": given["json"]["verdict"], "codes": codes} == corrected
         assert given["json"].keys() >= stored["json"].keys()
     else:
+        if release.name == "8d025ad":
+            stored, given = map(without_pad_sizes, (stored, given))
         assert list(departures(stored, given)) == []
+
+
+def without_pad_sizes(answer):
+    """That release sized a pad on a 600x32 source, which overstated it, and put it first among the findings."""
+    report = answer.get("json") or {}
+    for findings in (each["findings"] for each in (report, report.get("check") or {}) if "findings" in each):
+        findings.sort(key=lambda each: each["family"] == "padding")
+        for each in (each["size"] for each in findings if each["family"] == "padding" and each["size"]):
+            del each["sum"], each["mean"], each["share_beyond_tolerance"]
+    return answer
 
 
 def test_init_measures_the_stored_spec(release):

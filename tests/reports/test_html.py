@@ -198,7 +198,7 @@ def test_the_policy_stops_what_escaping_would_miss(show, mismatch, tmp_path):
 def test_a_match_leads_with_its_limits_and_marks_assumed_constants(show):
     page = show(diagnosed(as_train(smooth), as_deploy(smooth)))
     assert_sound(page)
-    assert page.each("h1") == ["Match no findings"]
+    assert page.each("h1") == ["Match no findings, assuming that the NPU applies the right mean and std"]
     assert page.each("h2")[:3] == ["Checked", "Not checked", "Next steps"]
     assert page.each("#specs .tag") == ["assumed"]
 

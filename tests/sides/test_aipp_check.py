@@ -226,7 +226,9 @@ def test_grey_models(tmp_path, host, fields, codes):
 def test_a_host_that_does_not_resize_is_probed_at_the_configs_size(tmp_path):
     spec = make_spec(resize={"fit": "crop", "rescale": False})
     text = config(**source(128, 80), **crop(16, 8), **SWAP)
-    assert errors(checked(tmp_path, text, lambda image: image, spec, source_size=SourceSize(128, 80))) == []
+    assert (
+        errors(checked(tmp_path, text, lambda image: image, spec, source_sizes=(SourceSize(128, 80),))) == []
+    )
     with pytest.raises(SideError, match="--source-size 128x80"):
         checked(tmp_path, text, lambda image: image, spec)
 

@@ -76,7 +76,6 @@ class CaptureReader:
             model = replace(read_rknn_file(copy), path=Path(header.model_name))
         except ModelError as error:
             self._side.skip(Topic.NORMALIZATION, f"The mean and std in {header.model_name}: {error}")
-            self._side.learn(unread_model=str(error))
             return
         self._side.learn(model_file=model)
         if header.input.index < len(model.inputs):

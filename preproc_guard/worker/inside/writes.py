@@ -17,7 +17,7 @@ from .patching import Importer, replace_function
 _CHANGES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _thread = threading.local()
 
-Route = Callable[[str], str]
+_Route = Callable[[str], str]
 
 
 @functools.lru_cache(maxsize=None)
@@ -90,7 +90,7 @@ def _unseen(function: Callable[..., Any], *args: Any) -> Any:
         _thread.is_busy = False
 
 
-def _routed(route: Route | None, given: Any, folder: int | None = None) -> Any:
+def _routed(route: _Route | None, given: Any, folder: int | None = None) -> Any:
     if (
         route is None
         or getattr(_thread, "is_busy", False)
