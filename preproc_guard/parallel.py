@@ -6,6 +6,7 @@ Users' functions need be neither picklable nor thread-safe, so forking is the on
 import os
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
@@ -48,11 +49,14 @@ def _from_workers(
     function: Callable[[Item], Result], items: Sequence[Item], jobs: int, patience: float
 ) -> Generator[Result, None, None]:
     context, workers, pipes = get_context("fork"), [], []
+    # A worker that is killed cannot remove its temporary files, so they lie in a folder of ours.
+    folder = tempfile.TemporaryDirectory(prefix="preproc-guard-", ignore_cleanup_errors=True)
     try:
         for first in range(jobs):
             reading, writing = context.Pipe(duplex=False)
             pipes.append(reading)
-            worker = context.Process(target=_work, args=(function, items[first::jobs], writing, pipes))
+            share = items[first::jobs]
+            worker = context.Process(target=_work, args=(function, share, writing, pipes, folder.name))
             with EXPECTED_WARNINGS_OFF, writing:
                 worker.start()
             workers.append(worker)
@@ -70,6 +74,7 @@ def _from_workers(
             worker.join()
         for pipe in pipes:
             pipe.close()
+        folder.cleanup()
 
 
 def _work(
@@ -77,7 +82,9 @@ def _work(
     items: Sequence[Item],
     results: Connection,
     others: Sequence[Connection],
+    folder: str,
 ) -> None:
+    tempfile.tempdir = folder
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         # With the reading ends closed here, a write fails as soon as the parent has gone.

@@ -11,7 +11,7 @@ LISTS = [
     "# {}\nversion: 1\n",
 ]
 CHINESE, WESTERN = (
-    ["照片", "狗", "a猫", "RGB转换bgr", "均值", "数据集/训练/汽车"],
+    ["照片", "狗", "a狗", "RGB转换bgr", "均值", "数据集/训练/汽车"],
     ["Müller", "café", "déjà vu", "Über", "niño", "Bär", "Größe"],
 )
 

@@ -22,11 +22,12 @@ FORMS = ("function", "script", "npy dumps", "raw dumps", "C program")
 _SHARES = (70, 7, 7, 7, 9)
 _ROOT = Path(__file__).parents[2]
 _SCRIPT = """
-import pickle, sys
+import numpy, pickle, sys
 sys.path.insert(0, {root!r})
 from rknnlite.api import RKNNLite
 with open({pickled!r}, "rb") as file:
     prepare = pickle.load(file)
+prepare.array(numpy.zeros((64, 64, 3), "uint8"))  # Imports its libraries, as a script does at its top.
 npu = RKNNLite()
 npu.load_rknn("model.rknn")
 npu.init_runtime()

@@ -48,7 +48,7 @@ class InputImage(ABC):
 
 
 def lend(image: InputImage, folder: Path, name: str | None = None) -> Path:
-    """A copy of its file, which the user's code is free to change. Its folder keeps its name, as a class has."""
+    """A copy that the user's code is free to change. Its folder keeps its name, which may be a class's."""
     source = Path(os.path.abspath(image.path()))
     # OpenCV crashes on a name that is not Unicode.
     copy = folder / (name or f"{source.parent.name or '.'}/{source.name}".encode(errors="replace").decode())

@@ -40,12 +40,19 @@ class Scratch:
         kept -= {"/", temporary}
         outermost = [each for each in kept if not any(each.startswith(other + "/") for other in kept)]
         self.mirror = Mirror(os.path.join(folder, "mirror"), sorted(outermost), temporary)
-        os.mkdir(self.mirror.base)
-        link_entries("/", self.mirror.base)
-        self.mirror.fill(folders)
-        os.utime(folder)  # By the clock that stamps files, which lags behind the system's.
-        self.cwd, self._filled_at = self.mirror.base + here, os.stat(folder).st_mtime
+        self.cwd, self._folders = self.mirror.base + here, folders
+        self.renew()
         self._is_shielded = _can_shield(tuple(self.mirror.guarded), temporary)
+
+    def renew(self) -> None:
+        """Undo all that was done in the mirror."""
+        if base := self.mirror.base:
+            shutil.rmtree(base, ignore_errors=True)
+            os.mkdir(base)
+            link_entries("/", base)
+            self.mirror.fill(self._folders)
+            os.utime(base)  # By the clock that stamps files, which lags behind the system's.
+            self._filled_at = os.stat(base).st_mtime
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class ScriptRunner:
         # An interpreter finds its environment by its own path.
         program = os.path.abspath(argv[0]) if "/" in argv[0] else argv[0]
         self._argv = [program, *map(self._scratch.mirror.place, argv[1:])]
-        self.settings = {**settings, **self._scratch.settings}
+        self.settings = settings
         self._temporary = tempfile.TemporaryDirectory(prefix="preproc-guard-")
         self.folder = self._temporary.name
         self.models: dict[str, None] = {}
@@ -50,6 +50,7 @@ class ScriptRunner:
         self._launch: Launch | None = None
         self._is_waiting = False
         self._may_fork = True
+        self._spoils_its_files = False
         self._has_worked = False
         self._start_up_seconds = 0.0
         self._true_failures: set[tuple[Any, ...]] = set()
@@ -57,20 +58,24 @@ class ScriptRunner:
 
     def run(self, image: str | None, **settings: Any) -> Recording:
         """With None for `image`, the script reads its own files."""
-        job = {**self.settings, **settings, "image": image and os.path.abspath(image)}
-        recording, was_forked = self._attempt(job, may_fork=self._may_fork and image is not None)
+        settings["image"] = image and os.path.abspath(image)
+        may_fork = self._may_fork and image is not None
+        recording, was_forked = self._attempt(settings, may_fork, renews=self._spoils_its_files)
         failure = _kind_of_failure(recording)
         has_failed = recording.crashed or recording.timed_out_after is not None
-        is_doubtful = has_failed or (self._has_worked and not job.get("discovering"))
+        is_doubtful = has_failed or (self._has_worked and not settings.get("discovering"))
+        may_be_spoilt = self._has_worked and not self._spoils_its_files
         self._has_worked |= bool(recording.call)
-        if recording.call or not was_forked or not is_doubtful or failure in self._true_failures:
+        if recording.call or not (was_forked or may_be_spoilt) or not is_doubtful:
             return recording
-        if recording.timed_out_after == self._timeout:
+        if failure in self._true_failures or recording.timed_out_after == self._timeout:
             return recording
-        # The fork itself may be at fault, so a failure counts only once a fresh start repeats it.
-        recording, _ = self._attempt(job, may_fork=False)
+        # The fork may be at fault, or what an earlier run did to the files, such as moving its inputs away.
+        # So a failure counts only once a fresh start repeats it.
+        recording, _ = self._attempt(settings, may_fork=False, renews=True)
         if recording.call:
-            self._may_fork = False
+            self._may_fork &= not was_forked
+            self._spoils_its_files |= not was_forked
         else:
             self._true_failures.add(failure)
         return recording
@@ -80,11 +85,14 @@ class ScriptRunner:
         self._temporary.cleanup()
         self._scratch.close()
 
-    def _attempt(self, settings: Mapping[str, Any], may_fork: bool) -> tuple[Recording, bool]:
+    def _attempt(self, settings: Mapping[str, Any], may_fork: bool, renews: bool) -> tuple[Recording, bool]:
         number = next(self._numbers)
         folder = os.path.join(self.folder, f"job{number}")
         os.mkdir(folder)
-        job = {**settings, "folder": folder, "may_fork": may_fork}
+        if renews and not (self._launch and may_fork):
+            self._end_launch()
+            self._scratch.renew()
+        job = {**self.settings, **self._scratch.settings, **settings, "folder": folder, "may_fork": may_fork}
         recording = Recording()
         try:
             if self._launch and may_fork:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .images import InputImage, encode_png
+from .images import InputImage, encode_png, lend
 from .naming import shown
 from .recording import Call, Recording, Worker
 from .script_runs import ScriptRunner
@@ -81,9 +81,12 @@ class ScriptWorker(Worker):
             recording = self.discover(*image.pixels().shape[1::-1])
             if self.found is None:
                 return recording
-        # A camera gives pixels, whatever a file's tags say.
-        is_plain = self.found.source == "file" or not image.has_tags
-        file = str(image.path()) if is_plain else self._file("frame", image.pixels())
+        if not image.has_tags:
+            file = str(image.path())
+        elif self.found.source == "file":  # In the mirror, the script may have changed or removed a photo.
+            file = str(lend(image, Path(self.runner.folder), f"photo{image.path().suffix}"))
+        else:  # A camera gives pixels, whatever a file's tags say.
+            file = self._file("frame", image.pixels())
         recording = self.runner.run(file, **self.found.rules, **settings)
         used, expected = ((recording.call or self.found.call).model.names[0], self.found.call.model.names[0])
         if os.path.basename(used) != os.path.basename(expected) and not used.startswith(self.runner.folder):

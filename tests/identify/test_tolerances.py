@@ -595,9 +595,10 @@ def test_two_warps_are_one_until_they_part_by_a_pixel():
 def test_misread_rows_are_named_only_if_their_replay_fits():
     def misread(image, flag):
         rows = np.pad(image, ((0, 0), (0, 3), (0, 0))).ravel()[: image.size].reshape(image.shape)
-        return np.rint(stretch(rows.astype(np.float32), flag)) - (np.indices((64, 96, 1))[0] % 2) * (
-            rows.std() > 1
-        )
+        picture = stretch(rows, flag)
+        # Another scaler's rounding.
+        picture[::2] -= (picture[::2] > 0) & (rows.std() > 70)
+        return picture
 
     assert codes(stretch, lambda image: misread(image, cv2.INTER_LINEAR)) == ["stride.source"]
     assert "stride.source" not in codes(stretch, lambda image: misread(image, cv2.INTER_AREA))
@@ -605,13 +606,16 @@ def test_misread_rows_are_named_only_if_their_replay_fits():
 
 @pins("SAME_EDGE")
 def test_resamplers_that_differ_only_at_the_edge_are_told_apart():
-    def class_of(name):
-        return (
-            trial_of(lambda image: resize(image, name, 640, 480), SourceSize(101, 59)).on_grid(()).resamplers
-        )
+    names = ("onnx-linear-asymmetric", "rockchip-bilinear")
 
-    assert class_of("rockchip-bilinear") == ("rockchip-bilinear",)
-    assert "opencv-linear" in class_of("opencv-linear") and "torch-bilinear" in class_of("opencv-linear")
+    def class_of(share):
+        def mixed(image):
+            one, other = (resize(image, name, 640, 480).astype(np.float32) for name in names)
+            return one + share * (other - one)
+
+        return trial_of(mixed, SourceSize(101, 59)).on_grid(()).resamplers
+
+    assert [class_of(share) for share in (0, 0.5, 0.6, 1)] == [names[:1], names, names[1:], names[1:]]
 
 
 @pins("DECODER_MEAN", "DECODER_WORST")

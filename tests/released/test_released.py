@@ -74,7 +74,7 @@ def test_the_answer_is_the_stored_one(release, name):
 
 
 def without_pad_sizes(answer):
-    """That release sized a pad on a 600x32 source, which overstated it, and put it first among the findings."""
+    """That release sized a pad on a 600x32 source, which overstated it and put its finding first."""
     report = answer.get("json") or {}
     for findings in (each["findings"] for each in (report, report.get("check") or {}) if "findings" in each):
         findings.sort(key=lambda each: each["family"] == "padding")

@@ -124,6 +124,7 @@ def test_the_conversion_is_compared_with_what_is_fed(conversion, call, codes):
 
 def test_a_swap_does_not_hide_the_calibrations_own():
     convert = f"{PYTHON} {write(CONVERTS % ('quant_img_RGB2BGR=True', 32, True), 'convert.py')}"
+    cv2.imwrite("images/a.png", np.uint8([[[0] * 3, [255] * 3]]))
     report = check(READS + "npu.inference([x[..., ::-1]])", convert=convert)
     assert (errors(report), "calibration.channel-order" in warnings(report)) == (
         ["channel-order.swapped"],

@@ -185,3 +185,18 @@ def test_a_live_function_is_lent_a_copy_of_each_photo(project):
     before = content(project.parent)
     assert preproc_guard.check("vit", deploy=empties_its_input, images="../photos").verdict == "match"
     assert content(project.parent) == before
+
+
+def test_a_script_that_moves_its_inputs_away_finds_them_again(project):
+    source = """
+        import subprocess
+        npu = load()
+        name, = os.listdir("images")
+        os.rename(f"images/{name}", name)
+        subprocess.run(["true"])
+        npu.inference([prepare(cv2.imread(name))])
+    """
+    command = f"{PYTHON} {write(source)}"
+    with closing(open_side(command, "deploy")) as side:
+        assert [side.answer(probe(name)).array.shape for name in ("red", "scene")] == [(1, 32, 48, 3)] * 2
+    assert Path("images/a.png").exists()

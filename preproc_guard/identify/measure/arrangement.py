@@ -115,6 +115,8 @@ def find_arrangement(
         candidates.append((Refolded(),))
     for reshape in reshapes:
         for stride in _strides(rearrange(textured, reshape), model):
+            if any(_has_another_shear(rearrange(other, reshape), stride, model) for other in others):
+                continue
             candidates.append((*reshape, stride))
             if not reshape:
                 candidates += [(stride, *after) for after in reshapes[1:]]
@@ -187,6 +189,12 @@ def _strides(image: Array, model: Shape | None) -> list[Restrided]:
         else:
             found.append(Restrided(row + max(-drift, 0), row + max(drift, 0), row, planar))
     return found
+
+
+def _has_another_shear(image: Array, stride: Restrided, model: Shape | None) -> bool:
+    """The buffer's stride is the same for every source. A shear that follows the source was made before."""
+    rivals = [image, *(each.undo(image) for each in _strides(image, model) if each.planar == stride.planar)]
+    return min(map(roughness, rivals)) < tolerances.SMOOTHER_BY * roughness(stride.undo(image))
 
 
 def _drift(image: Array) -> int:

@@ -32,10 +32,16 @@ def _look_up(module: str, name: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
+def _has_handler(function: Any, handler: Callable[..., Any]) -> bool:
+    return isinstance(function, _Replacement) and (
+        function._handler is handler or _has_handler(function._real, handler)
+    )
+
+
 def replace_function(module: ModuleType, name: str, handler: Callable[..., Any]) -> None:
     """`handler` gets the real function, and then the caller's arguments."""
     real = getattr(module, name, None)
-    if real is None or (isinstance(real, _Replacement) and real._handler is handler):
+    if real is None or _has_handler(real, handler):  # OpenCV imports itself twice.
         return
     replacement: Any = _Replacement(module.__name__, name, real, handler)
     setattr(module, name, replacement)
