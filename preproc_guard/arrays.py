@@ -26,7 +26,7 @@ CHANNEL_COUNTS = (1, 3, 4)
 _ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128, 256)
 
 
-def is_aligned(padded: int, length: int) -> bool:
+def is_aligned(padded: float, length: int) -> bool:
     """Whether it is the length, rounded up to a multiple that buffers use."""
     return padded > length and any(padded == length + -length % alignment for alignment in _ALIGNMENTS)
 

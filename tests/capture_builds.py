@@ -1,4 +1,4 @@
-"""Building the capture library, the runtime's double and the sample application, and running them."""
+"""Building the capture library, the mock runtime and the sample application, and running them."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ from preproc_guard.sides.captures.format import load_capture
 SOURCES = Path(__file__).parent / "capture"
 WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Werror"]
 COMPILERS = {"x86-64": "cc", "aarch64": "aarch64-linux-gnu-gcc"}
-MODEL = b"RKNN, but only to the double"
+MODEL = b"RKNN, but only to the mock"
 
 
 @dataclass(frozen=True)

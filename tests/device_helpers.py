@@ -1,4 +1,4 @@
-"""What the tests of `preproc-guard device` share. tests/board holds their application and test doubles."""
+"""What the tests of `preproc-guard device` share. tests/board holds their application and mocks."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from preproc_guard.cli.main import app
 
 BOARD = Path(__file__).parent / "board"
-SPEC, APP, DOUBLE = BOARD / "preprocess.yaml", BOARD / "app", BOARD / "npu"
+SPEC, APP, MOCK_NPU = BOARD / "preprocess.yaml", BOARD / "app", BOARD / "npu"
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
 ARM_ROOT = Path(os.environ.get("ARM64_ROOT") or BOARD.parents[1] / ".venv-arm64").absolute()
 ARM_PYTHON = ARM_ROOT / "usr/bin/board-python"
@@ -56,8 +56,8 @@ def bundle(folder, deploy, *flags, spec=SPEC):
     return folder
 
 
-def run_bundle(folder, *flags, python=sys.executable, workdir=APP, npu=DOUBLE, fault=""):
-    environment = {**os.environ, "PYTHONPATH": str(npu or ""), "NPU_DOUBLE_FAULT": fault}
+def run_bundle(folder, *flags, python=sys.executable, workdir=APP, npu=MOCK_NPU, fault=""):
+    environment = {**os.environ, "PYTHONPATH": str(npu or ""), "NPU_MOCK_FAULT": fault}
     command = [python, folder / "run.py", *flags]
     return subprocess.run(command, cwd=workdir, env=environment, capture_output=True, text=True)
 
@@ -77,7 +77,7 @@ def spec_with(folder, old, new):
 class Board:
     """Folders that stand for a board's, with names that a shell would trip on."""
 
-    def __init__(self, folder, python=sys.executable, npu=DOUBLE):
+    def __init__(self, folder, python=sys.executable, npu=MOCK_NPU):
         self.home = folder / "it's a $(board); ok"
         self.app, self.scratch, self.python = (self.home / name for name in ("my app", "scratch", "py thon"))
         shutil.copytree(APP, self.app, ignore=shutil.ignore_patterns("__pycache__"))

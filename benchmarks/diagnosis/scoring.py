@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Outcome:
     findings: tuple[str, ...]
     mean_alarm: bool
     cosine_alarm: bool
+    needs_size: bool = False  # its bare bytes were refused until their size was stated
 
     @property
     def is_clean(self) -> bool:
@@ -56,6 +58,17 @@ def baseline_alarms(pair: Pair, photos: Sequence[Path]) -> tuple[bool, bool]:
     return mean_alarm, cosine_alarm
 
 
+def _check(pair: Pair, arguments: dict[str, Any]) -> tuple[preproc_guard.Report, bool]:
+    """Bare bytes of another size than the model's may be refused. A user then states it, as told to."""
+    size = f"{pair.deploy.width}x{pair.deploy.height}"
+    try:
+        return preproc_guard.check(**arguments), False
+    except preproc_guard.PreprocGuardError as error:
+        if "--dump-size" not in str(error) or size == f"{pair.train.width}x{pair.train.height}":
+            raise
+    return preproc_guard.check(**arguments, dump_size=size), True
+
+
 def score(seed: int, photos: Sequence[Path], index: int) -> Outcome:
     form, pair = draw_case(seed, index)
     planted, sideways = plant(pair.correct, pair.faults), any(fault.name == "exif" for fault in pair.faults)
@@ -65,12 +78,12 @@ def score(seed: int, photos: Sequence[Path], index: int) -> Outcome:
         alarms = baseline_alarms(pair, [*photos, own_photo] if own_photo else photos)
         arguments = arguments_for(form, pair, own_photo, Path(folder))
         try:
-            report = preproc_guard.check(**arguments)
+            report, needs_size = _check(pair, arguments)
         except Exception as error:  # a crash is a miss, and must not lose the other pairs
             return Outcome(*known, "raised", frozenset(), (repr(error),), *alarms)
     errors = frozenset(found.code for found in report.findings if found.severity == "error")
     lines = tuple(f"{found.severity} {found.code}: {found.summary}" for found in report.findings)
-    return Outcome(*known, report.verdict, errors, (*lines, *report.undecided), *alarms)
+    return Outcome(*known, report.verdict, errors, (*lines, *report.undecided), *alarms, needs_size)
 
 
 def missed_targets(outcomes: Sequence[Outcome]) -> list[str]:

@@ -93,6 +93,8 @@ def _code(pair: Pair, fault: Fault, has_shape: bool) -> str:
         )
     elif fault.family == "stride":
         detail = fault.name.partition("-")[0]
+    elif fault.name == "letterboxed" and pair.train.fit == "line":
+        detail = "size"  # A line is a letterbox already, which squeezes what is too long.
     elif fault.family == "layout" and not has_shape:
         detail = "reshaped"
     else:

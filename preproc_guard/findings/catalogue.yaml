@@ -37,7 +37,7 @@ dtype.clipped: ["The mean is subtracted in 8-bit integers, and values are clippe
 dtype.truncated: ["Scaled floats are cast to integers. Too few levels survive to check the geometry.", "Keep float32."]
 dtype.unsupported: ["float64, or a wide integer. A warning from a function, since later code may cast it.", "`astype(np.float32)`"]
 geometry.fit: ["Stretch, letterbox or crop, in place of another.", "The printed lines."]
-geometry.size: ["Another input size, width and height exchanged, another shorter side, or no enlarging.", "The printed lines."]
+geometry.size: ["Another input size, width and height exchanged, another shorter side, no enlarging, or a long line that is squeezed on one side only.", "The printed lines."]
 geometry.anchor: ["The picture sits in a corner on one side and in the centre on the other.", "The printed lines."]
 geometry.canvas: ["Training's size follows the source, and deployment pads the same picture to a fixed size. Always a warning.", "None is needed. `init --size` writes the fixed spec."]
 geometry.warp: ["Only one side rotates or shears, as face alignment does, or they use other matrices.", "Use the same warp."]

@@ -1,4 +1,4 @@
-// A test double for the NPU's C API, written from its documented field names.
+// A mock for the NPU's C API, written from its documented field names.
 // It has only what the generated code touches. The values are its own, so that none can be assumed.
 #ifndef RKNN_API_DOUBLE_H
 #define RKNN_API_DOUBLE_H

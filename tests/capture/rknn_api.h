@@ -1,4 +1,4 @@
-/* A test double of the RKNN runtime's interface, written from its documented names. The order of the fields
+/* A mock of the RKNN runtime's interface, written from its documented names. The order of the fields
  * and the numbers are its own, so that none can be assumed, except that zero means FLOAT32 and NCHW. */
 #ifndef RKNN_RUNTIME_DOUBLE_H
 #define RKNN_RUNTIME_DOUBLE_H
@@ -11,7 +11,7 @@ extern "C" {
 #define RKNN_SUCC 0
 #define RKNN_ERR_FAIL (-1)
 #define RKNN_MAX_DIMS 16
-#ifndef DOUBLE_OF_OLD_SDK
+#ifndef MOCK_OF_OLD_SDK
 #define RKNN_MAX_DYNAMIC_SHAPE_NUM 4
 #endif
 
@@ -21,7 +21,7 @@ typedef struct rknn_run_extend rknn_run_extend;
 
 typedef enum {
     RKNN_QUERY_OUTPUT_ATTR = 30, RKNN_QUERY_INPUT_ATTR, RKNN_QUERY_NATIVE_INPUT_ATTR, RKNN_QUERY_IN_OUT_NUM,
-#ifndef DOUBLE_OF_OLD_SDK
+#ifndef MOCK_OF_OLD_SDK
     RKNN_QUERY_CURRENT_INPUT_ATTR
 #endif
 } rknn_query_cmd;
@@ -59,7 +59,7 @@ int rknn_run(rknn_context, rknn_run_extend *);
 rknn_tensor_mem *rknn_create_mem_from_fd(rknn_context, int32_t, void *, uint32_t, int32_t);
 int rknn_destroy_mem(rknn_context, rknn_tensor_mem *);
 int rknn_set_io_mem(rknn_context, rknn_tensor_mem *, rknn_tensor_attr *);
-#ifndef DOUBLE_OF_OLD_SDK
+#ifndef MOCK_OF_OLD_SDK
 int rknn_set_input_shape(rknn_context, rknn_tensor_attr *);
 int rknn_set_input_shapes(rknn_context, uint32_t, rknn_tensor_attr[]);
 #endif

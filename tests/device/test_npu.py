@@ -1,4 +1,4 @@
-"""The NPU's two stages are told from the host's, and the test double is held to the real things."""
+"""The NPU's two stages are told from the host's, and the mock is held to the real things."""
 
 import json
 import os
@@ -14,8 +14,8 @@ from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.targets.rknn.toolkit import TapSimulator
 from tests.device_helpers import (
     ARM_PYTHON,
-    DOUBLE,
     MEAN,
+    MOCK_NPU,
     SPEC,
     STD,
     bundle,
@@ -60,25 +60,25 @@ def whole(model):
 
 
 @needs_arm
-def test_the_double_has_the_signatures_of_the_real_rknnlite():
-    real, double = (
+def test_the_mock_has_the_signatures_of_the_real_rknnlite():
+    real, mock = (
         json.loads(
             subprocess.check_output([ARM_PYTHON, "-Bc", SIGNATURES], env={**os.environ, "PYTHONPATH": path})
         )
-        for path in ("", str(DOUBLE))
+        for path in ("", str(MOCK_NPU))
     )
-    assert "list_devices" in real and "list_devices" not in double
-    assert double == {name: real[name] for name in double}
+    assert "list_devices" in real and "list_devices" not in mock
+    assert mock == {name: real[name] for name in mock}
 
 
-def test_the_double_has_the_arithmetic_of_the_simulator(whole):
-    double = runpy.run_path(str(DOUBLE / "rknnlite/api.py"))["RKNNLite"]()
-    double.load_rknn(whole / "models/tap.rknn")
+def test_the_mock_has_the_arithmetic_of_the_simulator(whole):
+    mock = runpy.run_path(str(MOCK_NPU / "rknnlite/api.py"))["RKNNLite"]()
+    mock.load_rknn(whole / "models/tap.rknn")
     pixels = np.random.default_rng(1).integers(0, 256, (48, 64, 3), np.uint8)
     with TapSimulator("rk3588") as simulator:
         for array in (pixels, pixels.view(np.int8), pixels / np.float32(255)):
             expected = simulator.first_layer(NpuStage(MEAN, STD, ""), array)
-            (found,) = double.inference([array[None]])
+            (found,) = mock.inference([array[None]])
             np.testing.assert_allclose(found[0].transpose(1, 2, 0), expected, atol=0.004)
 
 

@@ -100,7 +100,7 @@ def test_a_capture_that_cannot_be_written_costs_one_warning(built, image, tmp_pa
         assert done.returncode == 0 and done.stderr.count(b"cannot write") == 1
 
 
-@pytest.mark.parametrize("compiler", [["cc", "-std=c99", "-DDOUBLE_OF_OLD_SDK"], ["g++", "-xc++"]])
+@pytest.mark.parametrize("compiler", [["cc", "-std=c99", "-DMOCK_OF_OLD_SDK"], ["g++", "-xc++"]])
 def test_it_compiles_for_an_older_sdk_and_as_cpp(compiler):
     subprocess.run([*compiler, *WARNINGS, "-fsyntax-only", f"-I{SOURCES}", SOURCE], check=True)
 

@@ -1,7 +1,9 @@
 """Checking an unmodified application, live and from its captures."""
 
+import json
 import subprocess
 import sys
+import zlib
 from contextlib import closing
 
 import cv2
@@ -16,7 +18,7 @@ from preproc_guard.probes.probe import BASE_SIZE, Probe
 from preproc_guard.probes.standard import write_probes
 from preproc_guard.sides.captures.faults import PartialBufferError
 from preproc_guard.sides.resolve import Hints, open_side
-from tests.capture_builds import SOURCES, build
+from tests.capture_builds import SOURCES, build, captures_in
 
 SPEC = """
 version: 1
@@ -132,6 +134,21 @@ def test_the_buffer_is_read_as_what_it_is(built, tmp_path, options, expected):
     array = np.moveaxis(output.array[0], 0, 2) if output.data_format == "nchw" else output.array[0]
     truth = cv2.resize(probe.pixels(), (168, 48), interpolation=cv2.INTER_NEAREST)
     np.testing.assert_allclose(array * (255 if output.pass_through else 1), truth, atol=1e-3)
+
+
+@pytest.mark.parametrize(("native", "expected"), [("float16", []), ("int8", ["dtype.declared"])])
+def test_float16_passed_through_with_the_type_left_at_zero(built, check, probes, tmp_path, native, expected):
+    for file in (each for each in probes if str(BASE_SIZE) in each.name):
+        built.run("pass", [file], tmp_path / "captures", name=file)
+    for capture in captures_in(tmp_path / "captures"):
+        data = (capture.data / 255).astype(np.float16).tobytes()
+        first, line, _ = capture.file.read_bytes().split(b"\n", 2)
+        header = json.loads(line) | {"bytes": len(data)}
+        header["declared"] |= {"type": "float32", "fmt": "nchw", "size": len(data)}
+        header["input"]["type"] = native
+        content = b"\n".join([first, json.dumps(header).encode(), data])
+        capture.file.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+    assert codes(check(tmp_path / "captures").findings) == expected
 
 
 @pytest.mark.parametrize(

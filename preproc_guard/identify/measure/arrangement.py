@@ -120,7 +120,18 @@ def find_arrangement(
             candidates.append((*reshape, stride))
             if not reshape:
                 candidates += [(stride, *after) for after in reshapes[1:]]
-    totals = {steps: sum(roughness(rearrange(image, steps)) for image in smooth) for steps in candidates}
+    # Each probe counts by its own contrast: once uint8 has wrapped, red is one level from black.
+    spans = [
+        float(np.ptp(np.nan_to_num(image[::3, ::3], posinf=0, neginf=0).astype(np.float32)))
+        for image in smooth
+    ]
+    weights = [1 / max(span, max(spans) / 256, 1e-12) for span in spans]
+    totals = {
+        steps: sum(
+            each * roughness(rearrange(image, steps)) for each, image in zip(weights, smooth, strict=True)
+        )
+        for steps in candidates
+    }
     # Each further step must pay for itself.
     cost = {steps: (value + 1e-9) / tolerances.SMOOTHER_BY ** len(steps) for steps, value in totals.items()}
     best = min(cost, key=cost.__getitem__)
@@ -184,6 +195,10 @@ def _strides(image: Array, model: Shape | None) -> list[Restrided]:
         drift = _drift(image[:, :, :1] if planar else image)
         if drift == 0:
             continue
+        # A drift of over half a row shows as a small one the other way. Only one of them is an alignment.
+        around = drift - row if drift > 0 else drift + row
+        aligned = [each for each in (drift, around) if is_aligned(width + abs(each) / per_pixel, width)]
+        drift = next(iter(aligned), drift) if not model or model.width == width else drift
         if model and model.width != width and row - drift == model.width * per_pixel and drift > 0:
             found.append(Restrided(row - drift, row, row - drift, planar))
         else:

@@ -134,8 +134,10 @@ def find_transform(responses: Mapping[str, Array], dtype: np.dtype[np.generic]) 
     transform = _named(replace(transform, mix=mix))
     # A channel that greys leave alone and colours move is a colour difference.
     is_chroma = (transform.gain == 0) & (primaries != greys[0]).any(axis=0)
-    names = (CHROMA if flag else name for name, flag in zip(transform.names, is_chroma, strict=True))
-    return replace(transform, names=tuple(names))
+    names = np.where(is_chroma, CHROMA, transform.names)
+    # One that greys move and colours do not is no constant.
+    names = np.where((transform.gain != 0) & ~transform.mix.any(axis=1), UNKNOWN_MIX, names)
+    return replace(transform, names=tuple(names.tolist()))
 
 
 def _named(transform: PixelTransform) -> PixelTransform:

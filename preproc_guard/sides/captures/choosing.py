@@ -45,8 +45,8 @@ def read_entries(files: Iterable[Path]) -> list[CaptureEntry]:
     """In the order of their recording."""
     entries = []
     for capture in map(load_capture, files):
-        width = 4 if capture.header.declared.type == "float32" else 2
-        is_blank = bool((capture.data[width:] == capture.data[:-width]).all())
+        # Values of any type repeat after four bytes, whatever was declared.
+        is_blank = bool((capture.data[4:] == capture.data[:-4]).all())
         entries.append(
             CaptureEntry(capture.file, capture.header, zlib.crc32(capture.data.tobytes()), is_blank)
         )

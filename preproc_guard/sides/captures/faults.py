@@ -15,7 +15,7 @@ def wrong_type(header: Header, taken: str, held: str) -> Finding:
         fix = f"{_struct(header)}.pass_through = 0;\n"
     else:
         summary, fix = f"The buffer holds {held}, but is declared as {taken}.", ""
-    zeroed = " A zeroed struct declares FLOAT32." if taken == "float32" else ""
+    zeroed = " A zeroed struct declares FLOAT32." if taken == "float32" and not fix else ""
     return make_finding(
         "dtype.declared",
         summary,

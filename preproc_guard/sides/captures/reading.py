@@ -51,9 +51,10 @@ class CaptureReading:
 def read_captures(header: Header, samples: Sequence[Array], held: str | None = None) -> CaptureReading:
     """`samples` are different pictures under this header's declaration. `held` is their type, if stated."""
     shape, taken = _refuse_unreadable(header)
-    stride = _row_stride(header, shape, taken)
-    count = shape[0] * stride * shape[2]
+    count = shape[0] * _row_stride(header, shape, taken) * shape[2]
     held = held or _held_type(header, samples, taken, (count, math.prod(shape)))
+    stride = _row_stride(header, shape, held)
+    count = shape[0] * stride * shape[2]
     skips = header.declared.pass_through or _is_native_int8(header)
     findings = []
     is_shifted = (held, taken) == ("int8", "uint8") and not skips
@@ -111,7 +112,7 @@ def _is_native_int8(header: Header) -> bool:
     return header.is_zero_copy and header.declared.type == header.input.type == "int8"
 
 
-def _row_stride(header: Header, shape: Shape, taken: str) -> int:
+def _row_stride(header: Header, shape: Shape, dtype: str) -> int:
     height, width, channels = shape
     # w_stride is read-only, so the application's counts only where it is one that the runtime gave.
     given = (header.input.w_stride, header.input.native_w_stride)
@@ -119,7 +120,7 @@ def _row_stride(header: Header, shape: Shape, taken: str) -> int:
     stride = max(declared if declared and declared in given else given[0] or given[1], width)
     if header.is_zero_copy:
         return stride
-    is_sized_for_it = header.declared.size >= height * stride * channels * np.dtype(taken).itemsize
+    is_sized_for_it = header.declared.size >= height * stride * channels * np.dtype(dtype).itemsize
     return stride if header.declared.pass_through and is_sized_for_it else width
 
 

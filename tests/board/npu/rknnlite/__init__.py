@@ -1,1 +1,1 @@
-"""A test double of rknn-toolkit-lite2, for the one thing that tests lack: an NPU."""
+"""A mock of rknn-toolkit-lite2, for the one thing that tests lack: an NPU."""

@@ -1,4 +1,4 @@
-"""It runs two models: the tap, and one that averages each channel. NPU_DOUBLE_FAULT makes it misbehave.
+"""It runs two models: the tap, and one that averages each channel. NPU_MOCK_FAULT makes it misbehave.
 
 tests/device/test_npu.py holds its signatures to the real package and its arithmetic to the simulator.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-FAULT = os.environ.get("NPU_DOUBLE_FAULT")
+FAULT = os.environ.get("NPU_MOCK_FAULT")
 
 
 class RKNNLite:
