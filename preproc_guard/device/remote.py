@@ -48,7 +48,8 @@ def runner_failed(board: str, status: int, output: bytes) -> DeviceError:
     """The runner's own message, where it left one. The user's code may have printed before it."""
     _, found, message = (b"\n" + output).rpartition(b"\nerror: ")
     if status == 2 and found:
-        return DeviceError(f"On {board}: {tail(message)}")
+        cause, _, rest = message.partition(b"\n")
+        return DeviceError(f"On {board}: {tail(cause)}\n{tail(rest)}".strip())
     how = f"was killed by signal {-status}" if status < 0 else f"ended with exit code {status}"
     hint = " --python names the board's interpreter." * (status in (126, 127))
     return DeviceError(f"On {board}, the runner {how} and left no results.{hint}\n{tail(output)}".strip())

@@ -130,7 +130,11 @@ class ProbeRunner:
         scene, results = self.probes([HOLDOUT], size), {}
         for probed in self.sides:
             result = results[probed.name] = probed.run(scene)[0]
-            if probed is self.sides[0] and isinstance(result, Buffer) and not _has_size(result.shape, size):
+            if probed is not self.sides[0] or isinstance(result, Failure):
+                continue
+            if not _has_size(result.shape, size) or (
+                size == BASE_SIZE and not self._keeps_size(probed, result)
+            ):
                 for other in self.sides[1:]:
                     other.side.expect(result.shape)
         return results

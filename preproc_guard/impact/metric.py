@@ -28,7 +28,7 @@ class Metric:
             raise PreprocGuardError(f"--metric takes file.py:name, not '{reference}'.")
         with as_side_errors(f"Cannot load --metric {reference}. "):
             self._worker = FunctionWorker(
-                hosts.host_for(file), *parse_reference(reference), reference, purpose="metric"
+                hosts.host_for(file, may_write=True), *parse_reference(reference), reference, purpose="metric"
             )
         self.is_class = self._worker.facts["is_class"]
         self.rows = itertools.count()

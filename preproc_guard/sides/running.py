@@ -69,13 +69,17 @@ class FunctionHosts:
     def __init__(self, guarded: Sequence[str] = ()) -> None:
         self.guarded = guarded
         """Paths that no side may change, beside its own folders."""
-        self._hosts: dict[tuple[Path, str | None], FunctionHost] = {}
+        self._hosts: dict[tuple[Path, str | None, bool], FunctionHost] = {}
 
-    def host_for(self, source: str, python: str | None = None, platform: str | None = None) -> FunctionHost:
-        key = (Path(source).expanduser().resolve().parent if source.endswith(".py") else Path.cwd(), python)
+    def host_for(
+        self, source: str, python: str | None = None, platform: str | None = None, *, may_write: bool = False
+    ) -> FunctionHost:
+        """Code that `may_write` is no side, and runs in the user's own folder."""
+        folder = Path(source).expanduser().resolve().parent if source.endswith(".py") else Path.cwd()
+        key, guarded = (folder, python, may_write), None if may_write else self.guarded
         if key not in self._hosts:
             seconds = time_limit(CALL_SECONDS), time_limit(START_SECONDS)
-            self._hosts[key] = FunctionHost(python, *seconds, posing_as(platform), source, self.guarded)
+            self._hosts[key] = FunctionHost(python, *seconds, posing_as(platform), source, guarded)
         return self._hosts[key]
 
     def close(self) -> None:

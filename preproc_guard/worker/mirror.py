@@ -16,7 +16,7 @@ import tempfile
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Iterable, Sequence
+from typing import Sequence
 
 # Together these hold the start of a side to a tenth of a second or two, and take in most projects whole.
 _MOST_ENTRIES, _MOST_BYTES, _LARGEST_FILE = 1000, 32 << 20, 8 << 20
@@ -81,8 +81,10 @@ class Mirror:
                     self._own_named(path)
         return words
 
-    def fill(self, folders: Iterable[str]) -> None:
+    def fill(self, folders: Sequence[str]) -> None:
         """Copy as much as is quick, nearest first."""
+        for path in (*folders, *self.guarded):
+            self._link_the_way_to(path)
         waiting, entries, size = deque(self.own(self.base + each) for each in folders), 0, 0
         can_run_here = not os.statvfs(self.base).f_flag & getattr(os, "ST_NOEXEC", 0)
         while waiting:
@@ -107,6 +109,14 @@ class Mirror:
                         entries, size = entries + 1, size + found.st_size
                         os.unlink(place)
                         _copy_or_link(source, place)
+
+    def _link_the_way_to(self, path: str) -> None:
+        """A folder on the way may be one that can be passed but not listed, as on a shared server."""
+        folder, name = os.path.split(path)
+        if name and not os.path.lexists(self.base + path):
+            self._link_the_way_to(folder)
+            with suppress(OSError):
+                os.symlink(path, f"{self.own(self.base + folder)}/{name}")
 
     def _detach(self, link: str, keep: bool) -> None:
         source, draft = self.original(link), tempfile.mkdtemp(dir=os.path.dirname(self.base))

@@ -24,13 +24,17 @@ _SIGNAL_AT_PARENTS_DEATH = 1
 
 
 class Scratch:
-    """`words` are those of the side's command, and `guarded` are more paths to keep. Close it after use."""
+    """`words` are those of the side's command, and `guarded` are more paths to keep. Close it after use.
 
-    def __init__(self, words: Iterable[str] = (), guarded: Iterable[str] = ()) -> None:
+    With None for `guarded`, nothing is mirrored.
+    """
+
+    def __init__(self, words: Iterable[str] = (), guarded: Iterable[str] | None = ()) -> None:
         here, temporary = os.getcwd(), os.path.realpath(tempfile.gettempdir())
         folder = tempfile.mkdtemp(prefix="preproc-guard-", dir=temporary)
         self.close = weakref.finalize(self, _remove, folder, os.getpid())
-        if os.name != "posix":  # Windows lets only administrators make links, so there it mirrors nothing.
+        self._is_shielded = False
+        if guarded is None or os.name != "posix":  # Windows lets only administrators make links.
             self.mirror, self.cwd, self._filled_at = Mirror("", (), temporary), here, 0.0
             return
         files = (os.path.realpath(word) for word in words if word.endswith(".py") and os.path.isfile(word))

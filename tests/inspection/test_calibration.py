@@ -11,7 +11,7 @@ import pytest
 
 import preproc_guard
 from preproc_guard.api.diagnose import CheckRequest, diagnose
-from preproc_guard.findings.collector import Collector, Topic
+from preproc_guard.findings.collector import Collector, NotChecked, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.sides.resolve import open_side
@@ -149,7 +149,9 @@ def test_wrong_constants_and_wrong_samples_are_two_faults():
 
 
 def test_calibration_is_listed_as_not_checked_when_nothing_shows_it():
-    assert [gap.topic for gap in ModelFacts().judge(compared())] == [Topic.CALIBRATION]
+    assert [gap.topic for gap in Collector(*ModelFacts().judge(compared())).of(NotChecked)] == [
+        Topic.CALIBRATION
+    ]
 
 
 def test_raw_photos_for_a_letterboxed_model_warn_and_lose_the_pad():
@@ -172,10 +174,10 @@ def test_raw_photos_for_a_letterboxed_model_warn_and_lose_the_pad():
         ("large-photos", {"fit": "letterbox"}, []),
         ("pixels", {"fit": "letterbox"}, []),
         ("raw", {}, []),
-        ("raw", {"fit": "letterbox", "deployed": ("fit", "stretch")}, []),
+        ("raw", {"fit": "letterbox", "deployed": ("fit", "stretch")}, [("calibration.geometry", "warning")]),
         ("large-photos", {"fit": "crop"}, [("calibration.geometry", "warning")]),
         ("full", {"order": "bgr"}, [("calibration.channel-order", "warning")]),
-        ("full", {"order": "bgr", "deployed": ("order", "rgb")}, []),
+        ("full", {"order": "bgr", "deployed": ("order", "rgb")}, [("calibration.channel-order", "warning")]),
         ("pixels", {"order": "bgr"}, []),
         ("scaled", {}, [("calibration.range", "error")]),
         ("dark", {}, [("calibration.range", "warning")]),
@@ -229,7 +231,8 @@ def test_each_list_that_the_toolkit_refuses_is_reported(name, words):
 
 def test_a_float_conversion_has_no_calibration():
     facts = ModelFacts(None, None, Conversion(stage(UNIT), quantized=False))
-    assert list(facts.judge(compared())) == []
+    entries = Collector(*facts.judge(compared()))
+    assert not entries.of(Finding) and Topic.CALIBRATION not in [gap.topic for gap in entries.of(NotChecked)]
 
 
 def test_each_disagreement_between_sources_is_reported_once():

@@ -158,4 +158,4 @@ def test_the_onnx_file_and_a_real_int8_model_are_compared_with_what_is_fed(photo
     source = "import onnxruntime\nx = prepare(cv2.imread('x.jpg')).transpose(0, 3, 1, 2) / 255\n"
     source += "session = onnxruntime.InferenceSession('m.onnx')\n"
     source += "session.run(None, {session.get_inputs()[0].name: x})"
-    assert errors(check(source)) == ["dtype.declared", "model.input"]
+    assert errors(check(source, model="m.onnx")) == ["dtype.declared", "model.input"]

@@ -200,3 +200,16 @@ def test_a_script_that_moves_its_inputs_away_finds_them_again(project):
     with closing(open_side(command, "deploy")) as side:
         assert [side.answer(probe(name)).array.shape for name in ("red", "scene")] == [(1, 32, 48, 3)] * 2
     assert Path("images/a.png").exists()
+
+
+def test_a_project_under_a_folder_that_cannot_be_listed_is_mirrored(project, monkeypatch):
+    real = os.scandir
+
+    def scandir(path):
+        if path == str(project.parent):
+            raise PermissionError(path)
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    with closing(scratch.Scratch()) as made:
+        assert Path(made.cwd, "m.rknn").read_bytes() == Path("m.rknn").read_bytes()

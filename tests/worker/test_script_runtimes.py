@@ -92,7 +92,7 @@ def test_the_recorders_have_the_toolkits_signatures_and_predict_its_simulator(id
             mean, std = (np.reshape(values, (3, 1, 1)) for values in (info.npu.mean, info.npu.std))
             tensor = (tensor - mean) / std
         np.testing.assert_allclose(tensor, np.load(f"{name}.npy"), atol=0.003)
-        assert (info.model_shape, info.feeds_npu, output.needs_batch_axis) == ((32, 48, 3), True, False)
+        assert (info.model_shape, info.feeds_npu, 4 in output.accepted_axes) == ((32, 48, 3), True, True)
     assert Path("built.rknn").read_bytes() == built
 
     loads = write("""

@@ -44,7 +44,7 @@ class FunctionHost:
         load_seconds: float | None,
         board: Mapping[str, str],
         source: str = "",
-        guarded: Iterable[str] = (),
+        guarded: Iterable[str] | None = (),
     ) -> None:
         """Without `python` it is this interpreter, with this import path. `board` is as in `inside.job`."""
         self._python, self._seconds = python or sys.executable, {"load": load_seconds, "score": None}

@@ -63,6 +63,7 @@ def kills_the_runner(path):
 
 
 def hangs(path):
-    Path("draft").write_text(f"{os.getpid()} {os.getppid()}")
-    Path("draft").rename("started")
+    draft = Path(os.environ["TMPDIR"], "draft")
+    draft.write_text(f"{os.getpid()} {os.getppid()}")
+    draft.rename(draft.with_name("started"))
     time.sleep(120)
