@@ -93,8 +93,8 @@ class Board:
 
     def hanging_processes(self):
         """Waits until prepare.py:hangs runs. Gives its process's id and the runner's."""
-        wait_until(lambda: any(self.scratch.glob("*/started")))
-        return [int(each) for each in next(self.scratch.glob("*/started")).read_text().split()]
+        wait_until(lambda: any(self.scratch.glob("*/*/tmp/started")))
+        return [int(each) for each in next(self.scratch.glob("*/*/tmp/started")).read_text().split()]
 
 
 def process_status(pid):

@@ -115,7 +115,7 @@ class Pipeline:
         if self.takes == "pil":
             return np.array(image.convert("RGB"))
         if self.reader == "opencv":
-            return np.ascontiguousarray(np.asarray(cv2.imread(str(image)))[..., ::-1])
+            return np.asarray(cv2.cvtColor(cv2.imread(str(image)), cv2.COLOR_BGR2RGB))
         with Image.open(image) as opened:
             upright: Any = opened
             if self.reader == "pillow-exif":
@@ -190,7 +190,8 @@ class Pipeline:
 
     def _order_channels(self, rgb: Array) -> Array:
         if not self.channels.startswith("gray"):
-            return np.ascontiguousarray(rgb[..., ["rgb".index(name) for name in self.channels]])
+            planes = dict(zip("rgb", cv2.split(rgb), strict=True))
+            return np.asarray(cv2.merge([planes[name] for name in self.channels]))
         gray: Array
         if self.channels == "gray-swapped":
             gray = cv2.cvtColor(rgb, cv2.COLOR_BGR2GRAY)

@@ -69,6 +69,7 @@ class Mirror:
                     links += 1
                 else:
                     self._detach(place, keep or bool(names))
+                    _link_entry(place, target, names[0] if names else "")
         return place
 
     def own_words(self, words: Sequence[str], cwd: str) -> list[str]:
@@ -84,7 +85,7 @@ class Mirror:
     def fill(self, folders: Sequence[str]) -> None:
         """Copy as much as is quick, nearest first."""
         for path in (*folders, *self.guarded):
-            self._link_the_way_to(path)
+            _link_entry(self.base, "", path.split("/")[1])
         waiting, entries, size = deque(self.own(self.base + each) for each in folders), 0, 0
         can_run_here = not os.statvfs(self.base).f_flag & getattr(os, "ST_NOEXEC", 0)
         while waiting:
@@ -109,14 +110,6 @@ class Mirror:
                         entries, size = entries + 1, size + found.st_size
                         os.unlink(place)
                         _copy_or_link(source, place)
-
-    def _link_the_way_to(self, path: str) -> None:
-        """A folder on the way may be one that can be passed but not listed, as on a shared server."""
-        folder, name = os.path.split(path)
-        if name and not os.path.lexists(self.base + path):
-            self._link_the_way_to(folder)
-            with suppress(OSError):
-                os.symlink(path, f"{self.own(self.base + folder)}/{name}")
 
     def _detach(self, link: str, keep: bool) -> None:
         source, draft = self.original(link), tempfile.mkdtemp(dir=os.path.dirname(self.base))
@@ -160,6 +153,13 @@ def link_entries(source: str, folder: str) -> None:
     with suppress(PermissionError), os.scandir(source) as entries:
         for entry in entries:
             os.symlink(os.readlink(entry) if entry.is_symlink() else entry.path, f"{folder}/{entry.name}")
+
+
+def _link_entry(folder: str, source: str, name: str) -> None:
+    """For a folder that can be passed but not listed, as on a shared server."""
+    if name and os.path.lexists(f"{source}/{name}"):
+        with suppress(OSError):  # Mostly it was listed.
+            os.symlink(f"{source}/{name}", f"{folder}/{name}")
 
 
 def _copy_or_link(source: str, place: str) -> None:

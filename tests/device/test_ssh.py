@@ -146,7 +146,7 @@ def test_a_changed_host_key_stops_it(server, tmp_path):
     board = Board(tmp_path)
     words = server.verify("prepare.py:hangs", *board.flags, "--host-only", config="config-of-another-host")
     assert "Host key verification failed" in refusal(device(*words))
-    assert not (board.app / "started").exists()
+    assert board.is_clean
 
 
 @pytest.mark.parametrize(
