@@ -164,9 +164,9 @@ def hides(fault: Fault, other: Fault) -> bool:
     if fault.family == "channel-order":
         # Under a swap, constants that match by colour are right.
         return other.name == "reversed-constants"
-    if fault.name == "width-for-height":
+    if fault.name in ("quarter-turn", "transpose"):
         # The two together are the single fault of turning the picture after resizing it.
-        return other.name in ("quarter-turn", "transpose")
+        return other.name == "width-for-height"
     return False
 
 

@@ -79,6 +79,8 @@ def arguments_for(form: str, pair: Pair, photo: Path | None, folder: Path) -> di
             np.save(dumps / f"{image.stem}.npy", array)
         else:
             array.tofile(dumps / f"{image.stem}.bin")
+    if form == "raw dumps" and pair.deploy.arithmetic == "signed" and array.dtype == np.int8:
+        arguments["dump_dtype"] = "int8"  # The bytes are the right ones, and only their declaration is wrong.
     return {**arguments, "deploy": dumps}
 
 

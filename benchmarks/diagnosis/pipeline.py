@@ -1,6 +1,7 @@
 """A preprocessing function as users write it, with a switch for each thing they get wrong."""
 
 import math
+import os
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -115,7 +116,7 @@ class Pipeline:
         if self.takes == "pil":
             return np.array(image.convert("RGB"))
         if self.reader == "opencv":
-            return np.asarray(cv2.cvtColor(cv2.imread(str(image)), cv2.COLOR_BGR2RGB))
+            return np.asarray(cv2.cvtColor(cv2.imread(os.fspath(image)), cv2.COLOR_BGR2RGB))
         with Image.open(image) as opened:
             upright: Any = opened
             if self.reader == "pillow-exif":

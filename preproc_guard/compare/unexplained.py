@@ -20,6 +20,7 @@ from preproc_guard.compare.pair import Pair
 from preproc_guard.compare.residuals import Residual, overshoots, residuals
 from preproc_guard.findings.stats import DiffStats, noise_floor
 from preproc_guard.identify import tolerances
+from preproc_guard.identify.recovered import Recovered
 from preproc_guard.probes.patterns import HOLDOUT
 from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import Probe, SourceSize
@@ -90,13 +91,21 @@ def find_unexplained(
     elif of_decoder:
         photo, stats = max(of_decoder, key=lambda each: each[1].mean)
         yield OtherDecoder("color-space.decoder", stats, severity="warning", photo=photo)
-    elif (pair.expected.transform is None) != (pair.observed.transform is None):
+    elif _has_odd_solids(pair.expected) != _has_odd_solids(pair.observed):
         worst = max(direct.values(), key=lambda stats: stats.mean, default=None)
         effects = dict.fromkeys(list(results)[:1], worst) if worst and worst.is_error else {}
         leftover.sum_beyond_noise += sum_on_scenes(direct)
         yield Unexplained("unexplained", effects, shown_by="solids")
     elif pair.has_only(KeepsValues) and not pair.observed.has_unknown_scale:
         yield from _plain_differences(pair, direct, leftover)
+
+
+def _has_odd_solids(side: Recovered) -> bool:
+    """No transform fits them, or greys move a channel that no colour does."""
+    transform = side.transform
+    return transform is None or (
+        transform.cast != "truncated" and not transform.mix[transform.live].any(axis=1).all()
+    )
 
 
 def _is_like_a_decoder(residual: Residual, stats: DiffStats) -> bool:

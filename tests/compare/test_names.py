@@ -157,3 +157,33 @@ def test_a_program_that_reads_only_jpeg_and_decodes_it_otherwise(tmp_path, photo
     train = as_train(lambda image: stretch(image, size=(224, 224)))
     report = preproc_guard.check(train=train, deploy=program, images=tmp_path / "photos")
     assert (report.verdict, warnings(report)) == ("match", ["color-space.decoder"])
+
+
+@pytest.mark.parametrize("width", [32, 33])
+def test_a_stride_of_about_two_rows(width):
+    def read_64_apart(image):
+        memory = np.zeros((48, 64, 3), np.uint8)
+        memory.ravel()[: 48 * width * 3] = stretch(image, size=(width, 48)).ravel()
+        return memory[:, :width]
+
+    assert errors(check_steps(lambda image: stretch(image, size=(width, 48)), read_64_apart)) == [
+        "stride.packed"
+    ]
+
+
+def test_a_wrap_is_named_under_a_gamma_in_float16():
+    def deploy(path):
+        pixels = np.uint8(np.rint(255 * (stretch(read(path)) / 255) ** 1.5))
+        return np.float16((pixels.view(np.int8) - MEAN) / STD)[None]
+
+    assert errors(preproc_guard.check(train=as_train(stretch), deploy=deploy)) == [
+        "dtype.signed",
+        "unexplained",
+    ]
+
+
+def test_a_buffer_that_holds_no_picture_has_no_stride():
+    stale = np.uint8(np.indices((64, 96, 3))[:2].sum(axis=0) % 40 > 20) * (np.arange(64) > 47)[:, None, None]
+    assert not any(
+        code.startswith("stride") for code in errors(check_steps(stretch, lambda _: np.uint8(stale)))
+    )

@@ -12,6 +12,8 @@ from preproc_guard.identify import tolerances
 
 _log = logging.getLogger(__name__)
 _ROW_PAIRS = 24
+# In a wider input, an empty half is more likely a picture of the wrong height.
+_SMALL_ALIGNMENTS = (32, 64)
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ def find_arrangement(
 
     `others` are for sources of other shapes, which tell unused columns from pad.
     """
+    if all(np.array_equal(textured, image) for image in smooth):
+        return ()  # No picture arrives, so nothing shows an order.
     reshapes: list[tuple[Rearrangement, ...]] = [()]
     if textured.shape[2] > 1:
         reshapes += [(Reshaped(holds_planes=True),), (Reshaped(holds_planes=False),)]
@@ -133,7 +137,10 @@ def find_arrangement(
         for steps in candidates
     }
     # Each further step must pay for itself.
-    cost = {steps: (value + 1e-9) / tolerances.SMOOTHER_BY ** len(steps) for steps, value in totals.items()}
+    cost = {
+        steps: (value + 1e-9) / tolerances.SMOOTHER_BY ** sum(map(_oddity, steps))
+        for steps, value in totals.items()
+    }
     best = min(cost, key=cost.__getitem__)
     _log.debug("The smoothest order of pixels is kept, of %s", cost)
     if any(isinstance(step, Restrided) for step in best):
@@ -141,7 +148,16 @@ def find_arrangement(
         kinds = list(map(type, best))
         rivals = [steps for steps in cost if list(map(type, steps)) == kinds and cost[steps] < cost[()]]
         best = min(rivals, key=lambda steps: _fringing(*(rearrange(ramp, steps) for ramp in smooth[:2])))
-    return (*best, *_padding([rearrange(image, best) for image in (*smooth, textured, *others)], model))
+    images = [rearrange(image, best) for image in (*smooth, textured, *others)]
+    return (*best, *(_padding(images, model) or _skipped_rows(images)))
+
+
+def _oddity(step: Rearrangement) -> int:
+    """Buffers are aligned, so any other stride needs more evidence."""
+    if not isinstance(step, Restrided):
+        return 1
+    pitch = max(step.written, step.read)
+    return 1 if any(is_aligned(pitch / unit, step.row // unit) for unit in (1, 3)) else 2
 
 
 def find_misapplied_constants(
@@ -235,3 +251,13 @@ def _padding(images: Sequence[Array], model: Shape | None) -> tuple[Rearrangemen
     spare = [image[:, model.width :] for image in images]
     is_unused = all(np.array_equal(spare[0], other, equal_nan=True) for other in spare[1:])
     return (PaddedRows(model.width),) if is_unused else ()
+
+
+def _skipped_rows(images: Sequence[Array]) -> tuple[Rearrangement, ...]:
+    """A stride of several whole rows shears nothing. The picture ends early, and cleared memory follows."""
+    height, width, channels = images[0].shape
+    used = np.flatnonzero(np.any([image.any(axis=(1, 2)) for image in images], axis=0))
+    for pitch in _SMALL_ALIGNMENTS:
+        if pitch > width and pitch % width == 0 and used.size and used[-1] + 1 == -(-height * width // pitch):
+            return (Restrided(width * channels, pitch * channels, width * channels, planar=False),)
+    return ()

@@ -15,6 +15,8 @@ from preproc_guard.spec.model import Color
 Cast = Literal["signed", "wrapped", "truncated", "clipped"]
 
 _GREYS = np.array(GREY_LEVELS, np.float64)
+_GAMMAS = np.geomspace(1 / 3, 3, 441)
+"""Beyond sRGB's 2.4 either way, in steps that move no level by more than a half."""
 MIXES = {
     "R": (1.0, 0.0, 0.0),
     "G": (0.0, 1.0, 0.0),
@@ -203,8 +205,15 @@ def _curved_and_wrapped(greys: Array) -> PixelTransform | None:
         return None
     levels = (greys - greys[0]) / gain
     turns = (levels < -0.5).astype(float)
-    transform = _curved(greys + 256 * gain * turns) if np.abs(levels).max() < 256 else None
-    return _with_wrap(transform, greys, turns) if transform and transform.gamma else None
+    # In float16 one level is too coarse a measure of the gain, so it is fitted with each gamma.
+    ramps = 255 * (_GREYS[:, None] / 255) ** _GAMMAS[:, None, None] - 256 * turns
+    gains = (ramps * (greys - greys[0])).sum(axis=1) / (ramps**2).sum(axis=1)
+    misfits = np.abs(ramps * gains[:, None] - (greys - greys[0])).sum(axis=(1, 2))
+    for each in (gain, gains[misfits.argmin()]):
+        transform = _curved(greys + 256 * each * turns)
+        if transform and transform.gamma:
+            return _with_wrap(transform, greys, turns)
+    return None
 
 
 def _with_wrap(transform: PixelTransform, greys: Array, turns: Array) -> PixelTransform:
