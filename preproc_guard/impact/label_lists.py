@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from pathlib import Path
 
 from preproc_guard.errors import PreprocGuardError
@@ -13,8 +14,8 @@ _DELIMITER = re.compile(rf"{_SUFFIX}\"? *([\t,;|\uff0c])|([\t,;|])[^\t,;|]*{_SUF
 _FILE = re.compile(rf".+{_SUFFIX}", re.I)
 _SPACED = re.compile(rf"\"?(.+?{_SUFFIX})\"?\s+\"?(.+?)\"?", re.I)
 _CLASS_COLUMN = re.compile(r"(label|class|target|category)s?([ _-]?(id|idx|index|name))?", re.I)
-# A spreadsheet, or a column with one gap in pandas, turns 2 into 2.0.
-_WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0*)?")
+# A spreadsheet, or a column with one gap in pandas, turns 2 into 2.0, and numpy into 2.0e+00.
+_WHOLE_NUMBER = re.compile(r"\d+(?:[.,]0*)?|\d(?:\.\d+)?[eE]\+0\d")
 
 
 def read_label_list(text: str, name: str) -> dict[Path, str]:
@@ -30,10 +31,16 @@ def read_label_list(text: str, name: str) -> dict[Path, str]:
             file, label = _entry(line.rstrip(), header)
         except (ValueError, csv.Error) as error:
             raise PreprocGuardError(f"{name}, line {number}: {error}.") from None
-        path = Path(os.path.normpath(file.replace("\\", "/")))
+        path = as_typed(Path(os.path.normpath(file.replace("\\", "/"))))
         if entries.setdefault(path, label) != label:
             raise PreprocGuardError(f"{name}, line {number}: {path} already has another class.")
     return entries
+
+
+def as_typed(path: Path) -> Path:
+    """macOS stores ü as two characters, and an ASCII locale as two bytes."""
+    text = str(path).encode(errors="surrogateescape").decode(errors="surrogateescape")
+    return Path(unicodedata.normalize("NFC", text))
 
 
 def _entry(line: str, header: str) -> tuple[str, str]:
@@ -58,10 +65,15 @@ def _entry(line: str, header: str) -> tuple[str, str]:
         file, after = spaced[1], words if _WHOLE_NUMBER.fullmatch(words[0]) else [spaced[2]]
     if not file or not after:
         raise ValueError("expected an image file, then its class")
-    numbers = [match[1] for each in after if (match := _WHOLE_NUMBER.fullmatch(each))]
+    numbers = [_as_index(each) for each in after if _WHOLE_NUMBER.fullmatch(each)]
     if len(set(numbers)) > 1:
         raise ValueError("several columns hold a number. Add a header that calls the right one `label`")
     return file, numbers[0] if numbers else after[0]
+
+
+def _as_index(number: str) -> str:
+    """Plain digits stay as they are, since 007 may be a name in --classes."""
+    return number if number.isascii() and number.isdigit() else f"{float(number.replace(',', '.')):.15g}"
 
 
 def _fields(line: str, delimiter: str) -> list[str]:

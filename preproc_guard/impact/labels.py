@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.impact.label_lists import read_label_list
+from preproc_guard.impact.label_lists import as_typed, read_label_list
 from preproc_guard.text import read_text
 
 _LARGEST_LIST = 256 * 2**20
@@ -80,11 +80,14 @@ def index_classes(named: NamedClasses, classes: str | None, count: int | None) -
 
 def _evident_order(named: NamedClasses, count: int | None) -> str:
     is_complete = len(named.names) == count
-    if all(name.isdecimal() for name in named.names):
+    words = sorted(name for name in named.names if not name.isdecimal())
+    if not words:
         sorts_alike = all(int(name) == index for index, name in enumerate(sorted(named.names)))
         if sorts_alike or not (named.are_folders and is_complete):
             return "numbers"
         problem = "Read as numbers they give other indices than sorted as text, where 10 comes before 2"
+    elif not named.are_folders and 2 * len(words) < len(named.names):
+        problem = f"Most are numbers, but '{words[0]}' is not"
     elif is_complete:
         return "sorted"
     else:
@@ -110,8 +113,10 @@ def _names_in(file: Path, count: int | None) -> dict[str, int]:
 
 def _listed(file: Path, photos: Sequence[Path]) -> NamedClasses:
     entries = read_label_list(read_text(file, max_bytes=_LARGEST_LIST), str(file))
-    beside = {_absolute(file.parent / path): path for path in entries}
-    claims = {photo: entry for photo in photos if (entry := _entry_for(_absolute(photo), beside, entries))}
+    beside = {as_typed(_absolute(file.parent / path)): path for path in entries}
+    claims = {
+        photo: entry for photo in photos if (entry := _entry_for(as_typed(_absolute(photo)), beside, entries))
+    }
     for entry, times in Counter(claims.values()).items():
         if times > 1:
             raise PreprocGuardError(f"{entry}, in {file}, fits {times} of the images. Write its folder too.")
