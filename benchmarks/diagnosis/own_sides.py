@@ -35,39 +35,32 @@ def _between(presets: tuple[str, str]) -> list[str]:
     return [f"{' against '.join(presets)}: {each}" for each in _objections(presets[0], deploy=presets[1])]
 
 
+def _emit(spec: Path, form: str, output: Path) -> bool:
+    """False where the form cannot hold the spec, such as standalone Python with one of torch's resamplers."""
+    command = [sys.executable, "-m", "preproc_guard", "emit", str(spec), "--to", form, "-o", str(output)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        print(f"Not emitted as {form}: {' '.join(result.stderr.split())}", flush=True)
+    return result.returncode == 0
+
+
 def _against_its_own_code(text: str) -> list[str]:
     with TemporaryDirectory() as folder:
-        spec, program = Path(folder, "spec.yaml"), f"{folder}/dump"
+        spec, program, sides = Path(folder, "spec.yaml"), f"{folder}/dump", {}
         spec.write_text(text)
-        for form, name in (("python", "preprocess.py"), ("c", ".")):
-            emit = [
-                sys.executable,
-                "-m",
-                "preproc_guard",
-                "emit",
-                spec,
-                "--to",
-                form,
-                "-o",
-                Path(folder, name),
-            ]
-            subprocess.run(emit, check=True, capture_output=True)
-        subprocess.run(
-            ["cc", "-O1", f"-I{folder}", "-o", program, _DRIVER, f"{folder}/preprocess.c"], check=True
-        )
+        if _emit(spec, "python", Path(folder, "preprocess.py")):
+            sides["Python"] = f"{folder}/preprocess.py:preprocess_image"
+        if _emit(spec, "c", Path(folder)):
+            subprocess.run(
+                ["cc", "-O1", f"-I{folder}", "-o", program, _DRIVER, f"{folder}/preprocess.c"], check=True
+            )
+            sides["C"] = f"{program} {{bgr}} {{width}} {{height}} {{output}}"
         config = preproc_guard.load(spec).rknn_config()
         npu = {name: config[name] for name in ("mean_values", "std_values")}
-        sides = {
-            "Python": {
-                "deploy": f"{folder}/preprocess.py:prepare({{image}}, color='bgr')",
-                "deploy_takes": "bgr",
-            },
-            "C": {"deploy": f"{program} {{bgr}} {{width}} {{height}} {{output}}"},
-        }
         found = []
         for name, side in sides.items():
             try:
-                found += [f"{name}: {each}" for each in _objections(str(spec), **side, **npu)]
+                found += [f"{name}: {each}" for each in _objections(str(spec), deploy=side, **npu)]
             except preproc_guard.PreprocGuardError as error:
                 found.append(f"{name}: {error}")
         return [*found, text] if found else []
