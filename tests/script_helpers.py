@@ -20,7 +20,9 @@ PREAMBLE = "import os, sys, cv2, numpy as np\nfrom shared import load, note, pre
 
 def make_project(folder, monkeypatch):
     project = folder / "my project"
-    shutil.copytree(Path(__file__).parent / "scripts", project)
+    shutil.copytree(
+        Path(__file__).parent / "scripts", project, ignore=shutil.ignore_patterns(".*", "__pycache__")
+    )
     (project / "images").mkdir()
     cv2.imwrite(str(project / "images/a.png"), np.full((30, 50, 3), 77, np.uint8))
     (project / "list.txt").write_text("images/a.png\n" * 6)

@@ -176,7 +176,8 @@ def test_luma_is_still_known_under_a_contrast_curve():
 
 @pins("WRAP_RESIDUE")
 def test_a_fractional_mean_still_wraps():
-    assert transform_of(lambda pixel: (pixel - MEAN).astype(np.int32).astype(np.uint8)).cast == "wrapped"
+    transform = transform_of(lambda pixel: (pixel - MEAN).astype(np.int32).astype(np.uint8))
+    assert (transform.cast, transform.gamma) == ("wrapped", None)
 
 
 @pins("CLIP_RESIDUE")
