@@ -24,7 +24,7 @@ help:
 	@echo "make test       run test-core and test-full"
 	@echo "make test-quick the unit tests, in under a minute (core install only)"
 	@echo "make test-core  the tests that need no extra, on the newest numpy and OpenCV"
-	@echo "make test-full  the tests with every extra, on numpy 1.26 (about 6 GB; Linux, Python 3.10 to 3.12)"
+	@echo "make test-full  the tests with extras and the unit tests, on numpy 1.26 (about 6 GB; Linux, Python 3.10 to 3.12)"
 	@echo "make lint       ruff, mypy and import-linter (core install only)"
 	@echo "make docs       rewrite docs/spec.schema.json and the tables of docs/findings.md"
 	@echo "make clean      remove the virtual environments"
@@ -43,7 +43,7 @@ test-core: $(VENV)-core/ready
 
 test-full: $(VENV)-full/ready arm64
 	@$(VENV)-full/$(COMPILE)
-	ARM64_ROOT=$(VENV)-arm64 $(VENV)-full/$(PYTEST) -m "extras or not once"
+	ARM64_ROOT=$(VENV)-arm64 $(VENV)-full/$(PYTEST) -m "extras or quick"
 
 arm64: | uv
 	@command -v qemu-aarch64 >/dev/null && .ci/prepare-arm64 $(VENV)-arm64 \

@@ -33,10 +33,6 @@ AWKWARD_PHOTOS = (
     ("page.png", (600, 32)),
 )
 
-# These test compilers, processes, parsers and pages, which the versions of numpy and OpenCV do not touch.
-RUN_ONCE = re.compile(
-    r"^(device|native|spec/test_(importing|reading|writing)|worker)|test_(aipp|capture|demo|emit_c|html|install|manual|programs|script)"
-)
 # Units, and one pass through each way in. The rest start compilers, browsers or hundreds of processes.
 QUICK = re.compile(
     r"^(findings|pixels|runtime|inspection|targets)/|^spec/test_(?!presets)"
@@ -46,8 +42,6 @@ QUICK = re.compile(
 
 def pytest_itemcollected(item):
     file = item.nodeid.removeprefix("tests/").partition("::")[0]
-    if RUN_ONCE.search(file):
-        item.add_marker(pytest.mark.once)
     if QUICK.search(file) and not (item.get_closest_marker("extras") or item.get_closest_marker("slow")):
         item.add_marker(pytest.mark.quick)
 

@@ -9,8 +9,6 @@ import pytest
 
 from preproc_guard.spec.loading import preset_text
 
-pytestmark = pytest.mark.once
-
 
 def ended(words, limit=None):
     return subprocess.run(

@@ -21,7 +21,6 @@ def test_rockchips_letterbox_is_its_resampler_and_its_rounding():
     assert "geometry.rounding" in warnings(report)
 
 
-@pytest.mark.once
 @pytest.mark.parametrize(
     ("train", "deploy"), list(zip(preset_names()[::3], preset_names()[1::3], strict=False))
 )

@@ -36,7 +36,6 @@ def test_a_dark_16_bit_pgm_stays_dark_and_a_float_tiff_is_not_black(tmp_path):
         read_image(tmp_path / "a.tif", apply_exif=False)
 
 
-@pytest.mark.once
 def test_a_name_that_is_not_unicode(tmp_path, photo_paths):
     shutil.copy(photo_paths[0], os.fsencode(tmp_path) + "/照片.png".encode("gbk"))
     (tmp_path / "f.py").write_text(
@@ -47,7 +46,6 @@ def test_a_name_that_is_not_unicode(tmp_path, photo_paths):
     assert (done.returncode, json.loads(done.stdout)["probes"]["sad"]["images"]["count"]) == (1, 1)
 
 
-@pytest.mark.once
 def test_a_bundle_leaves_out_an_empty_photo(tmp_path, photo_paths):
     (tmp_path / "empty.jpg").touch()
     made = bundle(

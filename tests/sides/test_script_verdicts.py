@@ -13,8 +13,6 @@ from preproc_guard.targets.rknn.model_file import read_rknn_file
 from tests.pipelines import errors, warnings
 from tests.script_helpers import PYTHON, make_project, write
 
-pytestmark = pytest.mark.once
-
 SPEC = """
 version: 1
 size: {height: 32, width: 48}
