@@ -33,7 +33,7 @@ class Outcome:
     findings: tuple[str, ...]
     mean_alarm: bool
     cosine_alarm: bool
-    needs_size: bool = False  # its bare bytes were refused until their size was stated
+    needs_flag: bool = False  # its bare bytes were refused until their size or type was stated
 
     @property
     def is_clean(self) -> bool:
@@ -59,14 +59,18 @@ def baseline_alarms(pair: Pair, photos: Sequence[Path]) -> tuple[bool, bool]:
 
 
 def _check(pair: Pair, arguments: dict[str, Any]) -> tuple[preproc_guard.Report, bool]:
-    """Bare bytes of another size than the model's may be refused. A user then states it, as told to."""
+    """Bare bytes of another size or type than is usual may be refused. A user then states it, as told to."""
     size = f"{pair.deploy.width}x{pair.deploy.height}"
     try:
         return preproc_guard.check(**arguments), False
     except preproc_guard.PreprocGuardError as error:
-        if "--dump-size" not in str(error) or size == f"{pair.train.width}x{pair.train.height}":
+        if "--dump-size" in str(error) and size != f"{pair.train.width}x{pair.train.height}":
+            stated = {"dump_size": size}
+        elif "--dump-dtype" in str(error) and any(fault.family == "dtype" for fault in pair.faults):
+            stated = {"dump_dtype": pair.deploy.array(np.zeros((64, 64, 3), np.uint8)).dtype.name}
+        else:
             raise
-    return preproc_guard.check(**arguments, dump_size=size), True
+    return preproc_guard.check(**arguments | stated), True
 
 
 def score(seed: int, photos: Sequence[Path], index: int) -> Outcome:
@@ -78,12 +82,12 @@ def score(seed: int, photos: Sequence[Path], index: int) -> Outcome:
         alarms = baseline_alarms(pair, [*photos, own_photo] if own_photo else photos)
         arguments = arguments_for(form, pair, own_photo, Path(folder))
         try:
-            report, needs_size = _check(pair, arguments)
+            report, needs_flag = _check(pair, arguments)
         except Exception as error:  # a crash is a miss, and must not lose the other pairs
             return Outcome(*known, "raised", frozenset(), (repr(error),), *alarms)
     errors = frozenset(found.code for found in report.findings if found.severity == "error")
     lines = tuple(f"{found.severity} {found.code}: {found.summary}" for found in report.findings)
-    return Outcome(*known, report.verdict, errors, (*lines, *report.undecided), *alarms, needs_size)
+    return Outcome(*known, report.verdict, errors, (*lines, *report.undecided), *alarms, needs_flag)
 
 
 def missed_targets(outcomes: Sequence[Outcome]) -> list[str]:

@@ -74,7 +74,7 @@ def by_kind(outcomes: Sequence[Outcome]) -> str:
     groups["at a near-boundary size"] = [
         o for o in outcomes if _size(o.pair.train) != _size(RECIPES[o.pair.recipe])
     ]
-    groups["refused until --dump-size was given"] = [o for o in outcomes if o.needs_size]
+    groups["refused until a --dump flag was given"] = [o for o in outcomes if o.needs_flag]
     groups["with a hidden fault"] = [o for o in outcomes if o.truth.hidden]
     for count in sorted({len(o.pair.faults) for o in outcomes}):
         groups[f"{count} planted"] = [o for o in outcomes if len(o.pair.faults) == count]

@@ -76,8 +76,10 @@ def truth_of(pair: Pair, has_shape: bool) -> Truth:
             required.add(_code(pair, fault, has_shape))
     # Another fault can make a pad wrong, or take it away.
     if pad_is_wrong(pair.train, pair.deploy):
-        hidden |= {"padding"} if is_cut else set()
-        required |= set() if is_cut else {"padding.value"}
+        # An upright canvas for a line of text is always filled.
+        is_unseen = is_cut or (pair.deploy.fit == "line" and pair.deploy.width < pair.deploy.height)
+        hidden |= {"padding"} if is_unseen else set()
+        required |= set() if is_unseen else {"padding.value"}
     return Truth(frozenset(required), frozenset(hidden))
 
 

@@ -103,6 +103,12 @@ def _causes(pair: Pair, sizes: Collection[AtSize]) -> list[tuple[type[kinds.Geom
     causes: list[tuple[type[kinds.GeometryDifference], str]] = []
     if ours.size != theirs.size or any((a.x.size, a.y.size) != (b.x.size, b.y.size) for a, b in sizes):
         causes.append((kinds.OtherSize, "geometry.size"))
+    if (
+        causes
+        and (ours.scaling, theirs.fit) == ("line", "stretch")
+        and all(_is_long(b.plan) for _, b in sizes)
+    ):
+        return causes  # At that size, training's own rule would squeeze every source too.
     if ours.fit != theirs.fit:
         return [*causes, (kinds.OtherFit, "geometry.fit")]
     if not causes and any(_scales_differ(a.plan, b.plan) for a, b in sizes):
@@ -122,3 +128,7 @@ def _scales_differ(ours: Plan, theirs: Plan) -> bool:
         return abs(extent(a) - extent(b)) > reach and extent(a) <= tolerances.NARROW_CROP * a.size
 
     return differs(ours.x, theirs.x) or differs(ours.y, theirs.y)
+
+
+def _is_long(plan: Plan) -> bool:
+    return plan.x.source * plan.y.size >= plan.y.source * plan.x.size

@@ -96,6 +96,7 @@ def classify(
     if moved > NEARLY_RIGHT:
         # No std for pixels is below 1, whichever set it was meant to be.
         is_tiny = not npu_is_idle and host == "none" and given.std.max() < 1 < right.std.min()
+        is_tiny |= given.std.max() < 1 and np.allclose(given.std * 255, right.std, rtol=RECIPROCAL_WITHIN)
         if is_tiny or _comes_right(given, 255, right):
             return NormalizationFault.UNITS_TOO_SMALL
         if _comes_right(given, 1 / 255, right):

@@ -79,7 +79,7 @@ class ProbedSide:
         alike = [other.image for other in others if other.shape == sample.shape]
         steps = find_arrangement(smooth, sample.image, self.side.info.model_shape, alike)
         misapplied = find_misapplied_constants(
-            buffers["grey0"].image, buffers["grey255"].image, smooth, steps
+            buffers["grey0"].image, buffers["grey128"].image, buffers["grey255"].image, smooth, steps
         )
         self.learn(steps=(misapplied,) if misapplied else steps)
         solids = {name: self.known.host(buffers[name]) for name in SOLIDS}

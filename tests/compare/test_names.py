@@ -186,3 +186,41 @@ def test_a_buffer_that_holds_no_picture_has_no_stride():
     assert not any(
         code.startswith("stride") for code in errors(check_steps(stretch, lambda _: np.uint8(stale)))
     )
+
+
+def test_two_levels_do_not_show_a_width_for_a_height():
+    def deploy(image):
+        memory = np.zeros((48, 176, 3), np.uint8)
+        memory.ravel()[: 48 * 168 * 3] = np.uint8(stretch(image, size=(168, 48)) / 255).ravel()
+        return memory[:, :168]
+
+    assert "geometry.size" not in errors(check_steps(lambda image: stretch(image, size=(168, 48)), deploy))
+
+
+def test_a_reshape_is_named_where_a_wrap_and_sharpening_roughen_the_ramps():
+    def deploy(path):
+        pixels = stretch(read(path), size=(300, 300))
+        pixels = cv2.addWeighted(pixels, 2, cv2.GaussianBlur(pixels, (0, 0), 1.5), -1, 0)
+        return np.float32(pixels - np.uint8([104, 117, 123])).transpose(2, 0, 1).reshape(1, 300, 300, 3)
+
+    report = preproc_guard.check(train=as_train(lambda image: stretch(image, size=(300, 300))), deploy=deploy)
+    assert {"layout.reshaped", "dtype.wrapped"} <= set(errors(report))
+    assert not {"normalization.layout", "channel-order.gray"} & set(errors(report))
+
+
+def test_a_line_of_text_on_an_upright_canvas_has_only_another_size():
+    def line(image, width, height):
+        kept = min(width, int(np.ceil(height * image.shape[1] / image.shape[0])))
+        return np.pad(stretch(image, size=(kept, height)), ((0, 0), (0, width - kept), (0, 0)))
+
+    report = check_steps(lambda image: line(image, 320, 48), lambda image: line(image, 48, 320))
+    assert errors(report) == ["geometry.size"]
+
+
+def test_rows_that_are_written_two_rows_apart():
+    def deploy(image):
+        memory = np.zeros((32, 64, 3), np.uint8)
+        memory[:, :32] = stretch(image, size=(32, 32))
+        return memory.reshape(64, 32, 3)[:32]
+
+    assert errors(check_steps(lambda image: stretch(image, size=(32, 32)), deploy)) == ["stride.padded"]

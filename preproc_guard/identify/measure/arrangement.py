@@ -105,17 +105,21 @@ def rearrange(image: Array, steps: Sequence[Rearrangement]) -> Array:
 def find_arrangement(
     smooth: Sequence[Array], textured: Array, model: Shape | None, others: Sequence[Array] = ()
 ) -> tuple[Rearrangement, ...]:
-    """The steps that clearly make the smooth probes smooth again, if any. The two ramps come first.
+    """The steps that clearly make the smooth probes smooth again, if any. Those are two ramps, and red.
 
     `others` are for sources of other shapes, which tell unused columns from pad.
     """
     if all(np.array_equal(textured, image) for image in smooth):
         return ()  # No picture arrives, so nothing shows an order.
+    if spaced := _spaced_rows([*smooth, textured, *others]):
+        return spaced
     reshapes: list[tuple[Rearrangement, ...]] = [()]
     if textured.shape[2] > 1:
         reshapes += [(Reshaped(holds_planes=True),), (Reshaped(holds_planes=False),)]
     candidates = list(reshapes)
-    if textured.shape[0] != textured.shape[1]:
+    # Where only a few levels survive, most probes are flat in any order, and only the scene can tell.
+    is_refolded = roughness(Refolded().undo(textured)) < roughness(textured)
+    if textured.shape[0] != textured.shape[1] and is_refolded and _has_levels(textured):
         candidates.append((Refolded(),))
     for reshape in reshapes:
         for stride in _strides(rearrange(textured, reshape), model):
@@ -142,6 +146,10 @@ def find_arrangement(
         for steps, value in totals.items()
     }
     best = min(cost, key=cost.__getitem__)
+    # Wrapped values can make the ramps rough in any order. Red is still one colour in the right one alone.
+    best = best or next(
+        (steps for steps in reshapes if not np.ptp(rearrange(smooth[-1], steps), (0, 1)).any()), ()
+    )
     _log.debug("The smoothest order of pixels is kept, of %s", cost)
     if any(isinstance(step, Restrided) for step in best):
         # Planes that slid apart are each as smooth as before.
@@ -161,12 +169,14 @@ def _oddity(step: Rearrangement) -> int:
 
 
 def find_misapplied_constants(
-    black: Array, white: Array, smooth: Sequence[Array], rival: Sequence[Rearrangement]
+    black: Array, grey: Array, white: Array, smooth: Sequence[Array], rival: Sequence[Rearrangement]
 ) -> MisappliedConstants | None:
     """On greys it looks just like a reshape, so it must also leave the smooth probes as smooth as `rival`."""
     picture = black != white
     if black.shape[2] < 2 or black.dtype.kind != "f" or not picture.any(axis=(0, 1)).all():
         return None
+    if ((grey - black) * (white - grey) < 0).any():
+        return None  # The values wrap, so no constants describe them.
     for holds_planes in (True, False):
         taken = MisappliedConstants.channels_taken(black.shape, holds_planes)
         parts = [picture & (taken == channel) for channel in range(black.shape[2])]
@@ -261,3 +271,22 @@ def _skipped_rows(images: Sequence[Array]) -> tuple[Rearrangement, ...]:
         if pitch > width and pitch % width == 0 and used.size and used[-1] + 1 == -(-height * width // pitch):
             return (Restrided(width * channels, pitch * channels, width * channels, planar=False),)
     return ()
+
+
+def _spaced_rows(images: Sequence[Array]) -> tuple[Rearrangement, ...]:
+    """Rows that were written several whole rows apart: cleared ones lie between them."""
+    height, width, channels = images[0].shape
+    used = np.flatnonzero(np.any([image.any(axis=(1, 2)) for image in images], axis=0))
+    for pitch in _SMALL_ALIGNMENTS:
+        if (
+            pitch > width
+            and pitch % width == 0
+            and np.array_equal(used, np.arange(0, height, pitch // width))
+        ):
+            return (Restrided(pitch * channels, width * channels, width * channels, planar=False),)
+    return ()
+
+
+def _has_levels(scene: Array) -> bool:
+    """Pixels that were divided by 255 and cut to integers keep only two."""
+    return len(np.unique(scene[::3, ::3])) > 2
