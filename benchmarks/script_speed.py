@@ -26,7 +26,7 @@ def prepare(bgr):
     canvas[top : top + height, left : left + width] = cv2.resize(bgr, (width, height))
     return cv2.cvtColor(canvas, cv2.COLOR_BGR2RGB)[None]
 """
-RKNN = "from rknnlite.api import RKNNLite\nnpu = RKNNLite()\nnpu.load_rknn('m.rknn')\n"
+RKNN = "from rknnlite.api import RKNNLite\nnpu = RKNNLite()\nnpu.load_rknn('m.rknn')\nnpu.init_runtime()\n"
 FILE = RKNN + "npu.inference([prepare(cv2.imread('x.jpg'))])"
 # Each script is its start-up, which is timed alone, and the rest.
 SCRIPTS = {
