@@ -52,6 +52,8 @@ def check(
     roi: bool = False,
     train_python: FilePath | None = None,
     deploy_python: FilePath | None = None,
+    outputs: bool = False,
+    onnx: FilePath | None = None,
 ) -> Report:
     """Probe the training and deployed preprocessing, and report each way in which they differ.
 
@@ -73,6 +75,8 @@ def check(
         allow, strict, tolerance: Codes to lower to warnings, whether those fail, and a limit in grey levels.
         simulate: Take the NPU's stage from the toolkit's simulator.
         roi: The sides are functions of (image, boxes).
+        outputs, onnx: Also answer deployment's inference with planted objects, and check what it makes of
+            them. It will act on those. The ONNX model tells the head better than a .rknn file does.
 
     Raises:
         PreprocGuardError: For bad input, or a side that cannot run. A mismatch is in the report instead.
@@ -98,6 +102,8 @@ def run_check(
         raise PreprocGuardError(f"--jobs takes a whole number, 1 or more, not {jobs!r}.")
     if simulate and (roi or arguments.aipp is not None):
         raise PreprocGuardError(f"--simulate does not go with --{'roi' if roi else 'aipp'}.")
+    if roi and (arguments.outputs or arguments.onnx):
+        raise PreprocGuardError("--outputs and --onnx do not go with --roi.")
     if roi:
         from preproc_guard.api.regions import check_regions
 

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from preproc_guard.api.later_calls import later_calls, news_of
+from preproc_guard.api.outputs import OutputsRequest, check_outputs, seems_a_detector
+from preproc_guard.api.second_stage import reach_second_stage
 from preproc_guard.compare.comparing import Comparison, compare
 from preproc_guard.compare.frames import find_frame_faults
 from preproc_guard.compare.pair import Pair
@@ -52,7 +54,10 @@ _PREVIEWS = 3
 _NEXT_STEPS: tuple[str, ...] = (
     "Run again with --images on your own photos, and --source-size at your camera's size.",
     "If accuracy is still low, `preproc-guard impact` with --onnx and --images measures quantisation.",
-    "If that costs little, look at the code that decodes the outputs.",
+)
+_LOOK_AT_DECODING = "If that costs little, look at the code that decodes the outputs."
+_TRY_OUTPUTS = (
+    "Add --outputs to check the way back too: how the outputs are decoded and mapped to the source."
 )
 _BEYOND_THE_HOST = NotChecked(Topic.MODEL, "The model itself, its quantisation, and whatever the board adds.")
 
@@ -70,6 +75,7 @@ class CheckRequest:
     jobs: int = field(default_factory=usable_cores)
     progress: PhotoProgress | None = None
     wants_previews: bool = False
+    outputs: OutputsRequest | None = None
 
 
 @dataclass(frozen=True)
@@ -80,12 +86,17 @@ class Diagnosis:
     sides: Sequence[ProbedSide] = ()
     pair: Pair | None = None
     """The reference and deployment, where they could be compared."""
+    suggests_outputs: bool = False
 
     def report(self, settings: CheckSettings, beyond: NotChecked = _BEYOND_THE_HOST) -> Report:
         found = Collector(*self.found.entries, beyond if self.sides else None)
         steps = _NEXT_STEPS if found.verdict(settings) == "match" else ()
         if steps and self.figures["probes"].sad.images:
             steps = steps[1:]
+        if self.suggests_outputs:
+            steps = (*steps, _TRY_OUTPUTS)
+        elif steps and not self.figures.get("outputs"):
+            steps = (*steps, _LOOK_AT_DECODING)
         return Report(**found.conclusion(settings), **self.figures, next_steps=steps)
 
 
@@ -96,7 +107,7 @@ def diagnose(request: CheckRequest) -> Diagnosis:
             EXPECTED_WARNINGS_OFF,
             TemporaryDirectory(prefix="preproc-guard-") as folder,
         ):
-            diagnosis = _diagnose_any_source(request, Path(folder))
+            diagnosis = _diagnose_both_ways(request, Path(folder))
         diagnosis.found.add(*(finding for side in request.sides.values() for finding in side.info.findings))
     except BlockingFaultError as error:
         sides = {
@@ -105,6 +116,34 @@ def diagnose(request: CheckRequest) -> Diagnosis:
         gap = NotChecked(Topic.EVERYTHING, "Everything else: this fault leaves no whole picture to measure.")
         diagnosis = Diagnosis(Collector(error.finding, gap), {"sides": sides})
     diagnosis.found.add(*request.facts.judge(diagnosis.pair))
+    return diagnosis
+
+
+def _diagnose_both_ways(request: CheckRequest, folder: Path) -> Diagnosis:
+    wanted, photos = request.outputs, request.photos
+    if wanted is None:
+        diagnosis = _diagnose_any_source(request, folder)
+        pair = diagnosis.pair
+        is_own = pair and not pair.observed.info.is_spec
+        return replace(
+            diagnosis, suggests_outputs=bool(pair and is_own and seems_a_detector(pair, request.facts))
+        )
+    script, stage = wanted.script, None
+    if script and script.worker.runner.settings["model"]:
+        stage = reach_second_stage(script, wanted.onnx, photos, request.spec, folder)
+    if stage:
+        # The photos and --onnx were the detector's.
+        wanted, sides = (
+            replace(wanted, onnx=None, is_second_stage=True),
+            {**request.sides, "deploy": stage.side},
+        )
+        request = replace(request, sides=sides, photos=(), source_sizes=stage.sizes or request.source_sizes)
+    diagnosis = _diagnose_any_source(request, folder)
+    diagnosis.found.add(*(stage.entries if stage else ()))
+    side = diagnosis.sides[-1].side
+    diagnosis.figures["outputs"] = check_outputs(
+        wanted, side, diagnosis.pair, request.facts, photos, folder, diagnosis.found
+    )
     return diagnosis
 
 

@@ -15,6 +15,7 @@ from preproc_guard.api.arguments import (
     parse_source_sizes,
 )
 from preproc_guard.api.diagnose import CheckRequest
+from preproc_guard.api.outputs import OutputsRequest
 from preproc_guard.arrays import Shape
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.inspection.model_facts import ModelFacts
@@ -26,8 +27,10 @@ from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
 from preproc_guard.sides.running import FunctionHosts, paths_to_guard
 from preproc_guard.sides.script.conversion import recorded_conversion
+from preproc_guard.sides.script.side import ScriptSide
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Layout, Spec
+from preproc_guard.targets.conversion.onnx_model import OnnxModel
 from preproc_guard.targets.rknn.model_file import read_rknn_file
 
 FilePath = str | PathLike[str]
@@ -61,6 +64,8 @@ class Arguments:
     tolerance: float | None = None
     train_python: FilePath | None = None
     deploy_python: FilePath | None = None
+    outputs: bool = False
+    onnx: FilePath | None = None
 
     def load_spec(self) -> Spec | None:
         if self.spec is None and (self.train is None or self.deploy is None):
@@ -91,6 +96,9 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
     sizes = parse_source_sizes(given.source_size)
     flags = flag_constants(given.mean_values, given.std_values)
     file = read_rknn_file(given.rknn) if given.rknn else None
+    if given.onnx is not None and not given.outputs:
+        raise PreprocGuardError("--onnx describes the model's outputs, so it needs --outputs.")
+    onnx = None if given.onnx is None else OnnxModel(Path(given.onnx))
     hosts = FunctionHosts(paths_to_guard(photos))
     hints = Hints(
         given.model, given.input, loaded.rknn.platform if loaded else None, photos=photos, hosts=hosts
@@ -114,9 +122,10 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
                 raise PreprocGuardError(f"--{role}-python needs --{role}, the code to run in it.")
             if named is None:
                 return _own_side(loaded, spec, role)
-            side = open_side(
-                named, role, takes=takes, hints=replace(hints, dumps=stated[role], python=python)
+            own = replace(
+                hints, dumps=stated[role], python=python, may_answer=given.outputs and role == "deploy"
             )
+            side = open_side(named, role, takes=takes, hints=own)
             if isinstance(side, BufferSide):
                 side.expect(expected_shape(loaded, facts, role))
             return stack.enter_context(closing(side))
@@ -125,13 +134,15 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
         sides["train"] = opened(given.train, "train", given.train_takes, given.train_python)
         sides["deploy"] = opened(given.deploy, "deploy", given.deploy_takes, given.deploy_python)
         refuse_idle_flags(sides.values(), dump_flags, None if conversion else given.model)
+        script = sides["deploy"] if isinstance(sides["deploy"], ScriptSide) else None
+        outputs = OutputsRequest(script, onnx) if given.outputs else None
         if declared:
             sides["deploy"] = DeclaredSide(sides["deploy"], declared)
         if given.aipp is not None:
             from preproc_guard.sides.aipp import behind_aipp
 
             sides["deploy"] = behind_aipp(sides["deploy"], given.aipp, loaded, given.input)
-        yield CheckRequest(sides, settings, loaded, facts, photos, sizes)
+        yield CheckRequest(sides, settings, loaded, facts, photos, sizes, outputs=outputs)
 
 
 def expected_shape(spec: Spec | None, facts: ModelFacts, role: Role) -> Shape | None:

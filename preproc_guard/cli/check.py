@@ -13,7 +13,9 @@ EXAMPLES = (
     "--deploy-takes bgr",
     'preproc-guard check yolov8 --deploy "python infer.py" --convert "python convert.py"',
     'preproc-guard check yolov8 --deploy "./app {image} {output}" --rknn model.rknn',
+    'preproc-guard check yolov8 --deploy "python infer.py" --outputs',
 )
+_OUTPUTS = "Also check decoding, and mapping back. Your code runs on past its inference, on invented objects."
 
 
 def check(
@@ -23,6 +25,8 @@ def check(
     roi: Annotated[
         bool, flag("--roi", "The sides crop regions: they are functions of (image, boxes).")
     ] = False,
+    outputs: Annotated[bool, flag("--outputs", _OUTPUTS)] = False,
+    onnx: Annotated[str | None, text("MODEL.onnx", "With --outputs: the model before conversion.")] = None,
     allow: options.Allow = None,
     strict: options.Strict = False,
     simulate: Annotated[
@@ -42,7 +46,9 @@ def check(
     from preproc_guard.api.checking import run_check
     from preproc_guard.api.opening import Arguments
 
-    arguments = Arguments(**sides, aipp=aipp, allow=options.words(allow), strict=strict or None)
+    arguments = Arguments(
+        **sides, aipp=aipp, outputs=outputs, onnx=onnx, allow=options.words(allow), strict=strict or None
+    )
     with photo_bar() as progress:
         report = run_check(arguments, simulate, jobs, roi, progress, wants_previews=bool(page))
     return output.show_report(report, as_json, verbose, page, "check")

@@ -40,10 +40,10 @@ def emit(
 
     loaded = load_spec(spec)
     files = generate_files(loaded, target, "." if destination == "-" else destination)
-    if loaded.roi and target != "aipp" and not check:
-        output.write(
-            "note: this code does not cut boxes as the spec's `roi` says. `pre.crops` does.\n", to_stderr=True
-        )
+    if (loaded.roi or loaded.align) and target != "aipp" and not check:
+        step = "cut boxes as the spec's `roi`" if loaded.roi else "align faces as the spec's `align`"
+        method = "crops" if loaded.roi else "aligned"
+        output.write(f"note: this code does not {step} says. `pre.{method}` does.\n", to_stderr=True)
     if destination == "-":
         if len(files) > 1:
             raise PreprocGuardError(f"--to {target} writes {len(files)} files. Give -o a folder.")

@@ -65,7 +65,7 @@ def _takes_frames(spec: Spec) -> bool:
 def _frame_crop(spec: Spec) -> tuple[int, int] | None:
     """Where the model's input starts in the camera's buffer, if AIPP can simply cut it out."""
     camera = spec.source
-    if camera is None or not _takes_frames(spec) or spec.orientation != "none" or spec.roi:
+    if camera is None or not _takes_frames(spec) or spec.orientation != "none" or spec.roi or spec.align:
         return None
     if camera.padded == spec.size or not _is_within_limits(camera.padded):
         return None
@@ -91,6 +91,8 @@ def _steps(spec: Spec) -> Iterator[str]:
         yield f"Turn it: {spec.orientation}."
     if spec.roi:
         yield "Cut out each box, as the spec's `roi` says."
+    if spec.align:
+        yield "Warp each face, as the spec's `align` says."
     if spec.resize.fit != "none":
         stated = (f"{name}: {_words(value)}" for name, value in spec.resize.stated().items())
         yield f"Bring it to {size} ({', '.join(stated)})."

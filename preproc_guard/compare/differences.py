@@ -10,6 +10,8 @@ from preproc_guard.findings.normalization import Constants, NormalizationFault
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.boxes.recipe import BoxFormat, Cutter
 from preproc_guard.identify.measure.arrangement import MisappliedConstants, Rearrangement
+from preproc_guard.identify.outputs.placing import Placement
+from preproc_guard.identify.outputs.recovered import LabelUse, Misreading
 from preproc_guard.identify.sizes import RecoveredSize
 from preproc_guard.probes.patterns import HOLDOUT
 from preproc_guard.probes.probe import Probe, SourceSize
@@ -324,6 +326,24 @@ class UnexplainedCrops(Difference):
     edges: Array
     """Of the worst box."""
     mask: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class MisreadOutputs(Difference):
+    misreading: Misreading
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherLabels(Difference):
+    use: LabelUse
+    classes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherMapping(Difference):
+    placement: Placement
+    fits_only: SourceSize | None = None
+    """The one source size that its constants are right for."""
 
 
 # A difference is dropped where one of these was found first, since that one accounts for it.

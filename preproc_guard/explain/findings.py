@@ -6,7 +6,7 @@ from typing import Any, Literal
 from preproc_guard.compare import differences as kinds
 from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.pair import Pair
-from preproc_guard.explain import crops, layout, picture, values
+from preproc_guard.explain import crops, decoding, layout, mapping, picture, values
 from preproc_guard.explain.unexplained import unexplained
 from preproc_guard.explain.words import Wording
 from preproc_guard.findings.finding import Finding
@@ -53,6 +53,9 @@ WORDINGS: dict[type[Difference], Callable[[Any, Any], Wording]] = {
     kinds.CutterDifference: crops.cutter,
     kinds.UnexplainedCrops: crops.unexplained,
     kinds.UnexplainedEdges: crops.unexplained_edges,
+    kinds.MisreadOutputs: decoding.misread,
+    kinds.OtherLabels: decoding.labels,
+    kinds.OtherMapping: mapping.mapping,
 }
 
 
@@ -72,7 +75,8 @@ def _finding(found: Difference, pair: Pair) -> Finding:
             shown = "shown" if there.is_error else "hidden"
             harm = f"moves {there.mean:.1f} levels on average" if there.is_error else "does no harm"
             evidence += f" At your source size, {source}, it {harm}."
-    fix, location = words.setting or (words.fix, pair.observed.info.location if words.is_in_code else None)
+    place = (words.location or pair.observed.info.location) if words.is_in_code else None
+    fix, location = words.setting or (words.fix, place)
     return Finding(
         code=found.code,
         severity="error" if found.is_error else "warning",

@@ -51,6 +51,8 @@ class Wording(NamedTuple):
     setting: Setting | None = None
     """The fix in the terms of the NPU's own config file, where it has one."""
     is_in_code: bool = True
+    location: str | None = None
+    """A nearer place than the side's inference."""
 
 
 def nouns(pair: Pair) -> tuple[str, str]:

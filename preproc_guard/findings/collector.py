@@ -26,6 +26,10 @@ class Topic(Enum):
     OTHER_CODE = auto()
     OTHER_INPUTS = auto()
     """Other models, inputs, frames, and images of a batch."""
+    RESULTS = auto()
+    """All that is done with the model's outputs."""
+    DECODING = auto()
+    MAPPING = auto()
     CALIBRATION = auto()
     MODEL = auto()
     HARDWARE = auto()
@@ -81,6 +85,12 @@ class Collector:
 
     def of(self, kind: type[_Kind]) -> list[_Kind]:
         return [each for each in self.entries if isinstance(each, kind)]
+
+    def drop(self, topic: Topic) -> None:
+        """What was not checked of that topic is checked after all."""
+        self.entries = [
+            each for each in self.entries if not (isinstance(each, NotChecked) and each.topic is topic)
+        ]
 
     def revise(self, change: Callable[[Finding], Finding]) -> None:
         self.entries = [change(each) if isinstance(each, Finding) else each for each in self.entries]

@@ -13,6 +13,7 @@ from preproc_guard.identify.measure.arrangement import Rearrangement, Reshaped, 
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
 from preproc_guard.identify.outline import Outline, outline_of
+from preproc_guard.identify.outputs.recovered import RecoveredOutputs
 from preproc_guard.identify.sizes import RecoveredSize, SizeResult
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.sides.base import SideInfo
@@ -73,6 +74,7 @@ class Recovered:
     at_stated_sizes: Mapping[SourceSize, Buffer] = field(default_factory=dict)
     """The scene at each size that the user named, before any other probe could leave a trace."""
     cropping: Cropping | None = None
+    outputs: RecoveredOutputs | None = None
 
     @property
     def noun(self) -> str:

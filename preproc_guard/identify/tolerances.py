@@ -125,6 +125,16 @@ SAME_CROP_PAD: Levels = 0.51
 ENOUGH_BOXES: Portion = 0.75
 """Of the unseen boxes must be answered. Each shape is a fifth of them."""
 
+# Outputs
+SAME_CANVAS: Levels = 0.8
+"""Between a canvas and the probe's ramps. The ramps are whole levels, and a resize rounds again."""
+SAME_OBJECT: Length = 1.6
+"""In the model's pixels. A decoder may cut a box to whole ones, and round the pad the other way."""
+DRAWN_PIXEL: Length = 1.2
+"""In the drawn picture's pixels, where a coordinate is cut to a whole one again."""
+SAME_MAP: Length = 2.0
+"""In the model's pixels, at the picture's corners, which lie beyond the boxes that a map is fitted to."""
+
 # Comparing
 FLOAT16_NOISE: Levels = 0.25
 """float16 holds 11 bits, and a normalised pixel is rounded to them up to three times."""

@@ -10,7 +10,6 @@ from preproc_guard.api.diagnose import diagnose
 from preproc_guard.api.opening import Arguments, open_sides
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.impact.metric import Metric
-from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.report import ImpactReport, PhotoSample
 from preproc_guard.impact.scene import ComparedSides
 from preproc_guard.impact.simulation import Simulation
@@ -22,6 +21,7 @@ from preproc_guard.sides.running import FunctionHosts
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
 from preproc_guard.targets.conversion.build import Progress
 from preproc_guard.targets.conversion.calibration import even_spread
+from preproc_guard.targets.conversion.onnx_model import OnnxModel
 from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT
 
 _MOST_DIAGNOSED = 32

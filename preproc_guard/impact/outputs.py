@@ -7,6 +7,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.heads.plain import map_axes
 from preproc_guard.impact.report import Task
 
 _COARSEST_MAP = 8
@@ -62,7 +63,7 @@ def _likely_task(examples: Sequence[Array], image: Shape) -> Task:
     if all(_is_vector(each) and (each.size == 1) == _is_whole(each) for each in examples):
         return "classify"
     first = examples[0]
-    sizes = _map_axes(first, image)
+    sizes = map_axes(first.shape, (image.width, image.height))
     if sizes is None or any(each.shape != first.shape for each in examples):
         return "other"
     is_fine = first.shape[sizes[0]] * _COARSEST_MAP >= image.height
@@ -76,7 +77,9 @@ def _read_as(name: str, values: Array, image: Shape, task: Task) -> ModelOutput:
     if task == "classify" and _is_vector(values):
         return ModelOutput(name, values.shape, task, None, _is_whole(values) and values.size == 1, threshold)
     if task == "segment" and values.ndim >= 2 and not _is_vector(values):
-        axis = _class_axis(values, _map_axes(values, image) or (values.ndim - 2, values.ndim - 1))
+        axis = _class_axis(
+            values, map_axes(values.shape, (image.width, image.height)) or (values.ndim - 2, values.ndim - 1)
+        )
         return ModelOutput(name, values.shape, task, axis, _is_whole(values) and axis is None, threshold)
     return ModelOutput(name, values.shape, "other")
 
@@ -89,14 +92,5 @@ def _is_whole(values: Array) -> bool:
     return values.dtype.kind in "uib"
 
 
-def _map_axes(values: Array, image: Shape) -> tuple[int, int] | None:
-    """The two neighbouring axes that have the input's proportions."""
-    for axis in range(values.ndim - 2, max(values.ndim - 4, -1), -1):
-        height, width = values.shape[axis : axis + 2]
-        if min(height, width) > 1 and abs(height * image.width / image.height - width) <= 1:
-            return axis, axis + 1
-    return None
-
-
-def _class_axis(values: Array, map_axes: tuple[int, int]) -> int | None:
-    return next((axis for axis, size in enumerate(values.shape) if size > 1 and axis not in map_axes), None)
+def _class_axis(values: Array, sides: tuple[int, int]) -> int | None:
+    return next((axis for axis, size in enumerate(values.shape) if size > 1 and axis not in sides), None)

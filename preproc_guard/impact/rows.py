@@ -8,12 +8,12 @@ from preproc_guard.arrays import Array
 from preproc_guard.findings.finding import Finding
 from preproc_guard.impact.measures import AccuracyTotals, OutputTotals
 from preproc_guard.impact.metric import Geometry, Metric, MetricTotals
-from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.outputs import ModelOutput
 from preproc_guard.impact.replaying.findings import Replays
 from preproc_guard.impact.report import Row, RowKind
 from preproc_guard.impact.scene import ComparedSides, NoFigureError, PhotoPair
 from preproc_guard.impact.simulation import Simulation, simulate
+from preproc_guard.targets.conversion.onnx_model import OnnxModel
 
 RowRun = Callable[[PhotoPair, list[Array]], list[Array]]
 """From a photo and the reference's outputs to the row's own."""

@@ -9,12 +9,12 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ImageError, ModelError
-from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.scene import ComparedSides, NoFigureError
 from preproc_guard.probes.photos import Photo
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.conversion.build import BuiltModel, Progress, built_model
 from preproc_guard.targets.conversion.config import toolkit_config
+from preproc_guard.targets.conversion.onnx_model import OnnxModel
 
 _COLORS = {1: "gray", 3: "rgb"}
 _FED_AS_IT_IS = (np.uint8, np.int8, np.float32)

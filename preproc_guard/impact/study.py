@@ -13,7 +13,6 @@ from preproc_guard.errors import ImageError, PreprocGuardError
 from preproc_guard.impact.judging import Judge
 from preproc_guard.impact.labels import Labels, class_folders, index_classes, read_classes
 from preproc_guard.impact.metric import Metric, counts_in_hundredths
-from preproc_guard.impact.onnx_model import OnnxModel
 from preproc_guard.impact.outputs import ModelOutput, describe_outputs
 from preproc_guard.impact.report import ImpactReport, ModelSummary, OutputSummary, PhotoSample, Row, Task
 from preproc_guard.impact.rows import RowTotals, plan_rows
@@ -22,6 +21,7 @@ from preproc_guard.impact.simulation import Simulation
 from preproc_guard.probes.photos import Photo
 from preproc_guard.reports.model import Report
 from preproc_guard.targets.conversion.build import Progress
+from preproc_guard.targets.conversion.onnx_model import OnnxModel
 
 
 @dataclass(frozen=True)

@@ -151,6 +151,22 @@ class Preview(Record):
     hottest: float | None = None
 
 
+class OutputsPicture(Record):
+    """Rows are x1, y1, x2, y2 or x, y, in source pixels."""
+
+    subject: str
+    source: tuple[int, int]
+    planted: tuple[tuple[float, ...], ...]
+    seen: tuple[tuple[float, ...], ...]
+
+
+class OutputsSummary(Record):
+    head: str | None
+    seen_as: str | None
+    """Where the results were found: "drawn", "shown", "printed", "returned" or "cropped"."""
+    pictures: tuple[OutputsPicture, ...] = ()
+
+
 class Report(Record):
     """What `check` returns. It is frozen, and its attributes are the keys of `--json`."""
 
@@ -169,6 +185,8 @@ class Report(Record):
     """By "train" and "deploy", and "spec" where both are compared with one."""
     probes: ProbeFigures | None = None
     proof: Proof | None = None
+    outputs: OutputsSummary | None = None
+    """With `--outputs`."""
     previews: tuple[Preview, ...] = Field((), exclude=True, repr=False)
     """Only made for a page, and never part of the JSON."""
 

@@ -32,7 +32,9 @@ def effects(finding: Finding) -> Iterator[str]:
             f"mean {level(size.mean)}, max {level(size.max)} grey levels, "
             f"{percent(size.share_beyond_tolerance)} of values beyond tolerance"
         )
-    if finding.box_shift_px:
+    if finding.box_shift_px and finding.family in ("decoding", "mapping"):
+        yield f"results are up to {finding.box_shift_px:.1f} source pixels off"
+    elif finding.box_shift_px:
         yield f"the picture moves by up to {finding.box_shift_px:.1f} source pixels"
     if finding.at_source_size:
         yield _AT_SOURCE_SIZE[finding.at_source_size]

@@ -52,9 +52,13 @@ def crop_boxes(
             y = grid.positions(top, bottom, height, rows, roi.sampling_ratio)
             sampled = turned(sample(pixels, x, y, border, outside), source.turn)
             crop[...] = sampled if source.color == spec.color else sampled[..., ::-1]
+    return for_the_npu(spec, normalizer, batch)
+
+
+def for_the_npu(spec: Spec, normalizer: Normalizer, batch: Array) -> Array:
     if spec.rknn.normalize_on == "npu":
         return batch
-    normalized = np.empty(shape, np.float32)
+    normalized = np.empty(batch.shape, np.float32)
     for crop, out in zip(batch, normalized, strict=True):
         normalizer.interleaved(crop, out)
     return normalized

@@ -8,6 +8,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ImageError, PreprocGuardError
+from preproc_guard.runtime.aligning import align_faces
 from preproc_guard.runtime.cropping import crop_boxes
 from preproc_guard.runtime.fitting import Fitter, pixel_type
 from preproc_guard.runtime.frame import Frame
@@ -110,6 +111,13 @@ class Preprocessor:
         `boxes` is (N, 4). Further columns, such as a score and a class, are ignored.
         """
         return crop_boxes(self._spec, self._normalizer, image, boxes, color)
+
+    def aligned(self, image: ImageInput, landmarks: Any, color: InputColor | None = None) -> Array:
+        """One crop per face, by the spec's `align`: (N, H, W, C), for a model built with `rknn_config`.
+
+        `landmarks` is (N, points, 2), in the image's pixels. A further column, such as a score, is ignored.
+        """
+        return align_faces(self._spec, self._normalizer, image, landmarks, color)
 
     def tensor(self, image: ImageInput, color: InputColor | None = None) -> Array:
         """What the first layer sees: float32, normalised, in the spec's layout, with a batch axis.

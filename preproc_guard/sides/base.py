@@ -18,6 +18,7 @@ from preproc_guard.targets.rknn.conversion_record import Conversion
 from preproc_guard.targets.rknn.model_file import RknnModel
 from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.worker.images import InputImage
+from preproc_guard.worker.reactions import Question, Reaction
 
 Role = Literal["train", "deploy"]
 Takes = Literal["path", "pil", "bgr", "rgb", "frame"]
@@ -102,6 +103,11 @@ class SideInfo:
     """What its dumps seem to hold, where no file or flag says and the model takes another."""
     may_refuse_png: bool = False
     """It decodes files with a library of its own choice."""
+    can_react: bool = False
+    """Its inference can be answered with designed outputs."""
+    is_offline: bool = False
+    onnx_file: str | None = None
+    """The model that it runs in onnxruntime."""
     is_spec: bool = False
     """It is none of the user's code."""
     not_checked: tuple[NotChecked, ...] = ()
@@ -131,6 +137,10 @@ class Side(ABC):
     def answer_after(self, first: InputImage, image: InputImage) -> list[Output]:
         """For a side that is started anew for each image: what it gives where one run meets both."""
         return []
+
+    def react(self, image: InputImage, question: Question) -> Reaction | None:
+        """What it does with designed outputs. None for a side that ends before the inference."""
+        return None
 
     def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
         """Tell it the shape of the model's input. Unless that is certain, what it knows already stands."""
@@ -169,6 +179,9 @@ class SideWrapper(Side):
     @property
     def info(self) -> SideInfo:
         return self._side.info
+
+    def react(self, image: InputImage, question: Question) -> Reaction | None:
+        return self._side.react(image, question)
 
     def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
         self._side.expect(shape, is_certain=is_certain)

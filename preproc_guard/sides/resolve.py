@@ -5,7 +5,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -25,6 +25,7 @@ from preproc_guard.sides.program import ProgramSide, open_program, split_command
 from preproc_guard.sides.references import is_reference
 from preproc_guard.sides.running import FunctionHosts, find_python
 from preproc_guard.sides.script.command import is_script
+from preproc_guard.sides.script.inferring_function import InferringFunctionSide
 from preproc_guard.sides.script.side import ScriptSide
 from preproc_guard.spec.loading import load_spec, preset_names
 from preproc_guard.spec.model import Spec
@@ -60,6 +61,13 @@ class Hints:
     hosts: FunctionHosts = field(default_factory=FunctionHosts)
     """Whoever makes the hints closes these."""
     crops: bool = False
+    may_answer: bool = False
+    """Its inference is to be answered with designed outputs."""
+
+    @property
+    def for_scripts(self) -> dict[str, Any]:
+        wanted = {"model": self.model, "input_name": self.input_name, "platform": self.platform}
+        return {**wanted, "guarded": self.hosts.guarded, "may_answer": self.may_answer}
 
 
 def open_side(given: SideLike, role: Role, *, takes: Takes | None = None, hints: Hints | None = None) -> Side:
@@ -72,7 +80,7 @@ def open_side(given: SideLike, role: Role, *, takes: Takes | None = None, hints:
         side = _open(given, label, role, takes, python, hints)
         with ExitStack() as refused:
             refused.callback(side.close)
-            if takes and not isinstance(side, FunctionSide):
+            if takes and not isinstance(side, FunctionSide | InferringFunctionSide):
                 raise SideError(f"--{role}-takes is for functions, and this is a {side.info.form}.")
             if python and not isinstance(side, FunctionSide | ScriptSide):
                 raise SideError(
@@ -113,7 +121,7 @@ def _open(
     if os.path.exists(label):  # noqa: PTH110  Path.exists raises on text too long to be a name.
         return _open_path(Path(label), label, role, hints)
     if is_reference(label) and not _only_mentions_a_reference(label):
-        return function(label)
+        return (hints.may_answer and _if_it_infers(label, takes, python, hints)) or function(label)
     if len(label.split()) > 1:
         return _open_command(label, role, python, hints)
     if label.lower().endswith((*_SPEC_SUFFIXES, ".py")):
@@ -122,6 +130,19 @@ def _open(
         raise SideError("There is no such file or folder.")
     close = difflib.get_close_matches(label.lower(), preset_names(), n=1)
     raise SideError(f"Did you mean the preset {close[0]}? {_FORMS}" if close else _FORMS)
+
+
+def _if_it_infers(reference: str, takes: Takes | None, python: str | None, hints: Hints) -> Side | None:
+    if takes == "frame" or os.name != "posix":
+        return None
+    with ExitStack() as unused:
+        side = unused.enter_context(
+            closing(InferringFunctionSide(reference, takes, python, **hints.for_scripts))
+        )
+        if not side.infers():
+            return None
+        unused.pop_all()
+    return side
 
 
 def _only_mentions_a_reference(text: str) -> bool:
@@ -155,8 +176,7 @@ def _open_command(command: str, role: Role, python: str | None, hints: Hints) ->
     if "output" in placeholders(argv):
         return ProgramSide(open_program(argv, command, guarded), argv, command, role, hints.dumps)
     if is_script(argv):
-        wanted = {"model": hints.model, "input_name": hints.input_name, "platform": hints.platform}
-        return ScriptSide(argv, command, role, python=python, timeout=None, guarded=guarded, **wanted)
+        return ScriptSide(argv, command, role, python=python, **hints.for_scripts)
     if placeholders(argv):
         return ApplicationSide(
             argv, command, role, hints.dumps, Wanted(hints.model, hints.input_name), guarded

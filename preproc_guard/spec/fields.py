@@ -43,5 +43,8 @@ FAMILIES = (
     "color-space",
     "calibration",
     "model",
+    "decoding",
+    "mapping",
+    "quantization",
     "unexplained",
 )

@@ -66,6 +66,8 @@ def _deciding_fields(spec: Spec) -> dict[str, Any]:
     if spec.roi:
         # The same model serves any detector, however that writes its boxes.
         fields["roi"] = {name: value for name, value in spec.roi.stated().items() if name not in _BOX_FORMAT}
+    if spec.align:
+        fields["align"] = _numbers(spec.align.points(spec.size))
     return fields
 
 

@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from preproc_guard.arrays import Shape
+from preproc_guard.spec.align import ARCFACE_SIDE, Align
 from preproc_guard.spec.camera import Camera
 from preproc_guard.spec.fields import FAMILIES, Section, Size, as_channels, problem
+from preproc_guard.spec.outputs import OutputsSection
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM, PLATFORMS
 from preproc_guard.spec.resize import Resize
 from preproc_guard.spec.roi import Roi
@@ -89,7 +91,9 @@ class Spec(Section):
     source: Camera | None = Field(None, description="The camera frames that deployment starts from.")
     resize: Resize
     roi: Roi | None = Field(None, description="How boxes become crops, for a second-stage model.")
+    align: Align | None = Field(None, description="How landmarks become crops, for a face recogniser.")
     normalize: Normalize
+    outputs: OutputsSection | None = Field(None, description="The head, for `check --outputs` and `impact`.")
     rknn: Rknn = Field(default_factory=Rknn)
     check: CheckSettings = Field(default_factory=CheckSettings)
 
@@ -103,6 +107,15 @@ class Spec(Section):
             if len(values) not in (1, self.channels):
                 wanted = "one number" if self.channels == 1 else "three numbers, or one for all channels"
                 raise problem(field, f"has {len(values)} values, but `color: {self.color}` needs {wanted}")
+        return self
+
+    @model_validator(mode="after")
+    def _fit_the_template(self) -> "Spec":
+        if self.align and self.roi:
+            raise problem("align", "and `roi` both say how a crop is made. Keep one")
+        width, height = self.size.width, self.size.height
+        if self.align and self.align.template and (width != height or width % ARCFACE_SIDE):
+            raise problem("align.template", "is for 112x112 and its multiples. Write `landmarks` instead")
         return self
 
     @property

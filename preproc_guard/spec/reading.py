@@ -126,10 +126,10 @@ def _read_value(annotation: Any, node: yaml.Node, path: FieldPath, lines: dict[F
             )
         raise mistake(f"is a section. Write its fields below it, indented: {', '.join(section.model_fields)}")
     if get_origin(annotation) is tuple:
-        items = _list_items(node)
+        items = _list_items(node, takes_rows=path[-1] in ("anchors", "landmarks"))
         if items is None:
             raise mistake("must be one value or a flat list, such as `[a, b, c]`")
-        if float in get_args(annotation) or path[-1] == "pad_value":
+        if (float in get_args(annotation) and path[-1] != "landmarks") or path[-1] == "pad_value":
             if len(items) not in (1, 3) and _has_decimal_comma(node):
                 raise mistake(_DECIMAL_COMMA)
             if not items:
@@ -149,15 +149,15 @@ def _read_scalar(text: str, choices: tuple[Any, ...]) -> Any:
     return next((choice for choice in choices if str(choice) == word), text)
 
 
-def _list_items(node: yaml.Node) -> list[str] | None:
+def _list_items(node: yaml.Node, takes_rows: bool) -> list[str] | None:
     """Also takes a list without brackets, a Python tuple, and the `[[...]]` of `rknn.config`."""
     if isinstance(node, yaml.ScalarNode):
         return [item.lower() for item in re.split(r"[,;\s]+", node.value.strip("()[] ")) if item]
     if not isinstance(node, yaml.SequenceNode):
         return None
     children = node.value
-    if len(children) == 1 and isinstance(children[0], yaml.SequenceNode):
-        children = children[0].value
+    if (takes_rows or len(children) == 1) and all(isinstance(each, yaml.SequenceNode) for each in children):
+        children = [item for row in children for item in row.value]
     if not all(isinstance(child, yaml.ScalarNode) for child in children):
         return None
     return [child.value.strip().lower() for child in children]

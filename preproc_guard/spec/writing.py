@@ -73,7 +73,9 @@ def spec_to_yaml(spec: Spec, header: Sequence[str] = ()) -> str:
         "source": {name: value for name, value in spec.source or () if value is not None},
         "resize": _resize_fields(spec.resize),
         "roi": spec.roi.stated() if spec.roi else {},
+        "align": {name: value for name, value in spec.align or () if value},
         "normalize": dict(normalize),
+        "outputs": {name: value for name, value in spec.outputs or () if value},
         "rknn": dict(spec.rknn),
         "check": _changed(spec.check, CheckSettings()),
     }

@@ -9,11 +9,14 @@ import sys
 from contextlib import suppress
 from typing import Any, Mapping, Sequence
 
+from .inside.answers import MARK
 from .inside.job import EVENTS, REQUESTS, VARIABLE
-from .processes import KEPT_BYTES, LARGEST_LOG, last_lines
+from .processes import KEPT_BYTES, LARGEST_LOG, last_lines, without_controls
 from .scratch import Scratch
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
+# A thousand lines of results.
+_LONGEST_REPLY = 1 << 16
 _SETTINGS = {
     "PYTHONUNBUFFERED": "1",
     # Python would write it through a link in the mirror.
@@ -78,6 +81,10 @@ class Launch:
 
     def last_output(self) -> list[str]:
         return last_lines(self._tail().replace(os.fsencode(self._mirror.base), b""))
+
+    def printed_since_answer(self) -> str:
+        printed = os.pread(self._log, LARGEST_LOG, 0).partition(MARK)[2]
+        return without_controls(printed[:_LONGEST_REPLY].decode(errors="replace"))
 
     def end(self) -> int:
         """End every process, and give the script's exit status. Events and output stay readable."""

@@ -40,9 +40,13 @@ class Ending:
         return last_words(last_lines(self.output))
 
 
-def last_lines(output: bytes) -> list[str]:
+def without_controls(text: str) -> str:
     """Without what could steer a terminal."""
-    lines = (_CONTROL.sub("", line).rstrip() for line in output.decode(errors="replace").splitlines())
+    return _CONTROL.sub("", text)
+
+
+def last_lines(output: bytes) -> list[str]:
+    lines = (without_controls(line).rstrip() for line in output.decode(errors="replace").splitlines())
     return [line[:_LONGEST_LINE] for line in lines if line][-_KEPT_LINES:]
 
 

@@ -60,6 +60,8 @@ class Call:
     """Why its inputs were not kept: "early", "unrelated" or "other"."""
     mark: str = ""
     """Names an early call's inputs."""
+    shapes: list[list[int]] = field(default_factory=list)
+    """Of another model's inputs."""
 
     @classmethod
     def of(cls, notes: Mapping[str, Any], inputs: Mapping[int, Any]) -> Call:
@@ -84,6 +86,8 @@ class Recording:
     timed_out_after: float | None = None
     output: list[str] = field(default_factory=list)
     """Its last lines."""
+    printed: str = ""
+    """All that followed a designed answer."""
 
     @classmethod
     def of(cls, value: Any, data_format: str | None = None) -> Recording:

@@ -7,6 +7,8 @@ import functools
 import os
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -17,7 +19,8 @@ from typing import Any, Iterable, Sequence
 
 from .mirror import Mirror, link_entries
 
-_NEW_MOUNTS, _NEW_USER = 0x20000, 0x10000000
+_NEW_MOUNTS, _NEW_USER, _NEW_NETWORK = 0x20000, 0x10000000, 0x40000000
+_SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _FOLLOWER = 1, 32, 4096, 16384, 1 << 19
 _LOCKED_FLAGS = 2 | 4 | 8  # nosuid, nodev and noexec, which a user may not take off a mount.
 _SIGNAL_AT_PARENTS_DEATH = 1
@@ -26,14 +29,16 @@ _SIGNAL_AT_PARENTS_DEATH = 1
 class Scratch:
     """`words` are those of the side's command, and `guarded` are more paths to keep. Close it after use.
 
-    With None for `guarded`, nothing is mirrored.
+    With None for `guarded`, nothing is mirrored. `is_offline` says whether `offline` could be granted.
     """
 
-    def __init__(self, words: Iterable[str] = (), guarded: Iterable[str] | None = ()) -> None:
+    def __init__(
+        self, words: Iterable[str] = (), guarded: Iterable[str] | None = (), offline: bool = False
+    ) -> None:
         here, temporary = os.getcwd(), os.path.realpath(tempfile.gettempdir())
         folder = tempfile.mkdtemp(prefix="preproc-guard-", dir=temporary)
         self.close = weakref.finalize(self, _remove, folder, os.getpid())
-        self._is_shielded = False
+        self._is_shielded = self.is_offline = False
         if guarded is None or os.name != "posix":  # Windows lets only administrators make links.
             self.mirror, self.cwd, self._filled_at = Mirror("", (), temporary), here, 0.0
             return
@@ -46,7 +51,8 @@ class Scratch:
         self.mirror = Mirror(os.path.join(folder, "mirror"), sorted(outermost), temporary)
         self.cwd, self._folders = self.mirror.base + here, folders
         self.renew()
-        self._is_shielded = _can_shield(tuple(self.mirror.guarded), temporary)
+        self.is_offline = offline and _can_shield(tuple(self.mirror.guarded), temporary, offline=True)
+        self._is_shielded = self.is_offline or _can_shield(tuple(self.mirror.guarded), temporary)
 
     def renew(self) -> None:
         """Undo all that was done in the mirror."""
@@ -66,7 +72,7 @@ class Scratch:
     def enter(self, ends_with_parent: bool = False) -> None:
         """For `preexec_fn`."""
         if self._is_shielded:
-            _shield(self.mirror.guarded, self.mirror.temporary)
+            _shield(self.mirror.guarded, self.mirror.temporary, self.is_offline)
         if ends_with_parent and sys.platform == "linux":
             _libc().prctl(_SIGNAL_AT_PARENTS_DEATH, int(signal.SIGKILL), 0, 0, 0)
         os.chdir(self.cwd)
@@ -94,16 +100,18 @@ def _libc() -> Any:
 
 
 @functools.lru_cache(maxsize=8)
-def _can_shield(guarded: Sequence[str], temporary: str) -> bool:
+def _can_shield(guarded: Sequence[str], temporary: str, offline: bool = False) -> bool:
     """Tried in a child, since an attempt that is refused halfway cannot be undone."""
     if sys.platform == "linux" and _libc():
         with suppress(OSError, subprocess.SubprocessError):
-            subprocess.run(["/bin/sh", "-c", ":"], preexec_fn=lambda: _shield(guarded, temporary), check=True)
+            subprocess.run(
+                ["/bin/sh", "-c", ":"], preexec_fn=lambda: _shield(guarded, temporary, offline), check=True
+            )
             return True
     return False
 
 
-def _shield(guarded: Sequence[str], temporary: str) -> None:
+def _shield(guarded: Sequence[str], temporary: str, offline: bool) -> None:
     """Make the paths read-only for this process and its children alone."""
     libc, user, group = _libc(), os.geteuid(), os.getegid()
 
@@ -118,9 +126,21 @@ def _shield(guarded: Sequence[str], temporary: str) -> None:
         for name, text in maps.items():
             with open(f"/proc/self/{name}", "w") as file:
                 file.write(text)
+    if offline:
+        _leave_the_network()
     mount("/", _RECURSIVE | _FOLLOWER)
     # Its own mount keeps it writable where a guarded folder holds it.
     mount(temporary, _BIND | _RECURSIVE)
     for path in guarded:
         mount(path, _BIND | _RECURSIVE)
         mount(path, _BIND | _REMOUNT | _READ_ONLY | os.statvfs(path).f_flag & _LOCKED_FLAGS)
+
+
+def _leave_the_network() -> None:
+    """For one with only a loopback of its own, over which the side's processes can still talk."""
+    if _libc().unshare(_NEW_NETWORK):
+        raise OSError(ctypes.get_errno(), "unshare")
+    with socket.socket() as handle:
+        _libc().ioctl(
+            handle.fileno(), ctypes.c_ulong(_SET_INTERFACE_FLAGS), struct.pack("16sH22x", b"lo", _UP)
+        )

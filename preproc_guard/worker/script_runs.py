@@ -37,7 +37,8 @@ class ScriptRunner:
         **settings: Any,
     ) -> None:
         self._environment, self._timeout = environment, timeout
-        self._scratch = Scratch(argv, guarded)
+        self._scratch = Scratch(argv, guarded, offline=bool(settings.get("may_answer")))
+        self.is_offline = self._scratch.is_offline
         # An interpreter finds its environment by its own path.
         program = os.path.abspath(argv[0]) if "/" in argv[0] else argv[0]
         self._argv = [program, *map(self._scratch.mirror.place, argv[1:])]
@@ -102,7 +103,9 @@ class ScriptRunner:
                 self._launch = Launch(
                     self._argv, self._environment, os.path.join(self.folder, str(number)), job, self._scratch
                 )
-            self._follow(self._launch, recording)
+            self._follow(self._launch, recording, job.get("seconds"))
+            if job.get("watches"):
+                recording.printed = self._launch.printed_since_answer()
             was_forked = self._is_waiting
             _take_calls(recording)
         finally:
@@ -111,11 +114,13 @@ class ScriptRunner:
             _tidy_up(recording, self._scratch.mirror)
             shutil.rmtree(folder, ignore_errors=True)
         self.models.update((event["name"], None) for event in recording.of_kind("model"))
+        imported = (event["name"] for event in recording.of_kind("imported"))
+        self.settings["preload"] = list(dict.fromkeys([*self.settings.get("preload", ()), *imported]))
         return recording, was_forked
 
-    def _follow(self, launch: Launch, recording: Recording) -> None:
-        """Gather events until the job ends, or is given up."""
-        started = last_news = time.monotonic()
+    def _follow(self, launch: Launch, recording: Recording, seconds: float | None) -> None:
+        """Gather events until the job ends, or is given up: `seconds` after its inference, if not before."""
+        started = last_news = inferred = time.monotonic()
         while True:
             has_ended, news, now = launch.has_ended(), launch.new_events(), time.monotonic()
             recording.events += news
@@ -136,6 +141,10 @@ class ScriptRunner:
             if recording.of_kind("went on") and now - last_news > _WAIT_FOR_A_LATER_CALL:
                 when = f"{_WAIT_FOR_A_LATER_CALL:g} s after its inference"
                 recording.events.append({"kind": "stopped", "when": when})
+                break
+            inferred = inferred if seconds and recording.of_kind("call") else now
+            if seconds and now - inferred > seconds:
+                recording.timed_out_after = seconds
                 break
             if now - started > self._patience():
                 recording.timed_out_after = self._patience()
@@ -163,6 +172,9 @@ def _take_calls(recording: Recording) -> None:
         Call.of(event, {int(at): np.load(file, allow_pickle=False) for at, file in event["files"].items()})
         for event in recording.of_kind("call")
     ]
+    for event in recording.events:
+        if "array" in event:
+            event["array"] = np.load(event["array"], allow_pickle=False)
     calls = recording.skipped(None) if recording.timed_out_after is None else []
     firm = [call for call in recording.skipped(None) if not call.doubt]
     if recording.crashed:

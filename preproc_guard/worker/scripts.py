@@ -7,14 +7,16 @@ and on its negative. Calls whose inputs do not change are skipped from then on.
 from __future__ import annotations
 
 import os
+import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 
 from .images import InputImage, encode_png, lend
 from .naming import shown
+from .reactions import Question
 from .recording import Call, Recording, Worker
 from .script_runs import ScriptRunner
 
@@ -71,6 +73,22 @@ class ScriptWorker(Worker):
     def record_later(self, image: InputImage, call: Call) -> Recording:
         return self.record(image, wanted=[call.site, call.ordinal], **self._going_on)
 
+    def ask(self, image: InputImage, question: Question) -> Recording:
+        """Answer the call under check, and watch what follows."""
+        assert self.found
+        answers = self.runner.settings.get("answers", {})
+        answers = {**answers, **self.stored(self.found.call.model.names[0], question.outputs)}
+        return self.record(image, **{**vars(question), "outputs": None}, answers=answers, watches=True)
+
+    def stored(self, model: str, outputs: Sequence[Any]) -> dict[str, list[str]]:
+        """As `answers`. They last until the same model's next ones are stored."""
+        name = os.path.basename(model)
+        stem = os.path.join(self.runner.folder, f"answer{zlib.crc32(os.fsencode(name)):08x}")
+        files = [f"{stem}-{index}.npy" for index in range(len(outputs))]
+        for file, array in zip(files, outputs):
+            np.save(file, array, allow_pickle=False)
+        return {name: files}
+
     @property
     def _going_on(self) -> dict[str, Any]:
         assert self.found
@@ -81,19 +99,21 @@ class ScriptWorker(Worker):
             recording = self.discover(*image.pixels().shape[1::-1])
             if self.found is None:
                 return recording
-        if not image.has_tags:
-            file = str(image.path())
-        elif self.found.source == "file":  # In the mirror, the script may have changed or removed a photo.
-            file = str(lend(image, Path(self.runner.folder), f"photo{image.path().suffix}"))
-        else:  # A camera gives pixels, whatever a file's tags say.
-            file = self._file("frame", image.pixels())
-        recording = self.runner.run(file, **self.found.rules, **settings)
+        recording = self.runner.run(self.file_for(image), **self.found.rules, **settings)
         used, expected = ((recording.call or self.found.call).model.names[0], self.found.call.model.names[0])
         if os.path.basename(used) != os.path.basename(expected) and not used.startswith(self.runner.folder):
             return replace(
                 recording, call=None, failure=f"it gave this image to another model, {shown(used)}"
             )
         return recording
+
+    def file_for(self, image: InputImage) -> str:
+        if not image.has_tags:
+            return str(image.path())
+        if self.found and self.found.source == "file":
+            # In the mirror, the script may have changed or removed a photo.
+            return str(lend(image, Path(self.runner.folder), f"photo{image.path().suffix}"))
+        return self._file("frame", image.pixels())  # A camera gives pixels, whatever a file's tags say.
 
     def close(self) -> None:
         self.runner.close()

@@ -94,6 +94,8 @@ class ScriptInference:
             input_count=self._call.input_count,
             fixed_shapes=tuple(filter(None, [self._model_shape()])),
             unread_model=self._file_problem,
+            can_react=self.model.runtime != "PyTorch",
+            onnx_file=self.model.names[0] if self.model.runtime == "onnxruntime" else None,
             findings=tuple(refusals.of_call(self._call, self.position) if role == "deploy" else ()),
             not_checked=(*info.not_checked, *(NotChecked(*gap) for gap in self._gaps(npu, models))),
         )
@@ -141,7 +143,7 @@ class ScriptInference:
             yield Topic.OTHER_INPUTS, doubt.format(place=self._place, runtime=self.model.runtime)
         if self._found.source == "pipeline":
             yield Topic.OTHER_CODE, _PIPELINE
-        yield Topic.OTHER_CODE, f"What the script makes of the results of the inference at {self._place}."
+        yield Topic.RESULTS, f"What the script makes of the results of the inference at {self._place}."
 
 
 def _read_model(path: str | None, copy: Path | None) -> tuple[RknnModel | None, str | None]:

@@ -7,6 +7,8 @@ from preproc_guard.worker.naming import closeness, shown
 from preproc_guard.worker.processes import TIMEOUT_VARIABLE
 from preproc_guard.worker.recording import Recording
 
+_WAITS = "Other RKNN models return zeros. To reach one that waits for their detections, add --outputs."
+
 
 def listing(models: Iterable[str]) -> str:
     return ", ".join(map(shown, models))
@@ -23,7 +25,9 @@ def one_line(recording: Recording) -> str:
 
 def no_inference(label: str, recording: Recording, wanted: str | None, models: Iterable[str]) -> SideError:
     models = list(models)
-    if recording.crashed or recording.timed_out_after is not None:
+    if recording.crashed and wanted and recording.skipped("other") and closeness(wanted, models):
+        reason = f"That may be no fault of the script. {_WAITS}"
+    elif recording.crashed or recording.timed_out_after is not None:
         reason = "No inference on the image came before that." if recording.of_kind("started") else ""
     elif not recording.of_kind("read"):
         reason = (
@@ -33,10 +37,7 @@ def no_inference(label: str, recording: Recording, wanted: str | None, models: I
     elif wanted and not closeness(wanted, models):
         reason = f"It has no model called {wanted}. It loads {listing(models) or 'none'}."
     elif wanted:
-        reason = (
-            f"It never ran {wanted} on the image. Other RKNN models return zeros, so a model that waits for "
-            "their detections is not reached: check its preprocessing as a function."
-        )
+        reason = f"It never ran {wanted} on the image. {_WAITS}"
     else:
         reason = "It read an image, but no inference in RKNN, onnxruntime or PyTorch depended on it."
     return script_error(label, recording, reason)

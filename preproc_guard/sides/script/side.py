@@ -18,6 +18,7 @@ from preproc_guard.sides.script.conversion import built_models
 from preproc_guard.sides.script.description import ScriptInference
 from preproc_guard.worker.images import InputImage
 from preproc_guard.worker.naming import closeness, shown
+from preproc_guard.worker.reactions import Question, Reaction
 from preproc_guard.worker.recording import Call, RecordedModel, Recording
 from preproc_guard.worker.scripts import ScriptWorker
 
@@ -39,8 +40,8 @@ class ScriptSide(Side):
         python: str | None = None,
         timeout: float | None = None,
         guarded: Sequence[str] = (),
+        may_answer: bool = False,
     ) -> None:
-        self._info = SideInfo(label, "script", picks_model=True)
         self._role, self._model, self._input_name = role, model, input_name
         prefer_rknn = role == "deploy" and not model
         self._runner = open_runner(
@@ -50,9 +51,11 @@ class ScriptSide(Side):
             guarded=guarded,
             model=model,
             prefer_rknn=prefer_rknn,
+            may_answer=may_answer,
             **posing_as(platform),
         )
-        self._worker = ScriptWorker(self._runner)
+        self._info = SideInfo(label, "script", picks_model=True, is_offline=self._runner.is_offline)
+        self.worker = ScriptWorker(self._runner)
         self._inference: ScriptInference | None = None
         self._whole_runs: dict[str, Recording] = {}
 
@@ -61,7 +64,15 @@ class ScriptSide(Side):
             if failure := self._discover(*image.pixels().shape[1::-1]):
                 return failure
             self._inference = self._describe()
-        return self._output(self._worker.record(image), image)
+        return self._output(self.worker.record(image), image)
+
+    def react(self, image: InputImage, question: Question) -> Reaction | None:
+        return Reaction.of(self.worker.ask(image, question)) if self.info.can_react else None
+
+    def input_of(self, model: str, photo: InputImage | None) -> Call | None:
+        """Its first call of that model, on a photo or else on its own image."""
+        recording = self._runner.run(self.worker.file_for(photo) if photo else None, model=model, answers={})
+        return recording.call
 
     def later_calls(self, image: InputImage) -> list[LaterCall]:
         recording = self._run_on(image)
@@ -89,7 +100,7 @@ class ScriptSide(Side):
         if not repeats or len(calls) != 1 or math.prod(self._inference.output(calls[0]).array.shape[:-3]) > 1:
             self.skip(Topic.SEQUENCE, "What one image leaves for the next: the script was not seen to loop.")
             return []
-        outputs = map(self._inference.output, self._calls_in(self._worker.run_on(image, first)))
+        outputs = map(self._inference.output, self._calls_in(self.worker.run_on(image, first)))
         of_first = self.answer(first)
         if isinstance(of_first, Failure):
             return []
@@ -97,7 +108,7 @@ class ScriptSide(Side):
 
     def _run_on(self, image: InputImage) -> Recording:
         if image.name not in self._whole_runs:
-            self._whole_runs[image.name] = self._worker.run_on(image)
+            self._whole_runs[image.name] = self.worker.run_on(image)
         return self._whole_runs[image.name]
 
     def _calls_in(self, recording: Recording) -> list[Call]:
@@ -105,7 +116,7 @@ class ScriptSide(Side):
         return [call for call in recording.skipped(None) if not call.doubt and position in call.inputs]
 
     def _answer_later(self, call: Call, image: InputImage) -> Output | Failure:
-        return self._output(self._worker.record_later(image, call), image)
+        return self._output(self.worker.record_later(image, call), image)
 
     def _output(self, recording: Recording, image: InputImage) -> Output | Failure:
         assert self._inference
@@ -116,11 +127,11 @@ class ScriptSide(Side):
         return self._inference.output(recording.call)
 
     def close(self) -> None:
-        self._worker.close()
+        self.worker.close()
 
     def _discover(self, width: int, height: int) -> Failure | None:
         """A script that refuses this size may take another. Raises if there is no sign that it ever works."""
-        first, models = self._worker.discover(width, height), self._runner.models
+        first, models = self.worker.discover(width, height), self._runner.models
         if first.call:
             return None
         if self._role == "train" and self._model and len(models) == 1 and not closeness(self._model, models):
@@ -132,7 +143,7 @@ class ScriptSide(Side):
         if _size_may_be_at_fault(first):
             model = self.info.model_shape
             sizes = [*([(model.width, model.height)] if model else []), *_CAMERA_SIZES]
-            if any(self._worker.discover(*size).call for size in sizes):
+            if any(self.worker.discover(*size).call for size in sizes):
                 return None
             reads_files = first.of_kind("read")[-1]["source"] == "file"
             if first.crashed and reads_files and self._runner.run(None).call:
@@ -140,7 +151,7 @@ class ScriptSide(Side):
         raise failures.no_inference(self.info.label, first, self._model, models)
 
     def _describe(self) -> ScriptInference:
-        found = self._worker.found
+        found = self.worker.found
         assert found
         # As with the model, training's only input may have another name than the deployed one.
         has_choice = self._role == "deploy" or found.call.input_count > 1

@@ -1,4 +1,4 @@
-"""What a .rknn file says about its inputs, read without the toolkit.
+"""What a .rknn file says about its inputs and outputs, read without the toolkit.
 
 The format is undocumented. A file is a header, one section, and a JSON trailer. The section holds a run of
 length-prefixed strings: the custom string, the source format, the platform, the version, and a Python dict
@@ -18,6 +18,7 @@ from typing import Any
 from preproc_guard.arrays import CHANNEL_COUNTS
 from preproc_guard.errors import ModelError
 from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
+from preproc_guard.heads.tensors import OutputTensor
 from preproc_guard.targets.rknn.stage import NpuStage
 
 _HEADER = struct.Struct("<8sQQ")
@@ -72,6 +73,7 @@ class RknnModel:
     toolkit_version: str | None = None
     custom_string: str | None = None
     is_encrypted: bool = False
+    outputs: tuple[OutputTensor, ...] = ()
 
     @property
     def why_hidden(self) -> str:
@@ -149,6 +151,7 @@ def _parse(path: Path, data: mmap.mmap) -> RknnModel:
         platform=platform if isinstance(platform, str) else None,
         toolkit_version=version if isinstance(version, str) else None,
         custom_string=custom_string,
+        outputs=_outputs(found[1], trailer) if found else (),
     )
 
 
@@ -248,6 +251,22 @@ def _input(name: str, entry: dict[str, Any], description: dict[str, Any], kind: 
         ),
         quantized_type=kind or None,
     )
+
+
+def _outputs(description: dict[str, Any], trailer: dict[str, Any]) -> tuple[OutputTensor, ...]:
+    """None at all where they make no sense, since the inputs can be checked without them."""
+    types, outputs = _quantized_types(trailer), []
+    try:
+        entries = [(name, entry) for name, entry in description["attrs"].items() if entry["is_output"]]
+        for name, entry in sorted(entries, key=lambda item: int(item[1]["idx"])):
+            stored = description["quant_tab"].get(name, {})
+            ends = [*_numbers(stored.get("min", [])), *_numbers(stored.get("max", []))]
+            span = (min(ends), max(ends)) if ends and all(map(math.isfinite, ends)) else None
+            kind = types.get(name) or stored.get("dtype") or entry.get("dtype")
+            outputs.append(OutputTensor(str(name), tuple(map(int, entry["shape"])), kind and str(kind), span))
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+        return ()
+    return tuple(outputs)
 
 
 def _numbers(values: object) -> tuple[float, ...]:

@@ -20,7 +20,7 @@ from .feeding import Container, InputKind, kinds_of
 from .results import Route, extract, is_pil, locate, looks_like_image
 from .tracebacks import LOGGER, guarded
 
-_ANNOTATIONS: dict[Container, str] = {
+ANNOTATIONS: dict[Container, str] = {
     "path": r"\b(str|\w*Path|PathLike)\b",
     "pil": r"\bPIL\b|^Image(\.Image)?$|\bImage\.Image\b",
     "array": r"\b(ndarray|NDArray|Mat|MatLike)\b",
@@ -28,7 +28,7 @@ _ANNOTATIONS: dict[Container, str] = {
 }
 
 
-_STATED: dict[str, tuple[Container, ...]] = {
+STATED: dict[str, tuple[Container, ...]] = {
     "path": ("path",),
     "pil": ("pil",),
     "rgb": ("array", "tensor"),
@@ -76,12 +76,12 @@ def call(callee: Callee, kind: InputKind, argument: Any) -> Any:
 
 def find_convention(callee: Callee, takes: str | None, image: TrialImage) -> tuple[Convention, Route]:
     """With where the model's input is in its answer. Raises NoAnswerError with the reason for each kind."""
-    annotated = [each for each, pattern in _ANNOTATIONS.items() if re.search(pattern, callee.annotation)]
-    containers: Sequence[Container] = sorted(_ANNOTATIONS, key=lambda each: each not in annotated)
+    annotated = [each for each, pattern in ANNOTATIONS.items() if re.search(pattern, callee.annotation)]
+    containers: Sequence[Container] = sorted(ANNOTATIONS, key=lambda each: each not in annotated)
     if image.frame is not None:
         containers = ("frame",)
     elif takes:
-        containers = _STATED[takes]
+        containers = STATED[takes]
     elif _is_rgb_transform(callee.function):
         # Their annotations say Tensor even where PIL is the custom.
         containers = ("pil", "array", "tensor", "path")

@@ -19,6 +19,10 @@ def is_installed(frame: FrameType) -> bool:
     return bool({"site-packages", "dist-packages"} & set(frame.f_code.co_filename.split(os.sep)))
 
 
+def is_users(file: str) -> bool:
+    return not file.startswith((_STANDARD_LIBRARY, "<", _OURS)) and "-packages" + os.sep not in file
+
+
 def frames() -> Iterator[FrameType]:
     """Innermost first, without the recorders and the standard library."""
     frame: FrameType | None = sys._getframe()

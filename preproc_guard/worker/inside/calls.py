@@ -9,7 +9,7 @@ import zlib
 from typing import Any, Sequence
 
 from ..naming import closeness
-from . import callers, job, readers
+from . import answers, callers, job, readers
 
 _MOST_CALLS, _UNPACED_CALLS = 5000, 500
 # How many doubtful calls one place may make before the script is taken to have no better one.
@@ -49,7 +49,7 @@ def offer(model: dict[str, Any], inputs: Sequence[Any], has_weights: bool = True
     elif arrays and is_chosen(model["names"]):
         _consider(model, arrays, has_weights, {"input_count": len(inputs), **declared})
     elif has_weights:
-        _skip(model, "other")
+        _skip(model, "other", shapes=[each.shape for each in arrays.values()])
     _skipped += has_weights
     if _skipped > _MOST_CALLS:
         job.stop(f"after {_MOST_CALLS} inferences")
@@ -63,7 +63,8 @@ def _consider(
     site = callers.site(model["names"][0])
     ordinal = job.count(site)
     skipped = job.settings.get("skip", {}).get(site, 0)
-    if job.settings.get("goes_on") and _goes_on(model, arrays, site, ordinal, declared):
+    may_go_on = job.settings.get("goes_on") or job.settings.get("watches")
+    if may_go_on and _goes_on(model, arrays, site, ordinal, declared):
         return
     if ordinal < skipped or (
         job.settings.get("discovering") and all(map(_is_blank_or_noise, arrays.values()))
@@ -89,7 +90,13 @@ def _goes_on(
             return False
         if _doubt(site, model["runtime"], arrays, True):
             return False
-        job.count(job.PAST)
+        if job.count(job.PAST) == 0 and job.settings.get("watches"):
+            _record(model, {}, site=site, ordinal=ordinal, **declared)
+            answers.begin_watching()
+    if job.settings.get("watches"):
+        if site == job.settings["accept"]:
+            answers.count_frame()
+        return True
     wanted = job.settings.get("wanted")
     if wanted == [site, ordinal]:
         _record(model, arrays, site=site, ordinal=ordinal, **declared)
@@ -110,10 +117,10 @@ def _record(model: dict[str, Any], arrays: dict[int, Any], **facts: Any) -> None
     job.report("call", model=model, files=files, location=callers.location(), **facts)
 
 
-def _skip(model: dict[str, Any], reason: str, mark: str = "") -> None:
-    named = {key: model[key] for key in ("names", "runtime")}
+def _skip(model: dict[str, Any], reason: str, **facts: Any) -> None:
+    named = {key: model.get(key) for key in ("names", "runtime", "file", "source")}
     place = {"location": callers.location(), "site": callers.site(model["names"][0])}
-    job.report_once("call", model=named, files={}, skipped=reason, mark=mark, **place)
+    job.report_once("call", model=named, files={}, skipped=reason, **place, **facts)
 
 
 def _doubt(site: str, runtime: str, arrays: dict[int, Any], has_weights: bool) -> str | None:
@@ -161,12 +168,5 @@ def _is_blank_or_noise(array: Any) -> bool:
 
 
 def _save(array: Any) -> str:
-    import numpy as np
-
-    if array.ndim == 4 and len(array) > _LARGEST_BATCH_KEPT and (array == array[0]).all():
-        array = array[:1]
-    path = os.path.join(job.settings["folder"], f"input{job.count('inputs')}.npy")
-    with open(path, "wb") as file:
-        # numpy writes a transposed array value by value.
-        np.save(file, np.ascontiguousarray(array), allow_pickle=False)
-    return path
+    is_repeated = array.ndim == 4 and len(array) > _LARGEST_BATCH_KEPT and (array == array[0]).all()
+    return job.save_array(array[:1] if is_repeated else array)

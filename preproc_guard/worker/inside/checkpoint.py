@@ -7,6 +7,7 @@ that processes share, since none of those survives a fork. Where it is too late,
 from __future__ import annotations
 
 import gc
+import importlib
 import json
 import os
 import signal
@@ -21,6 +22,8 @@ from . import callers, job
 from .patching import Importer, replace_function, replace_method
 
 _DATA_LOADER = os.path.join("torch", "utils", "data")
+# Each takes seconds to import, starts no thread, and is often imported inside a function.
+_LARGE_LIBRARIES = ("torch", "torchvision", "scipy.special")
 _is_passed = False
 
 
@@ -35,6 +38,8 @@ def install(importer: Importer) -> None:
     before("multiprocessing.heap", "BufferWrapper", "__init__")
     importer.after_import("multiprocessing.connection", lambda it: replace_function(it, "Pipe", _reach_first))
     importer.after_import("tqdm.std", _keep_tqdm_in_one_thread)
+    for name in _LARGE_LIBRARIES:
+        importer.after_import(name, lambda it: job.report("imported", name=it.__name__))
 
 
 def reach() -> None:
@@ -123,6 +128,9 @@ def _serve() -> None:
             if not line:
                 os._exit(0)
             request = json.loads(line)
+            for name in request.get("preload", ()):
+                with suppress(Exception):  # The script's own import will say why.
+                    importlib.import_module(name)
 
 
 def _random_generators() -> list[Any]:

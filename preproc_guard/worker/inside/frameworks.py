@@ -7,7 +7,7 @@ import sys
 import threading
 from typing import Any
 
-from . import calls, job
+from . import answers, calls, job
 from .patching import Importer, as_path, do_nothing, replace_function, replace_method
 
 _TRANSFORM_PACKAGES = ("torchvision.transforms", "timm.data", "kornia", "albumentations")
@@ -52,7 +52,11 @@ def _run_session(real: Any, session: Any, output_names: Any, *args: Any, **kwarg
     }
     values = [feed.get(each.name) for each in inputs]
     calls.offer(model, [each.numpy() if hasattr(each, "numpy") else each for each in values])
-    return real(session, output_names, *args, **kwargs)
+    designed = answers.designed(getattr(session, _NAME)) if real.__name__ == "run" else None
+    if designed is None:
+        return real(session, output_names, *args, **kwargs)
+    by_name = {each.name: array for each, array in zip(session.get_outputs(), designed)}
+    return [by_name[name] for name in output_names] if output_names else designed
 
 
 def _patch_torch(torch: Any) -> None:

@@ -9,7 +9,7 @@ import threading
 import traceback
 from typing import Any
 
-from . import board, job, writes
+from . import board, callers, job, writes
 from .patching import Importer, do_nothing, replace_function, replace_method
 
 _WINDOW_FUNCTIONS = (
@@ -114,7 +114,8 @@ def _pip(real: Any, args: Any = None) -> Any:
 
 def _report_crash(error: BaseException) -> None:
     text = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(":")
-    job.report("crashed", error=text[:300])
+    own = [each for each in traceback.extract_tb(error.__traceback__) if callers.is_users(each.filename)]
+    job.report("crashed", error=text[:300], location=f"{own[-1].filename}:{own[-1].lineno}" if own else None)
 
 
 def _on_crash(real: Any, kind: Any, error: BaseException, trace: Any) -> None:

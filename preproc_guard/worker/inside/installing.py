@@ -6,7 +6,20 @@ import json
 import os
 import sys
 
-from . import board, camera, checkpoint, frameworks, guards, job, model_files, readers, rknn_api, writes
+from . import (
+    board,
+    camera,
+    checkpoint,
+    cuts,
+    drawing,
+    frameworks,
+    guards,
+    job,
+    model_files,
+    readers,
+    rknn_api,
+    writes,
+)
 from .patching import Importer
 
 
@@ -26,5 +39,8 @@ def install() -> None:
         (guards, rknn_api) if hosts_functions else (guards, checkpoint, readers, rknn_api, frameworks)
     ):
         part.install(importer)
+    if job.settings.get("may_answer"):
+        drawing.install(importer)
+        cuts.install(importer)
     importer.after_import("cv2", camera.patch_opencv)
     job.report("started")

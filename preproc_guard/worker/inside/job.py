@@ -10,6 +10,11 @@ A job travels in the environment, so that the script's child processes share it.
 - converting: only the conversion is wanted.
 - discovering, skip, accept, placeholders: which calls to skip. See `scripts`.
 - goes_on, wanted: the model whose later calls are recorded, and the one of those to stop at.
+- may_answer: whether any job of this start-up may have `answers`.
+- answers: by model, the files of the outputs to give it.
+- watches: the script runs on past the call under check, and what it draws and prints is recorded.
+- wants_pictures, notes_cuts, traces_arithmetic, mask_label, straight_warp: see `worker.reactions.Question`.
+- preload: large libraries that earlier forks imported, for the checkpoint to import once.
 - first_image: the file that stands in for the first image read.
 - may_fork: whether the script may wait at a checkpoint for further jobs.
 - mirror, mirrored_at, cwd: the mirror of the user's folders, when it was made, and where the side starts.
@@ -29,6 +34,8 @@ VARIABLE = "PREPROC_GUARD_JOB"
 EVENTS, REQUESTS = "events", "requests"
 PAST = "past"
 """Counted once the script runs on beyond the call under check."""
+ANSWERED = "answered"
+"""Counted once it has been given designed outputs."""
 
 settings: dict[str, Any] = {}
 _reported: set[str] = set()
@@ -74,9 +81,21 @@ def stop(when: str) -> NoReturn:
 
 
 def stop_if_past(deed: str) -> None:
-    """Results of zeros must not be acted on anywhere but in the mirror."""
-    if settings.get("goes_on") and has_counted(PAST):
+    """Invented results must not be acted on anywhere but in the mirror."""
+    if (settings.get("goes_on") and has_counted(PAST)) or (settings.get("answers") and has_counted(ANSWERED)):
+        report("held back")
         stop(f"where it would {deed}")
+
+
+def save_array(array: Any) -> str:
+    """For the runner to read, before it clears the job's folder away."""
+    import numpy as np
+
+    path = os.path.join(settings["folder"], f"array{count('arrays')}.npy")
+    with open(path, "wb") as file:
+        # numpy writes a transposed array value by value.
+        np.save(file, np.ascontiguousarray(array), allow_pickle=False)
+    return path
 
 
 def _append(path: str, data: bytes) -> int:

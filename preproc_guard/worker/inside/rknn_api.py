@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any
 
-from . import callers, calls, job, model_files, model_shapes, refusals, samples
+from . import answers, callers, calls, job, model_files, model_shapes, refusals, samples
 from .patching import Importer, as_path
 
 _UNKNOWN_OUTPUTS = [[1, 1000]]
@@ -82,7 +82,9 @@ class _Recorder:
         if "file" in self._model and "outputs" not in self._model:
             self._model["outputs"] = model_shapes.rknn_outputs(self._model["file"])
         shapes = self._model.get("outputs") or _UNKNOWN_OUTPUTS
-        outputs = [np.zeros([max(side, 1) for side in shape], np.float32) for shape in shapes]
+        outputs = answers.designed(self._model["names"][0]) or [
+            np.zeros([max(side, 1) for side in shape], np.float32) for shape in shapes
+        ]
         return [*outputs, 0] if get_frame_id else outputs
 
 

@@ -1,0 +1,1 @@
+"""Seeded applications that decode a detector's outputs, rightly or with one fault."""

@@ -1,0 +1,1 @@
+"""What a model's outputs mean: recognising a head, planting objects in it, and decoding it."""

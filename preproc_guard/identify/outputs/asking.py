@@ -1,0 +1,219 @@
+"""Putting questions to a side, and following planted objects into its replies."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from preproc_guard.arrays import Array
+from preproc_guard.heads.detector import DetectorHead, PlantedObject
+from preproc_guard.identify.outputs import scenes
+from preproc_guard.identify.outputs.canvas import source_on
+from preproc_guard.identify.outputs.placing import Placement, Scenery, Subject, place
+from preproc_guard.identify.outputs.views import Number, View, numbers_in, views_of
+from preproc_guard.identify.recovered import Recovered
+from preproc_guard.pixels.affine import to_source
+from preproc_guard.probes.places import PlacesProbe
+from preproc_guard.probes.probe import STANDARD_SIZES, SourceSize
+from preproc_guard.sides.base import Side
+from preproc_guard.worker.reactions import Question, Reaction, Sampled
+
+_log = logging.getLogger(__name__)
+# For outputs that the side may misread into a flood: seconds, and times its slowest reply so far.
+_LEAST_PATIENCE, _PATIENCE = 5.0, 3
+# A wide source and a tall one, each padded by an odd number of pixels.
+_MAPPING_SIZES = STANDARD_SIZES[1:3]
+
+
+@dataclass(frozen=True, eq=False)
+class Reply:
+    scenery: Scenery
+    reaction: Reaction
+
+    def canvas(self, picture: Sampled) -> tuple[Array, float] | None:
+        return source_on(picture, self.scenery.source, self.scenery.model, self.scenery.from_model)
+
+    @cached_property
+    def views(self) -> list[View]:
+        return views_of(self.reaction, self.scenery.source, self.canvas)
+
+    @property
+    def text(self) -> str:
+        return "\n".join([*self.reaction.labels, self.reaction.returned, self.reaction.printed])
+
+    @cached_property
+    def numbers(self) -> list[Number]:
+        return numbers_in(self.text)
+
+    @property
+    def amount(self) -> float:
+        """About how many boxes it could hold."""
+        return len(self.reaction.shapes) + len(self.numbers) / 4
+
+    def shows(self, value: float) -> bool:
+        """Whether a number with decimals, or a percentage, is that value rounded or cut."""
+        return any(
+            each.unit < 1 and abs(each.value - value) <= max(each.unit * 1.001, 2e-3) for each in self.numbers
+        )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a side takes the outputs to be written."""
+
+    head: DetectorHead
+    dequantized: tuple[tuple[float, float], ...] = ()
+    """The gain and offset that it first applies to each."""
+
+    def outputs(self, objects: Sequence[PlantedObject], idle_boxes: bool = True) -> list[Array]:
+        arrays = self.head.encode(objects, idle_boxes)
+        undone = [
+            (each - offset) / gain for each, (gain, offset) in zip(arrays, self.dequantized, strict=False)
+        ]
+        return undone or arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """Planted objects, each with the latest reply to outputs that held it."""
+
+    head: DetectorHead
+    objects: Sequence[PlantedObject]
+    replies: Sequence[Reply]
+
+    def placements(
+        self, planted: Array | None = None, subject: Subject = "boxes", is_free: bool = True
+    ) -> Iterator[Placement]:
+        """One for each view. `planted` has as many rows for each object, and by default its box."""
+        shapes = np.array([each.bounds for each in self.objects]) if planted is None else planted
+        by_key = [{view.key: view for view in reply.views} for reply in self.replies]
+        for key, view in {key: view for views in by_key for key, view in views.items()}.items():
+            # A crop has a margin of its own, and unknown anchors leave a box's size open.
+            by_centres = shapes.shape[1] == 4 and (view.medium == "cropped" or not self.head.knows_anchors)
+            pools = [
+                _pool(views.get(key), shapes.shape[1], by_centres)
+                for views in by_key
+                for _ in range(len(shapes) // len(by_key))
+            ]
+            yield place(
+                self.replies[0].scenery,
+                subject,
+                view,
+                _centres(shapes) if by_centres else shapes,
+                pools,
+                is_free=is_free,
+            )
+
+    def best(
+        self, planted: Array | None = None, subject: Subject = "boxes", is_free: bool = True
+    ) -> Placement | None:
+        found = [each for each in self.placements(planted, subject, is_free) if each.count]
+        return max(
+            found,
+            key=lambda each: (
+                each.is_complete,
+                each.view.medium == "drawn",
+                each.kind == "right",
+                each.count,
+            ),
+            default=None,
+        )
+
+
+class Asker:
+    def __init__(self, side: Side, known: Recovered, stated: Sequence[SourceSize], folder: Path) -> None:
+        self._side, self._folder, self._slowest = side, folder, 0.0
+        self.size, self.stated = known.size, tuple(stated)
+        self.sceneries = {
+            source: Scenery(
+                source,
+                self.size,
+                to_source(
+                    size.plan,
+                    *(("none", size.orientation) if size.rotated_last else (size.orientation, "none")),
+                ),
+            )
+            for source, size in known.sizes.items()
+        }
+        # At the model's own size most ways to map back agree, so decoding is seen alone.
+        own = self.sceneries.get(self.size)
+        unmeasured = Scenery(self.size, self.size, np.eye(3))
+        nearest = min(
+            self.sceneries.values(),
+            key=lambda each: -np.prod(each.region[2:] - each.region[:2]),
+            default=unmeasured,
+        )
+        self.home = own or (unmeasured if self.size in known.results else nearest)
+        self._probes: dict[SourceSize, PlacesProbe] = {}
+
+    @property
+    def mapping_sceneries(self) -> list[Scenery]:
+        sizes = [each for each in dict.fromkeys([*_MAPPING_SIZES, *self.stated]) if each in self.sceneries]
+        return [self.sceneries[each] for each in sizes] or list(self.sceneries.values())[:2]
+
+    def ask(
+        self, outputs: Sequence[Array], scenery: Scenery | None = None, is_guess: bool = False, **more: Any
+    ) -> Reply:
+        scenery, started = scenery or self.home, time.monotonic()
+        probe = self._probes.setdefault(scenery.source, PlacesProbe.at(scenery.source, self._folder))
+        seconds = max(_LEAST_PATIENCE, _PATIENCE * self._slowest) if is_guess else None
+        reaction = self._side.react(probe, Question(outputs, notes_cuts=True, seconds=seconds, **more))
+        assert reaction
+        if not is_guess and not reaction.was_held_back:
+            self._slowest = max(self._slowest, time.monotonic() - started)
+        _log.debug(
+            "Given %s at %s, the side drew %d shapes, printed %r and %s",
+            [each.shape for each in outputs],
+            scenery.source,
+            len(reaction.shapes),
+            reaction.printed[:300],
+            reaction.ending,
+        )
+        return Reply(scenery, reaction)
+
+    def follow(
+        self,
+        reading: Reading,
+        objects: Sequence[PlantedObject],
+        scenery: Scenery | None = None,
+        judge: Callable[[Sighting], Placement | None] = Sighting.best,
+        top: float = scenes.TOP_SCORE,
+        **more: Any,
+    ) -> Sighting:
+        """Plant them, and again those that are not found: a side may report only its best few."""
+        planted, replies = list(objects), dict[int, Reply]()
+        missing = list(range(len(planted)))
+        while True:
+            for index, each in zip(missing, scenes.ranked([planted[at] for at in missing], top), strict=True):
+                planted[index] = each
+            reply = self.ask(reading.outputs([planted[at] for at in missing]), scenery, **more)
+            replies |= dict.fromkeys(missing, reply)
+            sighting = Sighting(reading.head, tuple(planted), [replies[at] for at in range(len(planted))])
+            found = judge(sighting)
+            left = [at for at in missing if found and not found.is_found[at] and not found.is_hidden[at]]
+            if len(left) in (0, len(missing)):
+                return sighting
+            missing = left
+
+    def one_by_one(
+        self, reading: Reading, objects: Sequence[PlantedObject], scenery: Scenery, top: float
+    ) -> Sighting:
+        planted = [replace(each, score=top) for each in objects]
+        return Sighting(
+            reading.head, planted, [self.ask(reading.outputs([each]), scenery) for each in planted]
+        )
+
+
+def _pool(view: View | None, width: int, by_centres: bool) -> Array:
+    if view is None:
+        return np.empty((0, 2 if by_centres else width))
+    return _centres(view.boxes) if by_centres else view.boxes if width == 4 else view.points
+
+
+def _centres(boxes: Array) -> Array:
+    return np.asarray((boxes[:, :2] + boxes[:, 2:]) / 2)

@@ -1,0 +1,70 @@
+"""Faults that the calibrated ranges of a model's outputs show."""
+
+from collections.abc import Iterator
+
+from preproc_guard.findings.finding import Finding, make_finding
+from preproc_guard.heads.detector import DetectorHead
+from preproc_guard.heads.plain import ClassifierHead
+from preproc_guard.heads.recognising import ModelOutputs
+from preproc_guard.heads.tensors import OutputTensor
+from preproc_guard.inspection.calibration_range import span_words
+from preproc_guard.targets.rknn.model_file import RknnModel
+from preproc_guard.targets.rknn.model_input import image_shapes
+from preproc_guard.words import some
+
+# Fewer than ten values from 0 to 1 leave no threshold or ranking to speak of.
+_COARSEST_STEP = 0.1
+_USUAL_THRESHOLD = 0.5
+
+
+def stored_outputs(file: RknnModel) -> ModelOutputs | None:
+    shapes = image_shapes([each for each in file.inputs if each.is_image])
+    return ModelOutputs(file.outputs, (shapes[0].width, shapes[0].height), str(file.path)) if shapes else None
+
+
+def range_faults(file: RknnModel) -> Iterator[Finding]:
+    model = stored_outputs(file)
+    head = next(iter(model.heads()), None) if model else None
+    cut: list[OutputTensor] = []
+    for at, tensor in enumerate(file.outputs):
+        if not tensor.quantizer or not tensor.span:
+            continue
+        columns = head.outputs[at].columns if isinstance(head, DetectorHead) else ()
+        is_decoded = isinstance(head, DetectorHead) and head.coding.kind == "decoded"
+        if tensor.quantizer[0] > _COARSEST_STEP:
+            if is_decoded and "box" in columns and columns[1:]:
+                yield _shared(tensor, "Scores")
+            elif columns == ("keypoints",) and isinstance(head, DetectorHead) and head.point_width > 2:
+                yield _shared(tensor, "Keypoints' confidences")
+        if columns == ("classes",) or (isinstance(head, ClassifierHead) and not head.has_logits):
+            has_logits = isinstance(head, DetectorHead) and bool(head.logits)
+            cut += [tensor] * (tensor.span[1] <= (0 if has_logits else _USUAL_THRESHOLD))
+    if cut:
+        yield make_finding(
+            "quantization.score-range",
+            f"Calibration cut off the scores in {some([each.name for each in cut], 3)}.",
+            "a range that reaches a sure detection's score",
+            f"{span_words(cut[0].span or (0, 0))}, in {file.path}",
+            "No score can exceed the calibrated range, "
+            "so the calibration images showed that output no clear object.",
+            "Calibrate on images that hold objects of every class and size, prepared as in inference.",
+            severity="warning",
+        )
+
+
+def _shared(tensor: OutputTensor, what: str) -> Finding:
+    assert tensor.quantizer and tensor.span
+    step, is_main = tensor.quantizer[0], what == "Scores"
+    fate = "every one becomes 0" if step > 2 else f"at most {int(1 / step) + 1} values are left for them"
+    split = (
+        "preproc-guard convert SPEC MODEL.onnx --images DIR --split-outputs  # or export them as two outputs"
+    )
+    return make_finding(
+        "quantization.shared-output",
+        f"{what} share the {tensor.type} output {tensor.name} with pixel coordinates.",
+        "a step below 0.01 for values from 0 to 1",
+        f"a step of {step:.3g}, over {span_words(tensor.span)}",
+        f"An output has one scale for all its values, so {fate}. The cosine stays high all the same.",
+        split if is_main else "Export the confidences as an output of their own, or convert to float16.",
+        severity="error" if is_main else "warning",
+    )

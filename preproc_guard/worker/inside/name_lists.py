@@ -1,0 +1,42 @@
+"""Finding the lists of names in a script, since one of them may be its labels."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Iterable
+
+from . import callers, job
+
+_LONGEST = 30000
+_MOST_LOOKS = 6
+_looks = 0
+
+
+def note_those_in_reach() -> None:
+    """Of the calling code: its variables, and their attributes."""
+    global _looks
+    _looks += 1
+    if _looks > _MOST_LOOKS:
+        return
+    for frame in callers.frames():
+        _note(frame.f_locals.values(), 2)
+        if not callers.is_installed(frame):
+            _note(frame.f_globals.values(), 2)
+    _note(vars(sys.modules["__main__"]).values(), 2)
+
+
+def _note(values: Iterable[Any], depth: int) -> None:
+    for value in list(values):
+        kind = type(value)
+        if kind is dict and value and all(type(key) is int and 0 <= key < _LONGEST for key in value):
+            value, kind = [value.get(index, "") for index in range(max(value) + 1)], list
+        if kind in (list, tuple):
+            if 0 < len(value) <= _LONGEST and all(type(each) is str for each in value):
+                job.report_once("names", names=list(value))
+        elif depth > 1 and kind is not type(sys):
+            # Read past the object's own code, which may import or compute on any access.
+            try:
+                attributes = object.__getattribute__(value, "__dict__")
+            except (AttributeError, TypeError):
+                continue
+            _note([*attributes.values(), *vars(kind).values()], depth - 1)
