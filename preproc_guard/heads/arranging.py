@@ -45,7 +45,7 @@ def arrangements(
     heads = [*builder.by_level(rest, False), *builder.by_level(rest, True)]
     for levels, per_cell in product([tuple(strides)] if strides else _STRIDE_SETS, (1, 3, 2)):
         heads = heads or list(builder.flat(rest, Grid(size, levels, per_cell)))
-    return sorted(heads, key=lambda each: each.classes != COCO_CLASSES) or list(builder.listed(rest))
+    return sorted([*builder.listed(rest), *heads], key=lambda each: each.classes != COCO_CLASSES)
 
 
 def _map_slot(index: int, shape: tuple[int, ...], size: tuple[int, int], is_last: bool) -> _Slot | None:

@@ -156,7 +156,8 @@ class DecoderSearch:
         counts = [each for head in heads[:3] for each in variants.with_other_classes(head, hints)]
         if not reaction.crash:
             yield from map(self._undoing, scores)
-            yield from self._undequantized(first)
+            for each in own[:2]:
+                yield from self._undequantized(each)
         yield from map(
             self._undoing, [*counts, *shapes] if "reshape" in (reaction.crash or "") else [*shapes, *counts]
         )
@@ -197,7 +198,12 @@ class DecoderSearch:
         if not attempt.is_complete or self._floods(attempt):
             own = [each.quantizer for each in tensors] if len(tensors) == len(outputs) else [None]
             for quantizers in (own, *([each] * len(outputs) for each in _USUAL_QUANTIZERS)):
-                choices.append([(each[0], -each[0] * each[1]) for each in quantizers if each])
+                steps = [(each[0], -each[0] * each[1]) for each in quantizers if each]
+                on_scores = zip(steps, head.outputs, strict=False)
+                choices += [
+                    steps,
+                    [(1.0, 0.0) if "box" in each.columns else step for step, each in on_scores],
+                ]
         for choice in dict.fromkeys(map(tuple, choices)):
             if len(choice) == len(outputs) and set(choice) != {(1, 0)}:
                 yield self.attempt(

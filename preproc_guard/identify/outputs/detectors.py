@@ -1,5 +1,6 @@
 """All the questions for a detector with a known head, in turn."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from preproc_guard.identify.outputs.mapping import follow_objects, new_in
 from preproc_guard.identify.outputs.recovered import Drawing, Gap, LabelUse, Misreading, RecoveredOutputs
 from preproc_guard.pixels.affine import mapped
 
+_log = logging.getLogger(__name__)
 _MOST_SHOWN = 150
 
 
@@ -39,7 +41,8 @@ class _Study:
             self._misreadings += self._skipped_levels(best) or self._plainly_wrong(first)
         found = best.found
         is_seen = found and (
-            found.is_complete or (not best.misreadings and 2 * found.count >= len(found.seen))
+            found.is_complete
+            or (not best.misreadings and found.kind == "right" and 2 * found.count >= len(found.seen))
         )
         if found and is_seen:
             result = self._with_details(result, self._for_its_task(best))
@@ -138,6 +141,9 @@ class _Study:
         if use is None and head.classes > 1:
             self._gaps.add(Gap.LABELS)
         use = replace(use or LabelUse((), 0, label), fails_on_last=True) if fails else use
+        _log.debug(
+            "Of the classes %s, %s come back, shown as %s", [each.label for each in objects], seen, use
+        )
         return use, next((each for each in seen if each != label and not fails), label)
 
     def _overlaps(self, reading: Reading, other: int, is_alone: bool) -> None:

@@ -24,7 +24,7 @@ def named(reply: Reply, without: Reply, label: int, classes: int) -> LabelUse | 
 
 def indexed(replies: Sequence[Reply], labels: Sequence[int]) -> LabelUse | None:
     """Each reply answers outputs that hold its label."""
-    shown = [{each.value for each in reply.numbers} for reply in replies]
+    shown = [{each.value for each in reply.numbers if not each.value % 1} for reply in replies]
     fitting = [
         offset for offset in _OFFSETS if all(a + offset in b for a, b in zip(labels, shown, strict=True))
     ]

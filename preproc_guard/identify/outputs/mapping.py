@@ -17,7 +17,8 @@ from preproc_guard.pixels.regions import from_edges, to_edges
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.roi import BoxOrder
 
-_FEWEST_ALONE = 3
+# Each takes a run, and a fit to their centres needs this many.
+_FEWEST_ALONE = 4
 _KEYPOINTS_FOLLOWED = 3
 
 

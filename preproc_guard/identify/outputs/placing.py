@@ -17,7 +17,7 @@ Subject = Literal["boxes", "keypoints", "masks", "rotated boxes"]
 MapKind = Literal["right", "missing", "pad", "fit", "scale", "clamped"]
 Fit = Literal["stretch", "letterbox", "letterbox at the top left"]
 
-# A fit has four unknowns, so two shapes fit anything nearly, and a third must confirm it.
+# A fit has four unknowns, so a third box must confirm what two give. Points need one more.
 _FEWEST_TO_FIT = 3
 _MOST_TO_PAIR = 200
 _LARGEST_ZOOM = 20
@@ -125,7 +125,7 @@ def place(
             + tolerances.DRAWN_PIXEL
             + view.slack
         )
-        seen, is_hidden = _matches(mapped(matrix, planted), pools, reach, limits)
+        seen, is_hidden = _matches(mapped(matrix, planted), pools, reach, limits, kind == "clamped")
         return Placement(scenery, subject, view, planted, matrix, seen, is_hidden, kind)
 
     best = tried(right)
@@ -139,7 +139,8 @@ def place(
     others += [tried(matrix, "scale") for matrix in _usual_mistakes(scenery, view)]
     if not any(each.is_complete for each in others):
         fits = (tried(matrix, "scale") for matrix in _fits(planted, pools))
-        others += [each for each in fits if each.count >= _FEWEST_TO_FIT]
+        fewest = _FEWEST_TO_FIT + (planted.shape[1] == 2)
+        others += [each for each in fits if each.count >= fewest]
     other = max(others, key=lambda each: (each.is_complete, each.count))
     if other.count <= best.count:
         return best
@@ -147,9 +148,9 @@ def place(
 
 
 def _matches(
-    predicted: Array, pools: Sequence[Array], reach: float, limits: Sequence[int]
+    predicted: Array, pools: Sequence[Array], reach: float, limits: Sequence[int], may_collapse: bool
 ) -> tuple[Array, Array]:
-    """A side may clip each edge to the picture, or leave it."""
+    """A side may clip each edge, or leave it. One that is clipped away counts only if it `may_collapse`."""
     clipped = predicted.clip(0, np.resize(limits, predicted.shape[1]))
     if predicted.shape[1] == 4:
         is_hidden = (clipped[:, 2:] - clipped[:, :2]).min(axis=1) < 2 * reach
@@ -159,9 +160,11 @@ def _matches(
     for index, pool in enumerate(pools):
         if len(pool):
             apart = np.abs(pool - predicted[index])
-            apart = (apart if is_hidden[index] else np.minimum(apart, np.abs(pool - clipped[index]))).max(
-                axis=1
-            )
+            apart = (
+                apart
+                if is_hidden[index] and not may_collapse
+                else np.minimum(apart, np.abs(pool - clipped[index]))
+            ).max(axis=1)
             if apart.min() <= reach:
                 seen[index] = pool[apart.argmin()]
     return seen, is_hidden

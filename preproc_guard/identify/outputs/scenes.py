@@ -71,7 +71,7 @@ def spread(head: DetectorHead, region: Array, label: int, count: int | None = No
 
 def of_classes(head: DetectorHead, region: Array, labels: Sequence[int]) -> list[PlantedObject]:
     """One each, as far as there is room."""
-    room = int(_sides(region).min() // (1.5 * max(*head.grid.strides[:1], 24)))
+    room = int(_sides(region).min() // (1.5 * max((*head.grid.strides[:1], 24))))
     side = max(min(math.ceil(math.sqrt(len(labels))), room), 1)
     places = ((np.array(divmod(index, side))[::-1] + 0.5) / side for index in range(side * side))
     size = _sides(region) / max(side, 4) * (0.5, 0.4)
@@ -90,10 +90,13 @@ def crowded(head: DetectorHead, region: Array, label: int, other: int) -> list[P
             head, _inside(region, shares) + np.array([cells * stride, 0]), size, 0, anchor, label
         )
 
-    small, large = _sides(region) * 0.08, np.minimum(_OVERLAP_CELLS * stride, _sides(region) * 0.3)
+    small, large = _sides(region) * 0.05, np.minimum(_OVERLAP_CELLS * stride, _sides(region) * 0.3)
     pairs = [at((0.6, 0.2), large, label), at((0.6, 0.2), large, other, 1)]
     pairs += [at((0.2, 0.6), large, other, 1), at((0.2, 0.6), large, label)]
-    neighbours = [at((0.72, 0.86), small, label), at((0.88, 0.86), small, label)]
+    neighbours = [
+        at((0.92, 0.9), small, label, -math.ceil(small[0] / stride) - 1),
+        at((0.92, 0.9), small, label),
+    ]
     return [*neighbours, *(pairs if other != label else ()), at((0.1, 0.1), small, label)]
 
 

@@ -77,7 +77,7 @@ def _label(text: Any) -> None:
 
 
 def _json(obj: Any, *_: Any, **__: Any) -> None:
-    if not callers.is_called_from("job.py") and not callers.is_installed(next(callers.frames())):
+    if not callers.is_installed(next(callers.frames())):
         job.report_once("returned", text=repr(obj)[:_LONGEST_TEXT])
 
 
