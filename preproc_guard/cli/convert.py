@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from preproc_guard.cli import options, output
-from preproc_guard.cli.options import choice, text
+from preproc_guard.cli.options import choice, flag, text
 from preproc_guard.cli.progress import step_line
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.files import refuse_to_overwrite
@@ -40,18 +40,25 @@ def convert(
     ] = 200,
     input_name: options.InputName = None,
     config: options.Config = None,
+    split_outputs: Annotated[
+        bool, flag("--split-outputs", "Give a detector's scores an output of their own, for int8.")
+    ] = False,
     force: options.Replace = False,
 ) -> int:
     """Convert a model to .rknn, as the spec says.
 
     Runs rknn-toolkit2 with the spec's mean and std, calibrates on images prepared as inference prepares them,
-    and stores the spec's fingerprint in the model.
+    and stores the spec's fingerprint in the model. Exits with 1 if quantisation has ruined an output.
     """
+    from preproc_guard.findings.collector import Collector
+    from preproc_guard.inspection.output_ranges import range_faults, stored_outputs
     from preproc_guard.spec.fingerprint import fingerprint
     from preproc_guard.spec.loading import load_spec
     from preproc_guard.targets.conversion.build import built_model
     from preproc_guard.targets.conversion.calibration import PreparedImages, even_spread
     from preproc_guard.targets.conversion.config import parse_options, toolkit_config
+    from preproc_guard.targets.conversion.trial import overflow_notes, score_notes
+    from preproc_guard.targets.rknn.model_file import read_rknn_file
 
     quantizes = dtype == "int8" or (dtype is None and bool(images))
     if quantizes and not images:
@@ -66,13 +73,22 @@ def convert(
     with (
         step_line(logs=True) as progress,
         built_model(
-            loaded, model, samples, config=settings, input_name=input_name, progress=progress
+            loaded,
+            model,
+            samples,
+            config=settings,
+            input_name=input_name,
+            splits=split_outputs,
+            progress=progress,
         ) as built,
     ):
         progress("Exporting", "")
         if not force:
             refuse_to_overwrite(destination)
         built.export(destination)
+        progress("Running the simulator", "")
+        warnings = [] if quantizes else list(overflow_notes(built, loaded, found))
+        proofs = list(score_notes(built, loaded, model, found, input_name)) if split_outputs else []
 
     kind = settings.get("quantized_dtype", "int8") if quantizes else "float16"
     output.say(f"Wrote {destination}", "bold green")
@@ -80,11 +96,17 @@ def convert(
     if samples:
         _report_calibration(len(found), len(samples.paths), samples.skipped)
     elif images:
-        output.say("note: float16 needs no calibration, so the images were not used.")
+        output.say("note: float16 needs no calibration, so the images were only tried in the simulator.")
     elif dtype is None:
         output.say("note: For int8, pass calibration images with --images.")
-    for note in built.notes:
+    for note in (*built.notes, *proofs):
         output.say(f"note: {note}")
+    for warning in warnings:
+        output.say(f"warning: {warning}", "yellow")
+    findings = Collector(*range_faults(stored_outputs(read_rknn_file(destination)))).findings(loaded.check)
+    output.show_findings(findings)
+    if any(each.severity == "error" for each in findings):
+        return 1
     command = ["preproc-guard", "check", spec, "--deploy", "infer.py:preprocess", "--rknn", str(destination)]
     output.say(f"\nCheck your deployment against it:\n  {shlex.join(command)}")
     return 0

@@ -14,7 +14,7 @@ from preproc_guard.errors import PreprocGuardError
 EXAMPLES = (
     "preproc-guard impact imagenet --deploy infer.py:preprocess --onnx model.onnx --images photos/",
     "preproc-guard impact imagenet --onnx model.onnx --images val/ --labels val.txt --max-drop 0.5",
-    "preproc-guard impact yolov8 --onnx yolov8n.onnx --images val/ --metric coco.py:MeanAP",
+    "preproc-guard impact yolov8 --onnx yolov8n.onnx --images val/ --labels instances_val.json",
 )
 
 
@@ -34,7 +34,10 @@ _TASK = "What the output holds. Default: told from its shape."
 def _settings(
     onnx: Annotated[Path, text("MODEL.onnx", "The model, before conversion.")],
     labels: Annotated[
-        Path | None, text("PATH", "A folder of class folders, or a list of file and class.")
+        Path | None,
+        text(
+            "PATH", "Class folders, or a list of file and class. For a detector: COCO JSON, or a YOLO folder."
+        ),
     ] = None,
     classes: Annotated[str | None, text("FILE|sorted|numbers", _CLASSES)] = None,
     metric: Annotated[str | None, text("FILE.py:NAME", _METRIC)] = None,
@@ -45,8 +48,12 @@ def _settings(
         int | None, typer.Option(min=1, metavar="N", help="Measure an even spread of at most this many.")
     ] = None,
     calibration: Annotated[list[str] | None, text("PATH", _CALIBRATION)] = None,
+    feed: Annotated[
+        list[str] | None,
+        text("NAME=VALUES", "A further input of the model: numbers, or a .npy file. Repeatable."),
+    ] = None,
 ) -> dict[str, Any]:
-    return {**locals(), "calibration": calibration or ()}
+    return {**locals(), "calibration": calibration or (), "feed": feed or ()}
 
 
 def impact(

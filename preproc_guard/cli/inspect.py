@@ -39,14 +39,15 @@ def inspect(
     strict: options.Strict = False,
     as_json: options.Json = False,
 ) -> int:
-    """Show what a model expects as its input, and audit an ONNX graph.
+    """Show a model's inputs and outputs, and audit an ONNX graph.
 
     Reads the mean, std, shapes and calibrated range from a .rknn file, or works out the likely mean and std
-    from a runtime log. With --spec it reports findings and exits as check does. An ONNX model is always
-    reported so: its input, its own preprocessing, its resizes, and what RKNN does not support. So is
-    an Ascend AIPP config, which is linted.
+    from a runtime log. It exits with 1 if quantisation has ruined an output. With --spec it reports all
+    findings as check does. An ONNX model is always reported so: its input, its own preprocessing, its
+    resizes, and what RKNN does not support. So is an Ascend AIPP config, which is linted.
     """
     from preproc_guard.api.arguments import merged_settings
+    from preproc_guard.findings.collector import Collector
     from preproc_guard.inspection.aipp_file import AippFile
     from preproc_guard.inspection.base import Inspected
     from preproc_guard.inspection.onnx_file import OnnxFile
@@ -61,16 +62,18 @@ def inspect(
     if (expect_grid or simulate) and not isinstance(opened, OnnxFile):
         raise PreprocGuardError("--expect-grid and --simulate act on a graph, so they need the ONNX model.")
     if spec is None and isinstance(opened, Inspected):
-        if allow or strict:
-            raise PreprocGuardError("--allow and --strict act on findings, which need --spec.")
+        if any(not code.startswith("quantization") for code in settings.allow):
+            raise PreprocGuardError("--allow acts on findings, and all but quantization.* need --spec.")
         description = opened.describe(input_name)
+        found = Collector(*description.findings)
         if as_json:
-            output.show_json(description)
-            return 0
-        _show_rows(description.rows())
-        for note in description.notes:
-            output.say(f"\n{note}", "dim")
-        return 0
+            output.show_json(description.model_copy(update={"findings": found.findings(settings)}))
+        else:
+            _show_rows(description.rows())
+            for note in description.notes:
+                output.say(f"\n{note}", "dim")
+            output.show_findings(found.findings(settings))
+        return int(found.verdict(settings) == "mismatch")
     report = opened.audit(request)
     if not as_json and not isinstance(opened, Inspected):
         rows = (

@@ -6,7 +6,7 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from preproc_guard.cli.page import PageFile
+    from preproc_guard.findings.finding import Finding
     from preproc_guard.records import Record
     from preproc_guard.reports.model import Report
 
@@ -51,6 +52,14 @@ def say(text: str = "", style: str = "") -> None:
 def show_json(record: "Record") -> None:
     """Escaped to ASCII, so that it is valid whatever the terminal's encoding."""
     write(json.dumps(json.loads(record.to_json()), indent=2) + "\n")
+
+
+def show_findings(findings: "Sequence[Finding]") -> None:
+    from preproc_guard.reports.terminal import render_finding
+
+    for each in findings:
+        say()
+        _show(render_finding(each, WIDEST_PROSE))
 
 
 def show_report(

@@ -33,7 +33,7 @@ class Judge:
     ) -> None:
         self._measured = [row for row in rows if row.images]
         self._main, self._findings, self._refused = main_output, findings, refused
-        has_score = bool(rows[0].metric or rows[0].accuracy)
+        has_score = bool(rows[0].metric or rows[0].accuracy or rows[0].mean_ap)
         self.max_drop = DEFAULT_MAX_DROP if max_drop is None and has_score else max_drop
 
     def verdict(self, doubts: Sequence[str]) -> tuple[ImpactVerdict, str]:
@@ -54,17 +54,22 @@ class Judge:
             reason += f", though so few photos leave room for a loss of {high:.1f}"
         return "pass", reason
 
+    @property
+    def blames_conversion(self) -> bool:
+        converted, cause = (
+            self._row("int8") or self._row("float16"),
+            self._worst_preprocessing(self._row("deployed")),
+        )
+        if self._refused or not converted or not self._matters(converted):
+            return False
+        return not cause or self._rank(converted) > self._rank(cause[1])
+
     def fix_first(self) -> str:
         if self._refused:
             return f"Fix {self._refused[0]} first: RKNN would refuse the deployed array."
         deployed, float16, int8 = (self._row(kind) for kind in ("deployed", "float16", "int8"))
-        converted = int8 or float16
-        cause = self._worst_preprocessing(deployed)
-        if (
-            converted
-            and self._matters(converted)
-            and (not cause or self._rank(converted) > self._rank(cause[1]))
-        ):
+        converted, cause = int8 or float16, self._worst_preprocessing(deployed)
+        if converted and self.blames_conversion:
             return self._blame_conversion(float16, converted, cause[1] if cause else None)
         if cause:
             name, row = cause
@@ -72,6 +77,11 @@ class Judge:
             rival = max(rivals, key=self._rank, default=None) if row.code else int8
             subject = "alone, it" if row.code else "the deployed side"
             return f"Fix {name} first: {subject} {self._claim(row, rival)}."
+        if (own := self._row("deployed-int8")) and int8 and self._matters(own) and not self._matters(int8):
+            codes = " and ".join(
+                dict.fromkeys(each.code for each in self._findings if each.family == "calibration")
+            )
+            return f"Fix {codes or 'the calibration'} first: '{own.title}' {self._claim(own, int8)}."
         errors = [each.code for each in self._findings if each.severity == "error"]
         if worst := max((row for row in self._measured if row.code in errors), key=self._rank, default=None):
             return f"Fix {worst.code} first, though on these photos it {self._costs(worst)[0].words}."
@@ -102,7 +112,7 @@ class Judge:
 
     def _unreplayed(self) -> list[str]:
         errors = (each for each in self._findings if each.severity == "error" and not self._is_seen(each))
-        return [each.code for each in errors if each.family not in ("calibration", "model")]
+        return [each.code for each in errors if each.family not in ("calibration", "model", "quantization")]
 
     def _is_seen(self, finding: Finding) -> bool:
         return any(row.code == finding.code for row in self._measured)
@@ -119,7 +129,8 @@ class Judge:
                 return (
                     f"Fix quantisation first: in {output.name}, the values of {small.index} "
                     f"(up to {small.peak:.3g}) share one int8 scale with {large.index} "
-                    f"(up to {large.peak:.3g}) and {fate}, so export them as separate outputs."
+                    f"(up to {large.peak:.3g}) and {fate}, "
+                    "so export them as separate outputs (convert --split-outputs)."
                 )
         return f"Fix quantisation first: with correct preprocessing, int8 {self._claim(converted, rival)}."
 
@@ -155,10 +166,11 @@ class Judge:
         """The most telling first."""
         costs = [
             Cost(score.drop, f"loses {score.drop.value:.1f} points of {name}", is_score=True)
-            for name, score in (("your metric", row.metric), ("accuracy", row.accuracy))
+            for name, score in (("your metric", row.metric), ("accuracy", row.accuracy), ("mAP", row.mean_ap))
             if score and score.drop
         ]
         agreement = next((each.agreement for each in row.outputs if each.name == self._main), None)
+        agreement, what = (row.detections.same, "detections") if row.detections else (agreement, "answers")
         if agreement:
             value, low, high = (
                 None if share is None else 100 * (1 - share)
@@ -166,7 +178,7 @@ class Judge:
             )
             assert value is not None
             costs.append(
-                Cost(Estimate(value=value, low=low, high=high), f"changes {value:.1f}% of the answers")
+                Cost(Estimate(value=value, low=low, high=high), f"changes {value:.1f}% of the {what}")
             )
         errors = [cost for output in row.outputs for cost in _errors(output, row.images)]
         return [*costs, max(errors, key=lambda cost: cost.points.value)]

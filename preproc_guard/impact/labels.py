@@ -10,7 +10,7 @@ from preproc_guard.errors import PreprocGuardError
 from preproc_guard.impact.label_lists import as_typed, read_label_list
 from preproc_guard.text import read_text
 
-_LARGEST_LIST = 256 * 2**20
+LARGEST_LIST = 256 * 2**20
 _HOW_TO_SAY = (
     "Pass --classes FILE, with one name per line in the model's order; --classes sorted, for the order of "
     "torchvision's ImageFolder; or --classes numbers, if each name is its index."
@@ -64,7 +64,7 @@ def index_classes(named: NamedClasses, classes: str | None, count: int | None) -
     elif classes == "numbers":
         indices, how = {name: int(name) for name in named.names if name.isdecimal()}, "read as indices"
     else:
-        indices, how = _names_in(Path(classes), count), f"in the order of {classes}"
+        indices, how = names_in(Path(classes), count), f"in the order of {classes}"
     used = sorted(set(named.by_photo.values()))
     for name in used:
         if name not in indices:
@@ -99,9 +99,9 @@ def _evident_order(named: NamedClasses, count: int | None) -> str:
     )
 
 
-def _names_in(file: Path, count: int | None) -> dict[str, int]:
+def names_in(file: Path, count: int | None) -> dict[str, int]:
     """A line's first word also names it, as in `n01440764 tench`. A name on two lines names neither."""
-    lines = [line.strip() for line in read_text(file, max_bytes=_LARGEST_LIST).split("\n") if line.strip()]
+    lines = [line.strip() for line in read_text(file, max_bytes=LARGEST_LIST).split("\n") if line.strip()]
     if count is not None and len(lines) != count:
         raise PreprocGuardError(f"{file} names {len(lines)} classes, but the model has {count}.")
     indices: dict[str, int] = {}
@@ -112,7 +112,7 @@ def _names_in(file: Path, count: int | None) -> dict[str, int]:
 
 
 def _listed(file: Path, photos: Sequence[Path]) -> NamedClasses:
-    entries = read_label_list(read_text(file, max_bytes=_LARGEST_LIST), str(file))
+    entries = read_label_list(read_text(file, max_bytes=LARGEST_LIST), str(file))
     beside = {as_typed(_absolute(file.parent / path)): path for path in entries}
     claims = {
         photo: entry for photo in photos if (entry := _entry_for(as_typed(_absolute(photo)), beside, entries))

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
+import numpy as np
+
 from preproc_guard.api.diagnose import diagnose
 from preproc_guard.api.opening import Arguments, open_sides
+from preproc_guard.arrays import Array
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.impact.metric import Metric
 from preproc_guard.impact.report import ImpactReport, PhotoSample
@@ -31,7 +34,7 @@ _MOST_CALIBRATING = 100
 def measure_impact(arguments: Arguments, settings: Settings, progress: Progress) -> ImpactReport:
     if settings.max_drop is not None and not 0 <= settings.max_drop < math.inf:
         raise PreprocGuardError(f"--max-drop takes a number of points, 0 or more, not {settings.max_drop}.")
-    model = OnnxModel(settings.onnx)
+    model = OnnxModel(settings.onnx, arguments.input, dict(map(_fed, settings.feed)))
     calibration = find_photos(settings.calibration)
     with ExitStack() as stack:
         hosts = stack.enter_context(closing(FunctionHosts()))
@@ -52,18 +55,43 @@ def measure_impact(arguments: Arguments, settings: Settings, progress: Progress)
                 "that follows the frame's decoding, or leave it out to measure quantisation alone."
             )
         compared = ComparedSides(diagnosis.pair, *diagnosis.sides)
-        study = Study(arguments, settings, model, compared, check, photos)
+        study = Study(
+            arguments,
+            settings,
+            model,
+            compared,
+            check,
+            photos,
+            request.spec.outputs if request.spec else None,
+        )
+        conversion = request.facts.conversion or diagnosis.pair.observed.info.conversion
+        samples = conversion.calibration if conversion and not calibration else ()
         simulation = _why_no_simulator(settings) or Simulation(
             model,
             compared,
             _spread(calibration or photos, _MOST_CALIBRATING),
-            request.spec.rknn.platform if request.spec else DEFAULT_PLATFORM,
+            (conversion and conversion.platform)
+            or (request.spec.rknn.platform if request.spec else DEFAULT_PLATFORM),
             settings.config,
             stack,
             progress,
+            conversion,
+            [each for each in samples if each.is_file()],
         )
         rows = study.measure(simulation, metric, progress)
         return study.report(rows, simulation)
+
+
+def _fed(assignment: str) -> tuple[str, Array]:
+    name, _, text = assignment.partition("=")
+    try:
+        return name, np.load(text) if text.endswith(".npy") else np.array(
+            text.strip("[]() ").split(","), float
+        )
+    except (OSError, ValueError, EOFError) as error:
+        raise PreprocGuardError(
+            f"--feed takes NAME=FILE.npy or NAME=1,2, and cannot read '{assignment}': {error}"
+        ) from None
 
 
 def _spread(photos: Sequence[Photo], most: int) -> list[Photo]:

@@ -42,6 +42,10 @@ def _chart(report: ImpactReport) -> Chart | None:
     losses: dict[str, Callable[[Row], float | None]] = {
         "Points of your metric lost": lambda row: _drop(row.metric),
         "Points of accuracy lost": lambda row: _drop(row.accuracy),
+        "Points of mAP lost": lambda row: _drop(row.mean_ap),
+        "Detections that change, in percent": lambda row: (
+            100 * (1 - row.detections.same.value) if row.detections and row.detections.same else None
+        ),
         "Answers that change, in percent": disagreement,
         "Relative error of the worst output, in percent": error,
     }

@@ -60,6 +60,18 @@ class Score(Record):
     """Points below the reference, on the same photos."""
 
 
+class DetectionFigures(Record):
+    """One row's boxes against the reference's, summed over the photos."""
+
+    kept: int
+    lost: int
+    added: int
+    same: Estimate | None
+    """The kept ones' share of all three."""
+    iou: Estimate | None
+    """The mean, of the kept ones."""
+
+
 class Row(Record):
     kind: RowKind
     title: str
@@ -71,6 +83,8 @@ class Row(Record):
     outputs: tuple[OutputFigures, ...] = ()
     accuracy: Score | None = None
     metric: Score | None = None
+    detections: DetectionFigures | None = None
+    mean_ap: Score | None = None
 
 
 class OutputSummary(Record):
@@ -86,6 +100,8 @@ class ModelSummary(Record):
     outputs: tuple[OutputSummary, ...]
     main_output: str | None
     """The one whose agreement and accuracy are judged."""
+    head: str | None = None
+    """Of a detector whose boxes are compared."""
 
 
 class PhotoSample(Record):
@@ -110,6 +126,7 @@ class ImpactReport(Record):
     sample: PhotoSample
     rows: tuple[Row, ...] = ()
     warnings: tuple[str, ...] = ()
+    next_steps: tuple[str, ...] = ()
     check: Report
     """The diagnosis that the findings come from."""
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from preproc_guard.arrays import Array
 from preproc_guard.findings.finding import Finding
+from preproc_guard.impact.box_labels import BoxLabels
+from preproc_guard.impact.detections import Detections, DetectionTotals, Detector
+from preproc_guard.impact.mean_ap import MeanAp
 from preproc_guard.impact.measures import AccuracyTotals, OutputTotals
 from preproc_guard.impact.metric import Geometry, Metric, MetricTotals
 from preproc_guard.impact.outputs import ModelOutput
 from preproc_guard.impact.replaying.findings import Replays
-from preproc_guard.impact.report import Row, RowKind
+from preproc_guard.impact.report import Estimate, Row, RowKind, Score
 from preproc_guard.impact.scene import ComparedSides, NoFigureError, PhotoPair
 from preproc_guard.impact.simulation import Simulation, simulate
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
@@ -36,7 +39,7 @@ def plan_rows(
     sides: ComparedSides, findings: Sequence[Finding], model: OnnxModel, simulation: Simulation | str
 ) -> Iterator[RowPlan]:
     """In place of a simulation, a text says why there is none."""
-    replays = Replays(sides)
+    replays, is_int8 = Replays(sides), isinstance(simulation, str) or simulation.deploys_int8
 
     def alone(finding: Finding) -> RowRun:
         replay = replays.of(finding)
@@ -62,7 +65,7 @@ def plan_rows(
 
     def deployed_int8() -> RowRun:
         require_acceptance()
-        build = simulator().build(simulator().deployed_constants, quantized=True)
+        build = simulator().build(simulator().deployed_constants, quantized=is_int8, as_deployed=True)
         return lambda scene, like: simulate(build, scene.require_fitting_deployment().host, like)
 
     yield RowPlan("reference", "training (reference)", lambda: lambda _, outputs: outputs)
@@ -72,7 +75,9 @@ def plan_rows(
     yield RowPlan("deployed", "deployed", deployed, "deploy")
     yield RowPlan("float16", "correct, simulator float16", partial(correct, False))
     yield RowPlan("int8", "correct, simulator int8", partial(correct, True))
-    yield RowPlan("deployed-int8", "deployed, simulator int8", deployed_int8, "deploy")
+    yield RowPlan(
+        "deployed-int8", f"deployed, simulator {'int8' if is_int8 else 'float16'}", deployed_int8, "deploy"
+    )
 
 
 class RowTotals:
@@ -83,8 +88,12 @@ class RowTotals:
         labelled: ModelOutput | None,
         metric: Metric | None,
         reference: "RowTotals | None",
+        detector: Detector | None = None,
+        boxes: BoxLabels | None = None,
     ) -> None:
-        self._plan = plan
+        self._plan, self._reference, self._detector = plan, reference or self, detector
+        self._detections, self._mean_ap = DetectionTotals(), MeanAp(boxes) if boxes else None
+        self._latest: Detections | None = None
         self._outputs = [OutputTotals(each) for each in outputs]
         self._accuracy = AccuracyTotals(outputs, labelled) if labelled else None
         self._metric: MetricTotals | None = (
@@ -104,6 +113,7 @@ class RowTotals:
         file = scene.train.photo.file
         try:
             outputs = self._run(scene, reference)
+            self._add_detections(outputs, scene)
         except NoFigureError as error:
             self._problem = self._problem or f"{error} (first on {file.name})"
             return
@@ -114,6 +124,27 @@ class RowTotals:
             self._accuracy.add(reference, outputs, label)
         if self._metric:
             self._metric.add(outputs, file)
+
+    def _add_detections(self, outputs: Sequence[Array], scene: PhotoPair) -> None:
+        """The reference's come first for each photo."""
+        self._latest = None
+        if self._detector:
+            self._latest = self._detector.detect(outputs, scene, self._plan.geometry)
+            if self._reference._latest is None:
+                raise NoFigureError("the reference's boxes could not be mapped to the photo")
+            self._detections.add(self._reference._latest, self._latest)
+            if self._mean_ap:
+                self._mean_ap.add(self._latest, scene.train.photo)
+
+    @cached_property
+    def _mean_ap_value(self) -> float:
+        return self._mean_ap.value() if self._mean_ap else 0.0
+
+    def _mean_ap_score(self) -> Score:
+        value, reference = self._mean_ap_value, self._reference
+        is_comparable = reference is not self and reference._count == self._count
+        drop = Estimate(value=100 * (reference._mean_ap_value - value)) if is_comparable else None
+        return Score(value=Estimate(value=value), drop=drop)
 
     def row(self, photos: int) -> Row:
         plan, missed = self._plan, photos - self._count
@@ -129,4 +160,6 @@ class RowTotals:
             outputs=tuple(each.figures() for each in self._outputs),
             accuracy=self._accuracy.score(with_drop=plan.kind != "reference") if self._accuracy else None,
             metric=self._metric.score() if self._metric else None,
+            detections=self._detections.figures() if self._detector else None,
+            mean_ap=self._mean_ap_score() if self._mean_ap else None,
         )

@@ -1,8 +1,9 @@
-"""The model in the RKNN simulator, built as a correct conversion would build it."""
+"""The model in the RKNN simulator, built as a correct conversion would build it, or as the user's does."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,20 @@ from preproc_guard.spec.model import Spec
 from preproc_guard.targets.conversion.build import BuiltModel, Progress, built_model
 from preproc_guard.targets.conversion.config import toolkit_config
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
+from preproc_guard.targets.rknn.conversion_record import Conversion
 
 _COLORS = {1: "gray", 3: "rgb"}
 _FED_AS_IT_IS = (np.uint8, np.int8, np.float32)
 _WHOLE_WITHIN = 0.02
+# These describe the input or the file, and each build here sets its own.
+_NOT_ADOPTED = (
+    "mean_values",
+    "std_values",
+    "quant_img_RGB2BGR",
+    "inputs_yuv_fmt",
+    "dynamic_input",
+    "custom_string",
+)
 
 
 @dataclass(frozen=True)
@@ -49,8 +60,12 @@ class Simulation:
     options: Mapping[str, Any]
     stack: ExitStack
     progress: Progress
+    conversion: Conversion | None = None
+    """The user's own, whose options every build takes."""
+    own_samples: Sequence[Path] = ()
+    """Its calibration list, for the deployed row."""
     calibrated_on: int = 0
-    _builds: dict[tuple[BuildConstants, bool], BuiltModel | str] = field(default_factory=dict)
+    _builds: dict[tuple[BuildConstants, bool, bool], BuiltModel | str] = field(default_factory=dict)
 
     @property
     def right_constants(self) -> BuildConstants:
@@ -70,14 +85,25 @@ class Simulation:
     @property
     def notes(self) -> list[str]:
         builds = (each for each in self._builds.values() if isinstance(each, BuiltModel))
-        return list(dict.fromkeys(note for build in builds for note in build.notes))
+        return list(
+            dict.fromkeys(note for build in builds for note in (*build.notes, build.overflow()) if note)
+        )
 
-    def build(self, constants: BuildConstants, *, quantized: bool) -> BuiltModel:
+    @property
+    def adopted(self) -> dict[str, Any]:
+        options = self.conversion.options if self.conversion else {}
+        return {name: value for name, value in options.items() if name not in _NOT_ADOPTED}
+
+    @property
+    def deploys_int8(self) -> bool:
+        return not (self.conversion and self.conversion.quantized is False)
+
+    def build(self, constants: BuildConstants, *, quantized: bool, as_deployed: bool = False) -> BuiltModel:
         """Raises NoFigureError if the toolkit cannot build it."""
-        key = constants, quantized
+        key = constants, quantized, quantized and as_deployed and bool(self.own_samples)
         if key not in self._builds:
             try:
-                self._builds[key] = self._build(constants, quantized)
+                self._builds[key] = self._build(*key)
             except ModelError as error:
                 self._builds[key] = " ".join(str(error).split()).rstrip(".")
         build = self._builds[key]
@@ -85,7 +111,7 @@ class Simulation:
             raise NoFigureError(build)
         return build
 
-    def _build(self, constants: BuildConstants, quantized: bool) -> BuiltModel:
+    def _build(self, constants: BuildConstants, quantized: bool, has_own_samples: bool) -> BuiltModel:
         height, width, channels = self.sides.pair.expected.sample.shape
         if channels not in _COLORS or min(constants.std) <= 0:
             raise ModelError("A conversion needs 1 or 3 channels, and a std above 0.")
@@ -100,10 +126,22 @@ class Simulation:
                 "rknn": {"platform": self.platform},
             }
         )
-        samples = self._samples(constants) if quantized else None
-        config = toolkit_config(spec, self.options)
+        samples = self.own_samples if has_own_samples else self._samples(constants) if quantized else None
+        config = toolkit_config(spec, {**self.adopted, **self.options})
+        config["quant_img_RGB2BGR"] = has_own_samples and bool(
+            self.conversion and self.conversion.calibrates_in_bgr
+        )
+        model = self.model
         return self.stack.enter_context(
-            built_model(spec, self.model.path, samples, config=config, progress=self.progress)
+            built_model(
+                spec,
+                model.path,
+                samples,
+                config=config,
+                input_name=model.input,
+                others=model.others,
+                progress=self.progress,
+            )
         )
 
     def _samples(self, constants: BuildConstants) -> Iterator[Array]:

@@ -10,18 +10,25 @@ import numpy as np
 
 from preproc_guard.api.opening import Arguments
 from preproc_guard.errors import ImageError, PreprocGuardError
+from preproc_guard.explain.heads import head_words
+from preproc_guard.impact.box_labels import BoxLabels, read_box_labels
+from preproc_guard.impact.detections import SHOWN, Detector
 from preproc_guard.impact.judging import Judge
 from preproc_guard.impact.labels import Labels, class_folders, index_classes, read_classes
+from preproc_guard.impact.mean_ap import require_pycocotools
 from preproc_guard.impact.metric import Metric, counts_in_hundredths
 from preproc_guard.impact.outputs import ModelOutput, describe_outputs
 from preproc_guard.impact.report import ImpactReport, ModelSummary, OutputSummary, PhotoSample, Row, Task
 from preproc_guard.impact.rows import RowTotals, plan_rows
 from preproc_guard.impact.scene import ComparedSides
 from preproc_guard.impact.simulation import Simulation
+from preproc_guard.inspection.model_outputs import OutputSources
 from preproc_guard.probes.photos import Photo
 from preproc_guard.reports.model import Report
+from preproc_guard.spec.outputs import OutputsSection
 from preproc_guard.targets.conversion.build import Progress
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
+from preproc_guard.words import some
 
 
 @dataclass(frozen=True)
@@ -38,10 +45,13 @@ class Settings:
     config: Mapping[str, Any] = field(default_factory=dict)
     simulator: bool = True
     wants_previews: bool = False
+    feed: Sequence[str] = ()
 
 
 _FEW_PHOTOS = 100
 _MOST_SKIPPED_KEPT = 10
+# Any trained detector is above this, and one with mixed-up labels below.
+_LEAST_MEAN_AP = 0.02
 
 
 class Study:
@@ -53,6 +63,7 @@ class Study:
         sides: ComparedSides,
         check: Report,
         photos: Sequence[Photo],
+        stated: OutputsSection | None = None,
     ) -> None:
         self._sides = sides
         self._settings, self._model, self._check, self._photos = settings, model, check, photos
@@ -64,8 +75,20 @@ class Study:
         examples = dict(zip(model.outputs, model.run(train.first_layer(sample.image)), strict=True))
         self._outputs = describe_outputs(examples, sample.shape, settings.task, settings.output_name)
         self._main = next((each for each in self._outputs if each.task != "other"), None)
-        self._warnings: list[str] = []
-        self._labels = self._find_labels(arguments)
+        self._warnings = [
+            (
+                f"The input {name} was filled with {some(values.ravel()[:2].tolist(), 2)}. "
+                "Give its values with --feed."
+            )
+            for name, values in model.assumed.items()
+        ]
+        self._detector = None
+        if not (self._main or settings.task or settings.output_name):
+            self._detector = Detector.of(
+                OutputSources(sample.shape, None, model, (), stated, model.layout).outputs(), sides
+            )
+        self._boxes = self._find_boxes()
+        self._labels = None if self._detector else self._find_labels(arguments)
         self._count = 0
         self._skipped: list[str] = []
 
@@ -73,7 +96,9 @@ class Study:
         totals: list[RowTotals] = []
         for plan in plan_rows(self._sides, self._check.findings, self._model, simulation):
             labelled, reference = self._main if self._labels else None, totals[0] if totals else None
-            totals.append(RowTotals(plan, self._outputs, labelled, metric, reference))
+            totals.append(
+                RowTotals(plan, self._outputs, labelled, metric, reference, self._detector, self._boxes)
+            )
         for number, photo in enumerate(self._photos, 1):
             progress("Running the model", f"{number} of {len(self._photos)}")
             try:
@@ -85,7 +110,8 @@ class Study:
         return [each.row(self._count) for each in totals]
 
     def _add(self, photo: Photo, totals: Sequence[RowTotals]) -> None:
-        if self._labels and photo.file not in self._labels.by_photo:
+        labels = self._labels or self._boxes
+        if labels and photo.file not in labels.by_photo:
             raise ImageError(f"{photo.file}: it has no label.")
         scene = self._sides.answers(photo)
         reference = self._model.run(scene.train.tensor)
@@ -99,7 +125,12 @@ class Study:
         main = self._main.name if self._main else None
         judged = rows
         if self._is_near_chance(rows[0]):
-            judged = [row.model_copy(update={"accuracy": None}) for row in rows]
+            judged = [row.model_copy(update={"accuracy": None, "mean_ap": None}) for row in rows]
+        if rows[0].detections and not rows[0].detections.kept:
+            judged = [row.model_copy(update={"detections": None}) for row in judged]
+            self._warnings.append(
+                f"The reference finds no box with a score of {SHOWN}, so plain errors are judged."
+            )
         judge = Judge(judged, main, self._check.findings, self._sides.refusals, self._settings.max_drop)
         doubts = list(self._doubts(rows, simulation))
         verdict, reason = judge.verdict(doubts)
@@ -122,18 +153,39 @@ class Study:
                 layout=self._model.layout,
                 outputs=tuple(OutputSummary(name=o.name, shape=o.shape, task=o.task) for o in self._outputs),
                 main_output=main,
+                head=head_words(self._detector.head) if self._detector else None,
             ),
             sample=PhotoSample(
                 images=self._count,
                 skipped=len(self._photos) - self._count,
                 skipped_examples=tuple(self._skipped),
-                labels=self._labels.description if self._labels else None,
+                labels=next((each.description for each in (self._labels, self._boxes) if each), None),
                 metric=self._metric_words(rows[0]),
                 calibration=None if isinstance(simulation, str) else self._calibration_words(simulation),
             ),
             rows=tuple(rows),
             warnings=(*warnings, *(() if isinstance(simulation, str) else simulation.notes)),
+            next_steps=(self._layer_analysis(),) * judge.blames_conversion,
             check=self._check,
+        )
+
+    def _layer_analysis(self) -> str:
+        inputs = [str(self._photos[0].file), *(f"{name}.npy" for name in self._model.others)]
+        return f"To find the layer, add this after rknn.build: rknn.accuracy_analysis(inputs={inputs})"
+
+    def _find_boxes(self) -> BoxLabels | None:
+        settings, head = self._settings, self._detector.head if self._detector else None
+        if head and not head.knows_anchors:
+            self._warnings.append(
+                "The boxes were decoded with YOLOv5's usual anchors. "
+                "State any others as `outputs.anchors` in the spec."
+            )
+        if head is None or settings.labels is None:
+            return None
+        require_pycocotools()
+        files = [photo.file for photo in self._photos]
+        return read_box_labels(
+            settings.labels, files, settings.classes, None if head.is_list else head.classes
         )
 
     def _find_labels(self, arguments: Arguments) -> Labels | None:
@@ -158,8 +210,17 @@ class Study:
     def _doubts(self, rows: Sequence[Row], simulation: Simulation | str) -> Iterator[str]:
         yield from (reason.rstrip(".") for reason in self._check.undecided)
         shown = {each.code for each in self._sides.pair.differences}
+        is_converted = bool(rows[-1].images)
+        families = {"quantization"} if is_converted else set()
+        if is_converted and not isinstance(simulation, str) and simulation.own_samples:
+            families.add("calibration")
+        if (mean_ap := rows[0].mean_ap) and self._is_near_chance(rows[0]):
+            yield (
+                f"the training side itself has an mAP of only {mean_ap.value.value:.3f}, "
+                "so the labels may not be in the model's order (see --classes)"
+            )
         for finding in self._check.findings:
-            if finding.severity == "error" and finding.code not in shown:
+            if finding.severity == "error" and finding.code not in shown and finding.family not in families:
                 yield f"no row holds {finding.code}, so your deployment may lose more than the table shows"
         if (accuracy := rows[0].accuracy) and self._is_near_chance(rows[0]):
             yield (
@@ -174,6 +235,8 @@ class Study:
                 yield f"'{row.title}' was not measured" + " on every photo" * bool(row.images)
 
     def _is_near_chance(self, reference: Row) -> bool:
+        if reference.mean_ap:
+            return reference.mean_ap.value.value < _LEAST_MEAN_AP
         classes = (self._main and self._main.class_count) or math.inf
         return bool(reference.accuracy and reference.accuracy.value.value <= min(2 / classes, 0.5))
 
@@ -188,14 +251,18 @@ class Study:
             return None
         given = self._settings.calibration
         which = f"photos from {', '.join(given)}" if given else "of the measured photos"
-        return f"{simulation.calibrated_on} {which}, as training prepares them, for {simulation.platform}"
+        words = f"{simulation.calibrated_on} {which}, as training prepares them, for {simulation.platform}"
+        if simulation.own_samples:
+            words += f"; as deployed, on {len(simulation.own_samples)} samples of your conversion"
+        options = ", ".join(f"{name}={value!r}" for name, value in simulation.adopted.items())
+        return words + f"; with your {options}" * bool(options)
 
 
 def _only(classifiers: Sequence[ModelOutput]) -> ModelOutput:
     if not classifiers:
         raise PreprocGuardError(
-            "Labels are for a classifier, and no output looks like one. Name it with --output-name and "
-            "--task classify, or score other models with --metric."
+            "Labels are for a classifier or a known detector, and the outputs look like neither. Name a "
+            "classifier's with --output-name and --task classify, or score other models with --metric."
         )
     if len(classifiers) > 1:
         names = ", ".join(each.name for each in classifiers)

@@ -22,7 +22,7 @@ def facts(report: ImpactReport) -> dict[str, str]:
     sample, fields = report.sample, {}
     if model := report.model:
         outputs = (f"{each.name} {list(each.shape)} read as {_TASKS[each.task]}" for each in model.outputs)
-        fields["model"] = f"{model.path}: {'; '.join(outputs)}"
+        fields["model"] = f"{model.path}: {model.head or '; '.join(outputs)}"
         fields["photos"] = f"{sample.images}" + f", and {sample.skipped} skipped" * bool(sample.skipped)
     optional = {"labels": sample.labels, "metric": sample.metric}
     optional["int8"] = sample.calibration and f"calibrated on {sample.calibration}"
@@ -30,13 +30,36 @@ def facts(report: ImpactReport) -> dict[str, str]:
 
 
 def tables(report: ImpactReport) -> Iterator[Table]:
-    """One table for each output. The scores stand in the first."""
+    """One table for a detector's boxes, or else for each output. The scores stand in the first."""
+    reference = report.rows[0].detections if report.rows else None
+    if reference and reference.kept:
+        yield _table("", [*_score_columns(report.rows[0]), *_detection_columns(report.rows[0])], report)
+        return
     outputs = report.model.outputs if report.model else ()
     main = report.model.main_output if report.model else None
     for number, output in enumerate(sorted(outputs, key=lambda each: each.name != main)):
         columns = [*(() if number else _score_columns(report.rows[0])), *_columns(output, report.rows[0])]
-        rows = [(row, [cell(row) if row.images else "" for _, cell in columns]) for row in report.rows]
-        yield Table(output.name if len(outputs) > 1 else "", [name for name, _ in columns], rows)
+        yield _table(output.name if len(outputs) > 1 else "", columns, report)
+
+
+def _table(title: str, columns: list[Column], report: ImpactReport) -> Table:
+    rows = [(row, [cell(row) if row.images else "" for _, cell in columns]) for row in report.rows]
+    return Table(title, [name for name, _ in columns], rows)
+
+
+def _detection_columns(reference: Row) -> Iterator[Column]:
+    def count(name: str) -> Column:
+        return name, lambda row: str(getattr(row.detections, name))
+
+    yield (
+        "same boxes",
+        lambda row: _percent(row.detections.same if row.detections else None, plain=row is reference),
+    )
+    yield from map(count, ("kept", "lost", "added"))
+    yield (
+        "IoU",
+        lambda row: f"{row.detections.iou.value:.3f}" if row.detections and row.detections.iou else "",
+    )
 
 
 def remarks(report: ImpactReport) -> Iterator[str]:
@@ -61,6 +84,9 @@ def _score_columns(reference: Row) -> Iterator[Column]:
             lambda row: _percent(row.accuracy.value if row.accuracy else None, plain=row is not reference),
         )
         yield "drop, points", lambda row: drop(row.accuracy)
+    if reference.mean_ap:
+        yield "mAP", lambda row: f"{row.mean_ap.value.value:.3f}" if row.mean_ap else ""
+        yield "drop, points", lambda row: drop(row.mean_ap)
     if reference.metric:
         yield "metric", lambda row: f"{row.metric.value.value:.4g}" if row.metric else ""
         yield "drop, points", lambda row: drop(row.metric)

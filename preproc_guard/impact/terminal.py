@@ -56,6 +56,7 @@ def _notes(report: ImpactReport) -> Iterator[StyledLine]:
         yield from _wrapped("skipped: ", reason, "yellow")
     for warning in report.warnings:
         yield from _wrapped("warning: ", warning, "yellow")
+    yield from ((printable(f"next: {step}"), "") for step in report.next_steps)
 
 
 def _wrapped(label: str, text: str, style: str = "", indent: int | None = None) -> Iterator[StyledLine]:

@@ -7,6 +7,9 @@ from typing import Literal
 from pydantic import Field
 
 from preproc_guard.findings.collector import Collector, Topic
+from preproc_guard.findings.finding import Finding
+from preproc_guard.heads.recognising import ModelOutputs
+from preproc_guard.inspection.output_ranges import OutputDescription, range_faults
 from preproc_guard.records import Record
 from preproc_guard.reports.model import Report, SideSummary
 from preproc_guard.spec.model import Spec
@@ -24,6 +27,9 @@ class Description(Record):
     kind: str
     file: str
     notes: tuple[str, ...] = ()
+    outputs: tuple[OutputDescription, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """Those that need no spec."""
 
     @abstractmethod
     def rows(self) -> Iterator[TextRow]:
@@ -38,9 +44,14 @@ class Inspected(ABC):
     @abstractmethod
     def judge(self, found: Collector, spec: Spec, input_name: str | None) -> SideSummary: ...
 
+    @abstractmethod
+    def outputs(self) -> ModelOutputs | None:
+        """None where no input is an image."""
+
     def audit(self, request: AuditRequest) -> Report:
         assert request.spec
         found = Collector()
         side = self.judge(found, request.spec, request.input_name)
+        found.add(*range_faults(self.outputs()))
         found.skip(Topic.OTHER_CODE, "The host's own steps: channel order, resize, padding and layout.")
         return Report(**request.conclusion(found, side, _NEXT))

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from preproc_guard.arrays import Shape
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.findings.collector import Collector, Topic
+from preproc_guard.heads.recognising import ModelOutputs
+from preproc_guard.heads.tensors import OutputTensor
 from preproc_guard.inspection.base import Description, Inspected, TextRow
 from preproc_guard.inspection.calibration_range import span_words
 from preproc_guard.inspection.expectation import Expectation
 from preproc_guard.inspection.log_findings import judge_quantizer
+from preproc_guard.inspection.output_ranges import OutputDescription, range_faults
 from preproc_guard.inspection.quantization import Quantizer, Suggestion, quantizer_of
 from preproc_guard.records import Record
 from preproc_guard.reports.model import SideSummary
@@ -51,6 +54,7 @@ class LogDescription(Description):
                 constants = f"mean {numbers(one.mean_values)}, std {numbers(one.std_values)} ({one.name})"
                 yield "or" if number else "suggests", constants
             yield from (("note", caveat) for caveat in each.caveats)
+        yield from [("outputs", ""), *(each.row for each in self.outputs)] if self.outputs else ()
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,27 @@ class RuntimeLog(Inspected):
             file=self.label,
             notes=("A log only suggests the mean and std. The .rknn file states them: inspect that too.",),
             inputs=tuple(map(_describe, self._inputs(input_name))),
+            outputs=tuple(map(OutputDescription.of, self._outputs())),
+            findings=tuple(range_faults(self.outputs())),
         )
+
+    def outputs(self) -> ModelOutputs | None:
+        shapes = [each.image_shape for each in self._inputs(None) if each.image_shape]
+        # With several inputs, it may be the log of several models.
+        return (
+            ModelOutputs(self._outputs(), (shapes[0][1], shapes[0][0]), self.label)
+            if len(shapes) == 1
+            else None
+        )
+
+    def _outputs(self) -> tuple[OutputTensor, ...]:
+        found = []
+        for each in self.tensors:
+            if each.role == "output" and each.dims:
+                quantizer = quantizer_of(each)
+                span = None if isinstance(quantizer, str) else quantizer.span
+                found.append(OutputTensor(each.name or f"on line {each.line}", each.dims, each.type, span))
+        return tuple(found)
 
     def judge(self, found: Collector, spec: Spec, input_name: str | None) -> SideSummary:
         wanted = Expectation(spec)

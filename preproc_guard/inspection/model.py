@@ -9,10 +9,12 @@ from preproc_guard.findings.collector import Collector, Topic
 from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.findings.normalization import SAME_CONSTANTS, Constants, NormalizationFault
 from preproc_guard.findings.stats import DiffStats
+from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.inspection.base import Description, Inspected, TextRow
 from preproc_guard.inspection.calibration_range import Feed, range_fault, span_words
 from preproc_guard.inspection.calibration_samples import order_fault
 from preproc_guard.inspection.expectation import Expectation, FingerprintCheck
+from preproc_guard.inspection.output_ranges import OutputDescription, range_faults, stored_outputs
 from preproc_guard.records import Record
 from preproc_guard.reports.model import NpuConstants, SideSummary
 from preproc_guard.spec.constants import constants_words, distance, numbers
@@ -63,6 +65,7 @@ class ModelDescription(Description):
             else:
                 yield "calibrated range", "none" + ": a float input" * (not each.quantized_type)
             yield "feed it", each.feed
+        yield from [("outputs", ""), *(each.row for each in self.outputs)] if self.outputs else ()
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,12 @@ class ModelFile(Inspected):
             toolkit_version=model.toolkit_version,
             custom_string=model.custom_string,
             inputs=tuple(map(_describe, [named] if named else model.inputs)),
+            outputs=tuple(map(OutputDescription.of, model.outputs)),
+            findings=tuple(range_faults(self.outputs())),
         )
+
+    def outputs(self) -> ModelOutputs | None:
+        return stored_outputs(self.model)
 
     def judge(self, found: Collector, spec: Spec, input_name: str | None) -> SideSummary:
         label, wanted = str(self.model.path), Expectation(spec)

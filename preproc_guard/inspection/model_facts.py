@@ -12,7 +12,7 @@ from preproc_guard.inspection.calibration import Calibration
 from preproc_guard.inspection.calibration_range import same_constants
 from preproc_guard.inspection.conversion import other_input_count, refused_config, unread_model
 from preproc_guard.inspection.expectation import FingerprintCheck
-from preproc_guard.inspection.output_ranges import range_faults
+from preproc_guard.inspection.output_ranges import range_faults, stored_outputs
 from preproc_guard.sides.base import SideInfo
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.model import Spec
@@ -51,7 +51,9 @@ class ModelFacts:
                     Topic.MODEL, f"The mean, std and input size in {file.path}. {file.why_hidden}"
                 )
         yield self._unread(pair)
-        yield from (finding for file in self._files(pair)[:1] for finding in range_faults(file))
+        yield from (
+            finding for file in self._files(pair)[:1] for finding in range_faults(stored_outputs(file))
+        )
         yield from (each.judge() for each in self._provenances(pair))
         if pair:
             miscounted = list(self._other_counts(pair))

@@ -13,6 +13,7 @@ from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import ModelError
 from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.heads.tensors import OutputTensor, span_of_values
+from preproc_guard.spec.model import Layout
 from preproc_guard.spec.outputs import OutputsSection
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
 from preproc_guard.targets.rknn.model_file import RknnModel
@@ -27,16 +28,18 @@ class OutputSources:
     other_onnx: Sequence[Path | str | None] = ()
     """Those that a script loads or converts. They may be missing."""
     stated: OutputsSection | None = None
+    layout: Layout = "nchw"
+    """Of the ONNX model, where its sizes allow both."""
 
     @cached_property
     def onnx(self) -> OnnxModel | None:
         if self.named_onnx:
-            self.named_onnx.settle_layout(self.shape, "nchw")
+            self.named_onnx.settle_layout(self.shape, self.layout)
             return self.named_onnx
         for path in filter(None, self.other_onnx):
             with suppress(ModelError):
                 model = OnnxModel(Path(path))
-                model.settle_layout(self.shape, "nchw")
+                model.settle_layout(self.shape, self.layout)
                 return model
         return None
 

@@ -1,4 +1,4 @@
-"""Faults that the calibrated ranges of a model's outputs show."""
+"""The calibrated ranges of a model's outputs, and the faults that they show."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from preproc_guard.heads.plain import ClassifierHead
 from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.heads.tensors import OutputTensor
 from preproc_guard.inspection.calibration_range import span_words
+from preproc_guard.records import Record
 from preproc_guard.targets.rknn.model_file import RknnModel
 from preproc_guard.targets.rknn.model_input import image_shapes
 from preproc_guard.words import some
@@ -17,16 +18,43 @@ _COARSEST_STEP = 0.1
 _USUAL_THRESHOLD = 0.5
 
 
+class OutputDescription(Record):
+    name: str
+    shape: tuple[int, ...]
+    type: str | None
+    calibrated_range: tuple[float, float] | None
+    step: float | None
+    zero_point: int | None
+
+    @classmethod
+    def of(cls, tensor: OutputTensor) -> "OutputDescription":
+        step, zero_point = tensor.quantizer or (None, None)
+        facts = {
+            "name": tensor.name,
+            "shape": tensor.shape,
+            "type": tensor.type,
+            "calibrated_range": tensor.span,
+        }
+        return cls.model_validate({**facts, "step": step, "zero_point": zero_point})
+
+    @property
+    def row(self) -> tuple[str, str]:
+        span = self.calibrated_range and f"from {span_words(self.calibrated_range)}"
+        step = f"step {self.step:.3g}, zero point {self.zero_point}" if self.step else None
+        return "output", ", ".join(filter(None, (f"{self.name} {list(self.shape)}", self.type, span, step)))
+
+
 def stored_outputs(file: RknnModel) -> ModelOutputs | None:
     shapes = image_shapes([each for each in file.inputs if each.is_image])
     return ModelOutputs(file.outputs, (shapes[0].width, shapes[0].height), str(file.path)) if shapes else None
 
 
-def range_faults(file: RknnModel) -> Iterator[Finding]:
-    model = stored_outputs(file)
-    head = next(iter(model.heads()), None) if model else None
+def range_faults(model: ModelOutputs | None) -> Iterator[Finding]:
+    if model is None:
+        return
+    head = next(iter(model.heads()), None)
     cut: list[OutputTensor] = []
-    for at, tensor in enumerate(file.outputs):
+    for at, tensor in enumerate(model.tensors):
         if not tensor.quantizer or not tensor.span:
             continue
         columns = head.outputs[at].columns if isinstance(head, DetectorHead) else ()
@@ -44,7 +72,7 @@ def range_faults(file: RknnModel) -> Iterator[Finding]:
             "quantization.score-range",
             f"Calibration cut off the scores in {some([each.name for each in cut], 3)}.",
             "a range that reaches a sure detection's score",
-            f"{span_words(cut[0].span or (0, 0))}, in {file.path}",
+            f"{span_words(cut[0].span or (0, 0))}, in {model.source}",
             "No score can exceed the calibrated range, "
             "so the calibration images showed that output no clear object.",
             "Calibrate on images that hold objects of every class and size, prepared as in inference.",

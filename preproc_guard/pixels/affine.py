@@ -47,12 +47,15 @@ def undoing(turn: Orientation, width: int, height: int) -> Array:
     return flips @ np.eye(3)[[1, 0, 2]] if swapped else flips
 
 
-def to_source(plan: Plan, before: Orientation = "none", after: Orientation = "none") -> Array:
+def to_source(plan: Plan, turn: Orientation = "none", is_turned_last: bool = False) -> Array:
     """From the model's input to the source, which was turned before the resize or after it."""
     x, y = plan.x, plan.y
     unresized = np.linalg.inv(scaling((x.scale, y.scale), (x.origin, y.origin)))
-    final = (y.size, x.size) if axes_of(after)[0] else (x.size, y.size)
-    return np.asarray(undoing(before, x.source, y.source) @ unresized @ undoing(after, *final))
+    if is_turned_last:
+        return np.asarray(
+            unresized @ undoing(turn, *((y.size, x.size) if axes_of(turn)[0] else (x.size, y.size)))
+        )
+    return np.asarray(undoing(turn, x.source, y.source) @ unresized)
 
 
 def similarity(points: Array, goals: Array) -> Array:

@@ -40,6 +40,10 @@ def render(report: model.Report, *, width: int = 100, verbose: bool = False) -> 
     return Text("\n\n").join(text for block in blocks if (text := Text("\n").join(block)))
 
 
+def render_finding(finding: Finding, width: int) -> Text:
+    return Text("\n").join(_Page(width, verbose=False).finding(finding))
+
+
 class _Page:
     def __init__(self, width: int, verbose: bool) -> None:
         self._width = width

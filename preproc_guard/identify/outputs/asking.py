@@ -133,10 +133,7 @@ class Asker:
             source: Scenery(
                 source,
                 self.size,
-                to_source(
-                    size.plan,
-                    *(("none", size.orientation) if size.rotated_last else (size.orientation, "none")),
-                ),
+                to_source(size.plan, size.orientation, size.rotated_last),
             )
             for source, size in known.sizes.items()
         }

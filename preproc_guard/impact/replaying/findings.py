@@ -25,8 +25,11 @@ class Replays:
         """Raises NoFigureError where the finding cannot be replayed on any photo."""
         found = next((each for each in self._pair.differences if each.code == finding.code), None)
         if found is None:
-            if finding.family in ("calibration", "model") or finding.code == "normalization.conflict":
-                raise NoFigureError("it lies in your conversion, and the simulator's rows make their own")
+            if (
+                finding.family in ("calibration", "model", "quantization")
+                or finding.code == "normalization.conflict"
+            ):
+                raise NoFigureError("it lies in your conversion, and cannot be replayed alone")
             raise NoFigureError("the side's arrays do not show it, so no row holds it")
         if reason := self._obstacle(found):
             raise NoFigureError(reason)

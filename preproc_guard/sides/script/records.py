@@ -66,6 +66,7 @@ def conversion_of(model: RecordedModel, position: int) -> Conversion:
         takes_yuv=bool(for_input(config.get("inputs_yuv_fmt"), position)),
         refusal=(refusal["rule"], refusal["given"]) if refusal else None,
         counts=tuple(len(each) for each in constants if isinstance(each, list) and each),
+        options={name: config[name] for name in config.get("changed", ())},
         npu=npu_stage(config, position) if config else None,
         quantized=build.get("quantized"),
         calibration_list=_surviving(samples["list"], samples["copies"]) if samples else None,

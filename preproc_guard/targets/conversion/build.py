@@ -1,8 +1,6 @@
 """One model built by the real toolkit, which can then be exported or run in the simulator."""
 
-import re
 import shutil
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -17,9 +15,10 @@ from preproc_guard.targets.conversion import jobs
 from preproc_guard.targets.conversion.calibration import write_dataset
 from preproc_guard.targets.conversion.config import toolkit_config
 from preproc_guard.targets.conversion.source_input import StagedModel, WantedInput
+from preproc_guard.targets.conversion.toolkit_log import ToolkitLog
 from preproc_guard.targets.rknn.model_file import read_rknn_file
 from preproc_guard.targets.rknn.toolkit import ToolkitError, ToolkitProcess
-from preproc_guard.worker.child import LOG
+from preproc_guard.words import counted
 
 Progress = Callable[[str, str], None]
 """Called with the step that is running, and how far it has come. It may be called from another thread."""
@@ -32,11 +31,34 @@ class BuiltModel:
     _toolkit: ToolkitProcess
     notes: tuple[str, ...]
     """What was changed or could not be checked, and what the toolkit found that costs accuracy."""
+    _staged: StagedModel
+    _others: Mapping[str, Array]
 
     def infer(self, array: Array) -> list[Array]:
         """The simulator's outputs for a (1, H, W, C) array, such as `frame.array`."""
-        outputs = self._toolkit.run(jobs.infer, array=array)
+        names = list(self._staged.shapes)
+        arrays: dict[str, Any] = {str(at): self._others.get(name, array) for at, name in enumerate(names)}
+        outputs = self._toolkit.run(jobs.infer, image=names.index(self._staged.image_input), **arrays)
         return [outputs[index] for index in sorted(outputs, key=int)]
+
+    def overflow(self) -> str | None:
+        """The toolkit tells of it only while the simulator runs, and by a tensor that it may have renamed."""
+        tensors = ToolkitLog(self._toolkit.folder).overflowing()
+        if not tensors:
+            return None
+        known = max(
+            (name for name in self._staged.nodes if tensors[0].startswith(name)), key=len, default=None
+        )
+        where = (
+            f"the node {self._staged.nodes[known]} (tensor {tensors[0]})"
+            if known
+            else f"the tensor {tensors[0]}"
+        )
+        later = f", and in {counted(len(tensors) - 1, 'later tensor')}" * bool(tensors[1:])
+        return (
+            f"Float16 overflows at {where}{later}: values pass 65,504. "
+            "Scale them down before that node, or quantise to int8."
+        )
 
     def export(self, destination: Path) -> None:
         """Replaces `destination`, but only with a whole model."""
@@ -54,14 +76,17 @@ class BuiltModel:
 def built_model(
     spec: Spec,
     model: Path,
-    samples: Iterable[Array] | None = None,
+    samples: Iterable[Array | Path] | None = None,
     *,
     config: Mapping[str, Any] | None = None,
     input_name: str | None = None,
+    others: Mapping[str, Array] | None = None,
+    splits: bool = False,
     progress: Progress = lambda step, detail: None,
 ) -> Iterator[BuiltModel]:
     """Quantised if there are `samples`, each (1, H, W, C) as inference feeds it, and float16 otherwise.
 
+    A sample may also be a file for the toolkit to read. `others` are the values of any further inputs.
     `config` is all of `rknn.config`, by default the spec's. The simulator runs only a model that its own
     process built, so that process lives until the block ends.
     """
@@ -70,14 +95,18 @@ def built_model(
     with ToolkitProcess() as toolkit:
         log = ToolkitLog(toolkit.folder)
         progress(f"Reading {model}", "")
-        staged = _stage(toolkit, model, wanted)
-        if samples is not None and len(staged.shapes) > 1:
+        staged, others = _stage(toolkit, model, wanted, splits), others or {}
+        if samples is not None and len(staged.shapes) > 1 + len(others):
             raise ModelError(
                 f"{model} has several inputs ({', '.join(staged.shapes)}), and images calibrate only one. "
                 "Convert it to float16, or add the others to the script from `preproc-guard emit --to rknn`."
             )
         toolkit.run(jobs.configure, config=_for_every_input(config or toolkit_config(spec), staged))
-        dataset = None if samples is None else write_dataset(_counted(samples, progress), toolkit.folder)
+        dataset = (
+            None
+            if samples is None
+            else write_dataset(_counted(samples, progress), toolkit.folder, [*map(others.get, staged.shapes)])
+        )
         step = "Building" if dataset is None else "Quantising and building"
         try:
             with log.following(lambda detail: progress(step, detail)):
@@ -87,7 +116,7 @@ def built_model(
             # A known cause says more than the end of the toolkit's log.
             why = f"{error.cause} {staged.hazards[0]}" if staged.hazards else error
             raise ModelError(f"Cannot convert {model}: {why}") from None
-        yield BuiltModel(toolkit, (*staged.notes, *log.warnings()))
+        yield BuiltModel(toolkit, (*staged.notes, *log.warnings()), staged, others)
 
 
 def _require_file(model: Path) -> None:
@@ -99,8 +128,8 @@ def _require_file(model: Path) -> None:
         raise ModelError(f"Cannot read {model}: {error.strerror or error}.") from error
 
 
-def _stage(toolkit: ToolkitProcess, model: Path, wanted: WantedInput) -> StagedModel:
-    reply = toolkit.run(jobs.stage, model=str(model.absolute()), wanted=asdict(wanted))
+def _stage(toolkit: ToolkitProcess, model: Path, wanted: WantedInput, splits: bool) -> StagedModel:
+    reply = toolkit.run(jobs.stage, model=str(model.absolute()), wanted=asdict(wanted), splits=splits)
     if "refusal" in reply:
         raise ModelError(f"{model} {reply['refusal']}.")
     return StagedModel(**reply)
@@ -122,53 +151,12 @@ def _for_every_input(config: Mapping[str, Any], staged: StagedModel) -> dict[str
         **config,
         "mean_values": constants("mean_values", 0.0),
         "std_values": constants("std_values", 1.0),
-        # It swaps only image files, and the samples are arrays. It stays as a record of the model's colours.
+        # It swaps only image files. Beside arrays it stays as a record of the model's colours.
         "quant_img_RGB2BGR": [swaps and name == staged.image_input for name in staged.shapes],
     }
 
 
-def _counted(samples: Iterable[Array], progress: Progress) -> Iterator[Array]:
+def _counted(samples: Iterable[Array | Path], progress: Progress) -> Iterator[Array | Path]:
     for count, sample in enumerate(samples, 1):
         progress("Preparing the calibration images", str(count))
         yield sample
-
-
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-_BAR = re.compile(r"I ([A-Za-z][\w ]*?) *: +(\d+%)\|")
-# Its other warnings are routine, or tell of a first attempt that a second one fixed.
-_WARNING = re.compile(r"^W (?:\w+: )?(.*(?:outlier|overflow|accuracy).*)", re.MULTILINE)
-_POLL_SECONDS = 0.2
-_TAIL_BYTES = 4096
-
-
-class ToolkitLog:
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / LOG
-
-    @contextmanager
-    def following(self, report: Callable[[str], None]) -> Iterator[None]:
-        """While the block runs, report the state of the toolkit's latest progress bar."""
-        done = threading.Event()
-
-        def follow() -> None:
-            while not done.wait(_POLL_SECONDS):
-                bars = _BAR.findall(self._text(max(self._path.stat().st_size - _TAIL_BYTES, 0)))
-                report(" ".join(bars[-1]) if bars else "")
-
-        report("")
-        follower = threading.Thread(target=follow, daemon=True)
-        follower.start()
-        try:
-            yield
-        finally:
-            done.set()
-            follower.join()
-
-    def warnings(self) -> list[str]:
-        found = dict.fromkeys(each.strip() for each in _WARNING.findall(self._text()))
-        return [f"rknn-toolkit2: {each}" for each in found]
-
-    def _text(self, start: int = 0) -> str:
-        with self._path.open("rb") as file:
-            file.seek(start)
-            return _COLOUR_CODE.sub("", file.read().decode(errors="replace"))

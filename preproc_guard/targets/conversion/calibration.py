@@ -3,6 +3,7 @@
 The toolkit stretches image files and skips the host's normalising, so it is given arrays instead.
 """
 
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,18 +42,30 @@ def even_spread(paths: Sequence[Path], most: int) -> list[Path]:
     return [paths[index * len(paths) // count] for index in range(count)]
 
 
-def write_dataset(samples: Iterable[Array], folder: Path) -> str:
+def write_dataset(
+    samples: Iterable[Array | Path], folder: Path, inputs: Sequence[Array | None] = (None,)
+) -> str:
     """Save (1, H, W, C) arrays as the toolkit wants them. Returns their list's path, relative to `folder`.
 
+    `inputs` holds None for the image, and the values of each other input.
     The toolkit cuts each line of the list at spaces. Relative names have none, wherever `folder` lies.
     """
     listing = "dataset.txt"
     try:
+        for at, values in enumerate(inputs):
+            if values is not None:
+                np.save(folder / f"input-{at}.npy", values)
         with (folder / listing).open("w") as lines:
             for index, sample in enumerate(samples):
-                name = f"sample-{index}.npy"
-                np.save(folder / name, np.ascontiguousarray(sample.transpose(0, 3, 1, 2)))
-                lines.write(f"{name}\n")
+                name = f"sample-{index}{sample.suffix if isinstance(sample, Path) else '.npy'}"
+                if isinstance(sample, Path):
+                    shutil.copyfile(sample, folder / name)
+                else:
+                    np.save(folder / name, np.ascontiguousarray(sample.transpose(0, 3, 1, 2)))
+                lines.write(
+                    " ".join(name if each is None else f"input-{at}.npy" for at, each in enumerate(inputs))
+                    + "\n"
+                )
     except OSError as error:
         raise PreprocGuardError(
             f"Cannot write the calibration samples to {folder}: {error.strerror or error}. "

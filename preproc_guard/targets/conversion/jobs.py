@@ -13,18 +13,22 @@ from preproc_guard.targets.rknn.toolkit_jobs import require_success
 _TORCH_STARTS = (b"PK", b"\x80\x02")
 
 
-def stage(model: str, wanted: dict[str, Any]) -> dict[str, Any]:
+def stage(model: str, wanted: dict[str, Any], splits: bool) -> dict[str, Any]:
     path = Path(model)
     with path.open("rb") as file:
         is_torch = file.read(2) in _TORCH_STARTS
     try:
+        if is_torch and splits:
+            raise UnfitModelError(
+                "is TorchScript, and --split-outputs edits an ONNX graph. Export it to ONNX"
+            )
         if is_torch:
             from preproc_guard.targets.conversion.torch_source import stage_torchscript
 
             return asdict(stage_torchscript(path, WantedInput(**wanted)))
         from preproc_guard.targets.conversion.onnx_source import stage_onnx
 
-        return asdict(stage_onnx(path, WantedInput(**wanted)))
+        return asdict(stage_onnx(path, WantedInput(**wanted), splits))
     except UnfitModelError as error:
         return {"refusal": str(error)}
 
@@ -52,9 +56,12 @@ def export(file: str) -> dict[str, Any]:
     return {}
 
 
-def infer(array: Array) -> dict[str, Any]:
-    outputs = _simulator().inference(inputs=[array], data_format="nhwc")
-    require_success(f"inference on a {array.dtype} array", outputs)
+def infer(image: int, **arrays: Array) -> dict[str, Any]:
+    """The arrays are by position. All but the image are in the model's own layout."""
+    inputs = [arrays[str(at)] for at in range(len(arrays))]
+    formats = ["nhwc" if at == image else "nchw" for at in range(len(inputs))]
+    outputs = _simulator().inference(inputs=inputs, data_format=formats)
+    require_success(f"inference on a {inputs[image].dtype} array", outputs)
     return {str(index): output for index, output in enumerate(outputs)}
 
 

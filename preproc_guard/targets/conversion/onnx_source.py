@@ -13,11 +13,12 @@ from preproc_guard.targets.conversion.source_input import (
     WantedInput,
     dims_words,
 )
+from preproc_guard.targets.conversion.splitting import split_outputs
 
 _STAGED = "model.onnx"
 
 
-def stage_onnx(path: Path, wanted: WantedInput) -> StagedModel:
+def stage_onnx(path: Path, wanted: WantedInput, splits: bool = False) -> StagedModel:
     model = _load(path)
     graph = model.graph
     weights = {each.name for each in graph.initializer}
@@ -32,8 +33,11 @@ def stage_onnx(path: Path, wanted: WantedInput) -> StagedModel:
         notes.append("The toolkit misreads an NHWC input, so the graph got an NCHW input and a Transpose.")
     _set_shape(image, wanted.shape("nchw"))
     shapes = {each.name: _fixed_shape(each) for each in inputs}
+    if splits:
+        notes += split_outputs(model, shapes, (wanted.width, wanted.height))
     onnx.save(model, _STAGED)
-    return StagedModel(_STAGED, shapes, image.name, notes, list(_hazards(graph)))
+    nodes = {name: node.name or node.op_type for node in graph.node for name in node.output if name}
+    return StagedModel(_STAGED, shapes, image.name, notes, list(_hazards(graph)), nodes)
 
 
 def _load(path: Path) -> Any:

@@ -1,7 +1,7 @@
 """The input that a spec expects of the source model, and what a source model turned out to have."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Dims = Sequence[int | None]
 """None is a size that the model leaves open."""
@@ -61,6 +61,8 @@ class StagedModel:
     notes: list[str]
     hazards: list[str]
     """Likely causes, should the toolkit fail."""
+    nodes: dict[str, str] = field(default_factory=dict)
+    """The one that makes each tensor."""
 
 
 def dims_words(name: str, dims: Dims) -> str:

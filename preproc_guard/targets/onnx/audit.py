@@ -11,6 +11,7 @@ from preproc_guard.targets.onnx.description import (
     GraphFacts,
     GraphReport,
     InputFacts,
+    OutputFacts,
     PreludeFacts,
     node_facts,
 )
@@ -21,6 +22,7 @@ from preproc_guard.targets.onnx.inputs import (
     choose_image,
     dynamic_fault,
     graph_inputs,
+    graph_outputs,
     image_faults,
 )
 from preproc_guard.targets.onnx.loading import OnnxSource
@@ -63,6 +65,9 @@ def audit(source: OnnxSource, request: AuditRequest) -> GraphReport:
             producer=producer,
             inputs=tuple(
                 InputFacts(name=e.name, shape=e.declared, type=e.type, layout=e.layout) for e in inputs
+            ),
+            outputs=tuple(
+                OutputFacts(name=e.name, shape=e.declared, type=e.type) for e in graph_outputs(source)
             ),
             preprocessing=_prelude_facts(prelude) if prelude else None,
             nodes=tuple(node_facts(each, grids) for each in samplers),

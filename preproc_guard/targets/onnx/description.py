@@ -21,6 +21,12 @@ class InputFacts(Record):
     layout: str | None
 
 
+class OutputFacts(Record):
+    name: str
+    shape: tuple[int | str | None, ...] | None
+    type: str
+
+
 class PreludeFacts(Record):
     summary: str
     channel_order: tuple[int, ...] | None
@@ -46,6 +52,7 @@ class GraphFacts(Record):
     opset: int
     producer: str
     inputs: tuple[InputFacts, ...]
+    outputs: tuple[OutputFacts, ...]
     preprocessing: PreludeFacts | None
     nodes: tuple[NodeFacts, ...]
 
@@ -55,6 +62,7 @@ class GraphFacts(Record):
         for each in self.inputs:
             layout = f", {each.layout.upper()}" if each.layout else ""
             yield "input", f"{each.name} {dims_words(each.shape)}, {each.type}{layout}"
+        yield from (("output", f"{each.name} {dims_words(each.shape)}, {each.type}") for each in self.outputs)
         if self.preprocessing:
             yield "first, it", self.preprocessing.summary
         alike: dict[tuple[object, ...], list[NodeFacts]] = {}

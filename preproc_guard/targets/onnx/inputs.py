@@ -55,6 +55,11 @@ def graph_inputs(source: OnnxSource, spec: Spec | None) -> list[GraphInput]:
     return [_read(each, each.name in convolved, spec) for each in graph.input if each.name not in weights]
 
 
+def graph_outputs(source: OnnxSource) -> list[GraphInput]:
+    """They are declared as inputs are."""
+    return [_read(each, False, None) for each in source.model.graph.output]
+
+
 def choose_image(inputs: Sequence[GraphInput], name: str | None, spec: Spec | None) -> GraphInput | None:
     if name is not None:
         named = [each for each in inputs if each.name == name]

@@ -1,7 +1,9 @@
 """What a conversion script told the toolkit."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from preproc_guard.arrays import Shape
 from preproc_guard.targets.rknn.stage import NpuStage
@@ -34,3 +36,5 @@ class Conversion:
     """The rule that `config` breaks, and what it was given."""
     counts: tuple[int, ...] = ()
     """How many values each list of constants holds."""
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """The arguments of `config` that depart from the toolkit's defaults."""

@@ -130,7 +130,10 @@ class RKNN(_Recorder):
         compiler_control_file: Any = None, **kwargs: Any,
     ) -> int:
         noted = {name: value for name, value in locals().items() if name not in ("self", "kwargs")}
-        facts = {"unknown": sorted(kwargs), "refusal": refusals.of_config(noted, kwargs)}
+        names = RKNN.config.__code__.co_varnames[1:]
+        defaults = zip(names, RKNN.config.__defaults__ or ())
+        changed = [name for name, value in defaults if job.as_json(noted[name]) != job.as_json(value)]
+        facts = {"changed": changed, "unknown": sorted(kwargs), "refusal": refusals.of_config(noted, kwargs)}
         self._model["config"] = {**noted, **facts, "location": callers.location()}
         job.report("configured", model=self._model)
         return 0
