@@ -42,9 +42,10 @@ def arrangements(
     if len(prototypes) > 1 or not rest:
         return []
     builder = _Builder(size, prototypes)
-    heads = [*builder.by_level(rest, False), *builder.by_level(rest, True)]
+    heads: list[DetectorHead] = []
     for levels, per_cell in product([tuple(strides)] if strides else _STRIDE_SETS, (1, 3, 2)):
         heads = heads or list(builder.flat(rest, Grid(size, levels, per_cell)))
+    heads += [*builder.by_level(rest, False), *builder.by_level(rest, True)]
     return sorted([*builder.listed(rest), *heads], key=lambda each: each.classes != COCO_CLASSES)
 
 
