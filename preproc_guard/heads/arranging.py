@@ -79,6 +79,8 @@ class _Builder:
         left = shapes.keys() - {each.index for each in maps}
         flats = [slot for at in left if (slot := _flat_slot(at, shapes[at], grid.starts[-1]))]
         is_regular = len({tuple(each.channels for each in level) for level in levels}) == 1
+        # One flattened level is a table like any other.
+        is_regular &= len(levels) > 1 or all(len(each.shape) > 3 for each in maps)
         if not is_regular or len(flats) != len(left) or len(flats) > 1 or len(maps) < 2:
             return
         for head, layout in self._per_level([each.channels for each in levels[0]], grid, bool(flats)):

@@ -46,7 +46,10 @@ class ModelOutputs:
     def detectors(self) -> list[DetectorHead]:
         arranged = arrangements([each.shape for each in self.tensors], self.size, self.stated.strides)
         fitting = [each for each in map(self._as_stated, arranged) if each]
-        if (arranged or self.stated.head not in (None, "classifier")) and not fitting and self.source:
+        is_stated = self.stated.head not in (None, "classifier") or (
+            arranged and self.stated != OutputsSection()
+        )
+        if is_stated and not fitting and self.source:
             shapes = ", ".join(str(list(each.shape)) for each in self.tensors)
             raise SpecError(f"The spec's `outputs` section does not fit {self.source}, which gives {shapes}.")
         task = {"segment": "seg"}.get(self.notes.get("task", ""), self.notes.get("task"))
@@ -61,6 +64,10 @@ class ModelOutputs:
         task = variant if variant in _TASK_COLUMNS else "detect"
         if family and (family, task) != (head.family, _task_of(head)):
             return None
+        if head.is_list and self.tensors[0].examples:
+            labels = head.table_of([each.examples[0] for each in self.tensors])["label"]
+            if (labels != np.rint(labels)).any():
+                return None
         if head.is_list:
             return replace(head, classes=stated.classes or head.classes)
         if stated.classes not in (None, head.classes):
@@ -86,7 +93,7 @@ class ModelOutputs:
             return
         if not in_shares:
             yield head
-        if not in_pixels:
+        if not in_pixels and (in_shares or not self.stated.head):
             yield replace(head, coding=replace(head.coding, unit=self.size))
 
     def _with_scores(self, head: DetectorHead) -> Iterator[DetectorHead]:

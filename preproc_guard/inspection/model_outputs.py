@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import ModelError
 from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.heads.tensors import OutputTensor, span_of_values
+from preproc_guard.probes.patterns import blotches
 from preproc_guard.spec.model import Layout
 from preproc_guard.spec.outputs import OutputsSection
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
@@ -47,7 +47,7 @@ class OutputSources:
         """The shapes are those of the deployed file, where there is one."""
         size, stated = (self.shape.width, self.shape.height), self.stated or OutputsSection()
         stored = self.file.outputs if self.file else ()
-        run = outputs_of(self.onnx, [self.onnx.run(_blotches(self.shape))]) if self.onnx else None
+        run = outputs_of(self.onnx, [self.onnx.run(blotches(*self.shape))]) if self.onnx else None
         if run and (not stored or [each.shape for each in stored] == [each.shape for each in run]):
             assert self.onnx
             merged = [_with_stored(each, stored[at]) if stored else each for at, each in enumerate(run)]
@@ -76,9 +76,3 @@ def outputs_of(model: OnnxModel, runs: Sequence[Sequence[Array]]) -> list[Output
 
 def _with_stored(run: OutputTensor, stored: OutputTensor) -> OutputTensor:
     return replace(stored, span=stored.span or run.span, examples=run.examples)
-
-
-def _blotches(shape: Shape) -> Array:
-    """Strong colours from 0 to 1, which any model takes without overflowing."""
-    colours = np.random.default_rng(0).integers(0, 2, (9, 9, shape.channels)).astype(np.float32)
-    return np.atleast_3d(cv2.resize(colours, (shape.width, shape.height), interpolation=cv2.INTER_NEAREST))

@@ -96,3 +96,9 @@ def _scene(width: int, height: int) -> Array:
     scene = bands[np.arange(height) * 7 // height]
     scene += np.asarray(cv2.repeat(down[:, None], 1, width), np.uint8)
     return np.ascontiguousarray(scene)
+
+
+def blotches(height: int, width: int, channels: int) -> Array:
+    """Strong colours from 0 to 1, which any model takes without overflowing."""
+    colours = np.random.default_rng(0).integers(0, 2, (9, 9, channels)).astype(np.float32)
+    return np.atleast_3d(cv2.resize(colours, (width, height), interpolation=cv2.INTER_NEAREST))

@@ -29,6 +29,9 @@ from preproc_guard.identify.measure.pixel_transform import find_transform
 from preproc_guard.identify.measure.sampling import SizeTrial
 from preproc_guard.identify.measure.traces import find_trace
 from preproc_guard.identify.outline import outline_of
+from preproc_guard.identify.outputs.canvas import source_on
+from preproc_guard.identify.outputs.placing import Scenery, place
+from preproc_guard.identify.outputs.views import View
 from preproc_guard.identify.photo_run import PhotoResults
 from preproc_guard.identify.photos_only.colors import fit_colors
 from preproc_guard.identify.photos_only.registration import register
@@ -38,14 +41,17 @@ from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.identify.readings import readings
 from preproc_guard.identify.sizes import Holdout
 from preproc_guard.identify.yuv import takes_frames
+from preproc_guard.pixels.affine import scaling
 from preproc_guard.pixels.resize import resize
 from preproc_guard.probes.frames import FRAME_PATTERNS, FrameProbe
 from preproc_guard.probes.patterns import MEASURING, SOLIDS, draw
 from preproc_guard.probes.photos import Photo
+from preproc_guard.probes.places import PlacesProbe
 from preproc_guard.probes.probe import BASE_SIZE, SourceSize
 from preproc_guard.sides.base import Output, Side, SideInfo
 from preproc_guard.spec.camera import Camera
 from preproc_guard.spec.geometry import AxisPlan, Plan
+from preproc_guard.worker.reactions import Sampled
 from tests.pipelines import MEAN, STD, letterbox, stretch
 
 TESTS_OF = {}
@@ -649,6 +655,35 @@ def test_rounding_to_32_keeps_the_aspect_ratio_and_a_stretch_does_not():
 
     assert fit(((1829, 1031), (960, 544)), ((333, 500), (320, 512))) == "resize"
     assert fit(((1829, 1031), (960, 640)), ((333, 500), (480, 512))) == "stretch"
+
+
+@pins("SAME_CANVAS")
+def test_a_preview_is_the_whole_source_and_a_crop_is_not():
+    source = SourceSize(1829, 1031)
+    pixels = PlacesProbe.at(source, Path()).pixels()
+
+    def placed(part):
+        preview = cv2.resize(part, (800, 450))
+        return source_on(Sampled(preview.shape, preview), source, SourceSize(640, 640), np.eye(3))
+
+    assert placed(pixels)[1] == 0
+    assert placed(pixels[:, 40:])[0][0, 2] == pytest.approx(-40 * 800 / 1789, abs=1)
+
+
+@pins("SAME_OBJECT", "DRAWN_PIXEL", "SAME_MAP")
+def test_boxes_in_whole_pixels_are_found_and_half_a_cell_is_not():
+    planted = np.array([[30.9, 40.9, 90.9, 80.9], [200.9, 150.9, 260.9, 300.9], [400.9, 500.9, 450.9, 560.9]])
+    for scale in (0.25, 3):
+        source = SourceSize(int(640 * scale), int(640 * scale))
+        scenery = Scenery(source, SourceSize(640, 640), scaling(scale))
+
+        def kind(boxes, scale=scale, scenery=scenery):
+            view = View("drawn", np.floor(boxes * scale), np.empty((0, 2)), scenery.source)
+            return place(scenery, "boxes", view, planted, [view.boxes] * 3).kind
+
+        assert kind(np.floor(planted)) == "right"
+        assert kind(planted + 4 + 8 * (scale < 1)) == "pad"
+        assert kind(planted * 1.04) == "scale"
 
 
 def stated():

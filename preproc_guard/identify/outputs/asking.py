@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ from preproc_guard.worker.reactions import Question, Reaction, Sampled
 _log = logging.getLogger(__name__)
 # For outputs that the side may misread into a flood: seconds, and times its slowest reply so far.
 _LEAST_PATIENCE, _PATIENCE = 5.0, 3
+# Among more boxes than this, one has any planted centre by chance.
+_MOST_CENTRES = 100
 # A wide source and a tall one, each padded by an odd number of pixels.
 _MAPPING_SIZES = STANDARD_SIZES[1:3]
 
@@ -192,7 +194,7 @@ class Asker:
             replies |= dict.fromkeys(missing, reply)
             sighting = Sighting(reading.head, tuple(planted), [replies[at] for at in range(len(planted))])
             found = judge(sighting)
-            left = [at for at in missing if found and not found.is_found[at] and not found.is_hidden[at]]
+            left = [at for at in missing if found and not found.is_found[at]]
             if len(left) in (0, len(missing)):
                 return sighting
             missing = left
@@ -206,10 +208,14 @@ class Asker:
         )
 
 
+@lru_cache(maxsize=256)
 def _pool(view: View | None, width: int, by_centres: bool) -> Array:
     if view is None:
         return np.empty((0, 2 if by_centres else width))
-    return _centres(view.boxes) if by_centres else view.boxes if width == 4 else view.points
+    pool = np.unique(
+        _centres(view.boxes) if by_centres else view.boxes if width == 4 else view.points, axis=0
+    )
+    return pool[:0] if by_centres and len(pool) > _MOST_CENTRES else pool
 
 
 def _centres(boxes: Array) -> Array:

@@ -14,6 +14,8 @@ from preproc_guard.identify.outputs import scenes, variants
 from preproc_guard.identify.outputs.asking import Asker, Reading, Reply, Sighting
 from preproc_guard.identify.outputs.placing import Placement
 from preproc_guard.identify.outputs.recovered import Misreading
+from preproc_guard.pixels.affine import mapped
+from preproc_guard.pixels.regions import from_edges
 
 _log = logging.getLogger(__name__)
 # Above any threshold, where the usual top score is not.
@@ -39,6 +41,11 @@ class Attempt:
     @property
     def is_complete(self) -> bool:
         return bool(self.found and self.found.is_complete)
+
+    @property
+    def is_in_shares(self) -> bool:
+        """Any side that passes boxes from 0 to 1 on as they are seems to report shares of the picture."""
+        return bool(self.found and self.found.view.in_shares and self.reading.head.coding.unit)
 
     @property
     def reply(self) -> Reply:
@@ -100,7 +107,7 @@ class DecoderSearch:
                 return own[0], own[-1]
         complete = sorted(
             (each for each in own if each.is_complete),
-            key=lambda each: (each.is_replayed, not each.shows_scores, self._floods(each)),
+            key=lambda each: (each.is_replayed, each.is_in_shares, not each.shows_scores, self._floods(each)),
         )
         best = complete[0] if complete else self._first_complete(own)
         if best is None:
@@ -143,6 +150,8 @@ class DecoderSearch:
         reaction = first.reply.reaction
         if not any(each.found and each.found.count > 1 for each in own) and not reaction.crash:
             yield from self._past_its_filters(first.reading)
+        if heads[0].grid.anchors and heads[0].knows_anchors and not reaction.crash:
+            yield from self._with_other_anchors(heads[0])
         hints = variants.class_hints(reaction.crash, reaction.name_lists)
         scores = [
             each
@@ -169,6 +178,23 @@ class DecoderSearch:
     def _undoing(self, misreading: Misreading, *earlier: Misreading) -> Attempt:
         assert isinstance(misreading.read_as, DetectorHead)
         return self.attempt(Reading(misreading.read_as), *earlier, misreading)
+
+    def _with_other_anchors(self, head: DetectorHead) -> Iterator[Attempt]:
+        """Right centres with wrong sizes."""
+        attempt = self.attempt(Reading(replace(head, knows_anchors=False)))
+        if not attempt.found or attempt.found.kind != "right" or not attempt.is_complete:
+            return
+        used, to_model = [], np.linalg.inv(attempt.found.matrix)
+        for planted, reply in zip(attempt.sighting.objects, attempt.sighting.replies, strict=True):
+            for view in (
+                each for each in reply.views if each.key == attempt.found.view.key and len(each.boxes)
+            ):
+                centres, sizes = np.hsplit(from_edges(mapped(to_model, view.boxes), "cxcywh"), 2)
+                size = sizes[np.abs(centres - planted.centre).max(axis=1).argmin()]
+                anchor = head.grid.anchor(planted.level, planted.anchor)
+                used.append((tuple(anchor), tuple(anchor * size / (planted.box[2:] - planted.box[:2]))))
+        worst = max(used, key=lambda pair: np.abs(np.log(np.maximum(pair[1], 0.1) / pair[0])).max())
+        yield replace(attempt, misreadings=(Misreading("anchors", details=worst),))
 
     def _past_its_filters(self, reading: Reading) -> Iterator[Attempt]:
         """It may keep only some classes, or only the surest boxes."""
@@ -255,7 +281,7 @@ def _judge(sighting: Sighting, may_replay: bool) -> tuple[Placement | None, Misr
         replays = variants.replays(sighting.head, sighting.objects) if may_replay else ()
         options += [(sighting.best(boxes, is_free=False), misreading) for misreading, boxes in replays]
         options.append((sighting.best(), None))
-    return max(options, key=lambda each: (each[0].is_complete, each[0].count) if each[0] else (False, 0))
+    return max(options, key=lambda each: each[0].count if each[0] else 0)
 
 
 def _is_alike(one: Reply, other: Reply) -> bool:

@@ -35,8 +35,6 @@ class _Study:
     def run(self) -> RecoveredOutputs:
         first, best = self._search.search(self._heads) if self._heads else self._search.guess()
         result = RecoveredOutputs(self._model, first.reply.reaction, next(iter(self._heads), None))
-        if self._heads and not best.is_complete:
-            best = self._without_sizes(first) or best
         if self._heads and not best.is_complete and not best.is_replayed:
             self._misreadings += self._skipped_levels(best) or self._plainly_wrong(first)
         found = best.found
@@ -158,25 +156,6 @@ class _Study:
             self._misreadings.append(Misreading("nms-boxes"))
         elif not found.is_found.all():
             self._misreadings.append(Misreading("nms-across-classes"))
-
-    def _without_sizes(self, first: Attempt) -> Attempt | None:
-        """Right centres with wrong sizes come from other anchors."""
-        head = first.reading.head
-        if not head.grid.anchors or not head.knows_anchors:
-            return None
-        unsized = Reading(replace(head, knows_anchors=False))
-        sighting = replace(first.sighting, head=unsized.head)
-        found = sighting.best(is_free=False)
-        if not found or not found.is_complete or first.reply.amount > 10 * len(found.seen):
-            return None
-        boxes = mapped(np.linalg.inv(found.matrix), found.view.boxes)
-        used = []
-        for each in sighting.objects:
-            box = boxes[np.abs((boxes[:, :2] + boxes[:, 2:]) / 2 - each.centre).max(axis=1).argmin()]
-            anchor = head.grid.anchor(each.level, each.anchor)
-            used.append((tuple(anchor), tuple(anchor * (box[2:] - box[:2]) / (each.box[2:] - each.box[:2]))))
-        worst = max(used, key=lambda pair: np.abs(np.log(np.maximum(pair[1], 0.1) / pair[0])).max())
-        return Attempt(unsized, sighting, found, (Misreading("anchors", details=worst),))
 
     def _skipped_levels(self, best: Attempt) -> list[Misreading]:
         if not best.found or best.misreadings:

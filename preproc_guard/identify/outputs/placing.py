@@ -19,7 +19,8 @@ Fit = Literal["stretch", "letterbox", "letterbox at the top left"]
 
 # A fit has four unknowns, so a third box must confirm what two give. Points need one more.
 _FEWEST_TO_FIT = 3
-_MOST_TO_PAIR = 200
+# More candidates are a flood, and pairing them all takes seconds.
+_MOST_TO_PAIR = 160
 _LARGEST_ZOOM = 20
 
 
@@ -188,9 +189,9 @@ def _fits(planted: Array, pools: Sequence[Array]) -> Iterator[Array]:
         key=lambda pair: -np.abs(planted[pair[0]] - planted[pair[1]]).min(),
     )
     for first, second in pairs[:3]:
-        ones, others = pools[first][:_MOST_TO_PAIR], pools[second][:_MOST_TO_PAIR]
+        ones, others = pools[first], pools[second]
         given = planted[[first, second]].reshape(-1, 2)
-        if not len(ones) or not len(others) or not np.ptp(given, axis=0).all():
+        if not 0 < len(ones) * len(others) <= _MOST_TO_PAIR**2 or not np.ptp(given, axis=0).all():
             continue
         seen = np.concatenate(np.broadcast_arrays(ones[:, None], others[None]), axis=2).reshape(
             -1, 2 * width, 2
@@ -201,16 +202,13 @@ def _fits(planted: Array, pools: Sequence[Array]) -> Iterator[Array]:
         misfits = np.abs(given * scales[:, None] + shifts[:, None] - seen).max(axis=(1, 2))
         is_sound = ((scales > 1 / _LARGEST_ZOOM) & (scales < _LARGEST_ZOOM)).all(axis=1)
         is_sound &= misfits < tolerances.SAME_OBJECT * scales.max(axis=1) + tolerances.DRAWN_PIXEL
-        if width == 1:  # Any two points fit, so a third must choose.
-            third = next(
-                (at for at in range(len(planted)) if at not in (first, second) and len(pools[at])), first
-            )
+        scales, shifts, misfits = scales[is_sound], shifts[is_sound], misfits[is_sound]
+        third = next((at for at in range(len(planted)) if at not in (first, second) and len(pools[at])), None)
+        if width == 1 and third is not None:  # Any two points fit, so a third must choose.
             misfits = (
-                np.abs((planted[third] * scales + shifts)[:, None] - pools[third][:_MOST_TO_PAIR])
-                .max(axis=2)
-                .min(axis=1)
+                np.abs((planted[third] * scales + shifts)[:, None] - pools[third]).max(axis=2).min(axis=1)
             )
-        for at in sorted(np.flatnonzero(is_sound), key=misfits.__getitem__)[:6]:
+        for at in np.argsort(misfits)[:6]:
             yield scaling(scales[at], shifts[at])
 
 

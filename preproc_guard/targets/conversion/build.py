@@ -57,7 +57,7 @@ class BuiltModel:
         later = f", and in {counted(len(tensors) - 1, 'later tensor')}" * bool(tensors[1:])
         return (
             f"Float16 overflows at {where}{later}: values pass 65,504. "
-            "Scale them down before that node, or quantise to int8."
+            "Scale them down there or just before, or quantise to int8."
         )
 
     def export(self, destination: Path) -> None:

@@ -13,9 +13,11 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
+from preproc_guard.arrays import Array
 from preproc_guard.heads.detector import Column, DetectorHead
 from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.heads.tensors import OutputTensor, span_of_values
+from preproc_guard.probes.patterns import blotches
 from preproc_guard.targets.conversion.source_input import UnfitModelError
 
 _PASSED_THROUGH = ("Concat", "Transpose", "Reshape", "Identity", "Cast")
@@ -171,11 +173,17 @@ class _Splitter:
                 opened.SerializeToString(), providers=["CPUExecutionProvider"]
             )
             results = session.run(
-                names, {name: np.ones(shape, types[name]) for name, shape in input_shapes.items()}
+                names, {name: _filled(shape).astype(types[name]) for name, shape in input_shapes.items()}
             )
         except Exception as error:  # onnxruntime's errors share no other base.
             raise UnfitModelError(f"cannot be run to find its outputs' parts: {error}") from None
         return dict(zip(names, results, strict=True))
+
+
+def _filled(shape: Sequence[int]) -> Array:
+    if len(shape) != 4:
+        return np.ones(shape)
+    return np.broadcast_to(blotches(shape[2], shape[3], shape[1]).transpose(2, 0, 1), shape)
 
 
 def _drop_unused(graph: Any) -> None:
