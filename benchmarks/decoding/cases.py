@@ -118,6 +118,8 @@ def draw_case(seed: int, index: int, **fixed: Any) -> DecoderCase:
         if fault == "size-as-corner"
         else [each for each in STYLES if "mapping" not in code or each != DRAWN[-1]]
     )
+    if fault == "centre-as-corner":  # It would print exactly what a right decoder of centres prints.
+        styles = [each for each in styles if each != "sizes printed"]
     labels = ["{name} {score:.2f}", "{name}: {score:.0%}", "{name} {score:.3f}"]
     settings = {
         "head": head,

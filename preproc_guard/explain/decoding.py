@@ -336,7 +336,7 @@ def _angle(misreading: Misreading, outputs: RecoveredOutputs) -> _Texts:
 def _unexplained(misreading: Misreading, outputs: RecoveredOutputs) -> _Texts:
     observed = "a flood of boxes" if misreading.habit == "floods" else "boxes that miss the planted objects"
     evidence = "No usual way to misread this head gives them. --html shows both."
-    fix = f"Compare the decoder with one for a {head_words(_detector(outputs))}."
+    fix = f"Compare the decoder with one for {head_words(_detector(outputs))}."
     return (
         "Deployment decodes the outputs wrongly, in no known way.",
         "one box on each planted object",

@@ -25,7 +25,7 @@ _EXPOSE = "Add `print(boxes, classes, scores)` where they are final, or pass the
 _GAPS: dict[Gap, tuple[Topic, str]] = {
     Gap.NO_MODEL: (
         Topic.DECODING,
-        f"Whether the decoder fits the model: no file gives its outputs. {_NAME_THE_MODEL}",
+        f"Whether the decoder fits the model: no readable file gives its outputs. {_NAME_THE_MODEL}",
     ),
     Gap.UNKNOWN_HEAD: (
         Topic.DECODING,
@@ -78,7 +78,7 @@ def head_words(head: Head) -> str:
         *(name for name, is_there in extras.items() if is_there),
         "scores before the sigmoid" if head.logits else "scores after the sigmoid",
     ]
-    return f"{_FAMILIES[head.family]} head ({', '.join(parts)})"
+    return f"the {_FAMILIES[head.family]} head ({', '.join(parts)})"
 
 
 def shapes_words(head: Head) -> str:
@@ -91,16 +91,14 @@ def coverage_of_outputs(pair: Pair, is_second_stage: bool) -> Iterator[Entry]:
     assert outputs
     yield from (NotChecked(*_GAPS[gap]) for gap in Gap if gap in outputs.gaps and outputs.medium)
     if outputs.medium is None:
-        if not outputs.misreadings:
-            yield (
-                NotChecked(Topic.RESULTS, "What deployment makes of this model's outputs.")
-                if is_second_stage
-                else _unseen(outputs)
-            )
+        if is_second_stage and not outputs.misreadings:
+            yield NotChecked(Topic.RESULTS, "What deployment makes of this model's outputs.")
+        elif not outputs.misreadings:
+            yield Undecided(Topic.RESULTS, _unseen(outputs))
         return
     if outputs.head and Gap.UNKNOWN_HEAD not in outputs.gaps:
         if Gap.NO_MODEL in outputs.gaps:
-            yield Assumed(f"the model has the head that deployment expects: {head_words(outputs.head)}")
+            yield Assumed(f"the model has {head_words(outputs.head)}, as deployment expects")
         else:
             yield Checked(f"decoding, as {outputs.medium}: {head_words(outputs.head)}")
     for subject in dict.fromkeys(each.subject for each in outputs.placements):
@@ -122,20 +120,27 @@ def coverage_of_outputs(pair: Pair, is_second_stage: bool) -> Iterator[Entry]:
             yield Assumed(f"every frame is {each.fits_only}")
 
 
-def _unseen(outputs: RecoveredOutputs) -> Undecided:
-    reaction, advice = outputs.reaction, _EXPOSE
-    opening = "No planted object was seen in what deployment drew, printed or returned."
-    if reaction.crash or reaction.was_held_back:
-        where = f" at {reaction.crash_location}" if reaction.crash_location else ""
-        opening += f" Given the outputs, it {reaction.ending.rstrip('.')}{where}."
-        advice = "" if reaction.crash else _EXPOSE
+def _unseen(outputs: RecoveredOutputs) -> str:
+    reaction, head = outputs.reaction, outputs.head
     if Gap.NO_MODEL in outputs.gaps:
-        advice = f"No file gives the model's outputs. {_NAME_THE_MODEL} {advice}"
-    elif outputs.head is None:
-        advice = (
-            f"The head is not a known one, so give --onnx, and --images of photos that hold objects. {advice}"
+        return (
+            "No readable file gives the model's outputs, "
+            "and with none of the usual heads did a planted object "
+            f"come back. {_NAME_THE_MODEL} If it shows no results: {_EXPOSE}"
         )
-    return Undecided(Topic.RESULTS, f"{opening} {advice}".strip())
+    taken = f" The outputs were written for {head_words(head)}." if head else ""
+    unknown = "If the head is not a known one, give --onnx, and --images of photos that hold objects."
+    if reaction.crash:
+        where = f" at {reaction.crash_location}" if reaction.crash_location else ""
+        return f"Given designed outputs, deployment {reaction.ending.rstrip('.')}{where}.{taken} {unknown}"
+    if outputs.first_drawing and len(outputs.first_drawing.seen):
+        return (
+            "Deployment drew boxes, but not the planted ones, and no usual fault gives "
+            f"those.{taken} It may widen its boxes, or have another head. --html shows both."
+        )
+    stopped = f" It {reaction.ending}." * reaction.was_held_back
+    opening = "No planted object was seen in what deployment drew, printed or returned."
+    return f"{opening}{stopped} {_EXPOSE}" + f" {unknown}" * (head is None)
 
 
 def outputs_summary(outputs: RecoveredOutputs) -> OutputsSummary:

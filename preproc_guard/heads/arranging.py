@@ -133,7 +133,15 @@ class _Builder:
             classes, *others = sorted(
                 (at for at in range(len(widths)) if at != box), key=lambda at: -widths[at]
             )
-            if [widths[at] for at in others] not in ([], [1]):
+            if len(others) == 1 and widths[classes] % 3 == 0 and widths[classes] > 3 and widths[box] > 4:
+                coding, count = BoxCoding("distances", bins=_BINS[widths[box]]), widths[classes] // 3
+                held: dict[int, Column] = {box: "box", classes: "keypoints"}
+                pose = DetectorHead("yolov8", (), grid, coding, widths[others[0]], keypoints=count)
+                poses = [(pose, [(held.get(at, "classes"),) for at in range(3)])]
+            else:
+                poses = []
+            if [widths[at] for at in others] not in ([], [1]) or (poses and count == _PERSON_KEYPOINTS):
+                yield from poses
                 continue
             roles: dict[int, Column] = {box: "box", classes: "classes"}
             head = DetectorHead(
@@ -141,6 +149,7 @@ class _Builder:
             )
             layout = [(roles.get(at, "score_sum"),) for at in range(len(widths))]
             yield head, layout
+            yield from poses
             if widths[box] == 4:
                 yield replace(head, coding=BoxCoding("distances", unit=(1, 1))), layout
             if widths[box] == 4 and others:

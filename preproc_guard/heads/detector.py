@@ -203,6 +203,9 @@ class DetectorHead:
                 else planted.keypoints
             )
             seen = np.full((len(points), self.point_width - 2), OBJECTNESS)
+            if any(each.level is not None and column in each.columns for each in self.outputs):
+                # A level's own keypoints are not decoded yet.
+                return np.hstack([(points / cell.stride - cell.place) / 2, logit(seen)]).ravel()
             return np.hstack([self.coding.encode_point(points, cell), seen]).ravel()
         if column == "angle":  # Rockchip's export ends at the sigmoid, which spans -45 to 135 degrees.
             return planted.angle if self.coding.kind == "decoded" else planted.angle / math.pi + 0.25

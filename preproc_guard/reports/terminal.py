@@ -80,6 +80,12 @@ class _Page:
     def figures(self, report: model.Report) -> Iterator[Text]:
         if report.probes:
             yield from self._probes(report.probes, report.tolerance)
+        if (outputs := report.outputs) and outputs.seen_as:
+            codes = [each.code for each in report.findings if each.family in ("decoding", "mapping")]
+            seen = f"planted in {outputs.head or 'an unknown head'}, and seen as {outputs.seen_as}"
+            yield from self._field(
+                "outputs: ", f"{seen}: {', '.join(codes) or 'no findings'}", "bold", indent=2
+            )
         if proof := report.proof:
             replay = f"replayed on {counted(proof.images, 'new image')}"
             share = f"the findings explain {percent(proof.explained)} of the difference; "

@@ -51,6 +51,7 @@ def test_planted_objects_decode_to_themselves(name, size):
         ([(144, n, n) for n in LEVELS], "yolov8", 80),
         ([(c, n, n) for n in LEVELS for c in (68, 5, 1)], "yolov8", 5),
         ([(c, n, n) for c in (4, 64) for n in LEVELS], "yolov8", 4),
+        ([(c, n, n) for n in LEVELS for c in (64, 1, 51)], "yolov8", 1),
         ([(300, 6)], "yolov10", 80),
     ],
 )

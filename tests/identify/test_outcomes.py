@@ -47,7 +47,7 @@ def test_right_results_pass_in_any_style(code):
 def test_without_a_model_the_way_back_is_still_judged():
     report = after_inference(BOXES + DRAW.replace("back(box)", "box"))
     assert codes(report) == {"mapping.missing"}
-    assert any("no file gives its outputs" in each for each in report.not_checked)
+    assert any("no readable file gives its outputs" in each for each in report.not_checked)
 
 
 def test_results_that_cannot_be_seen_are_inconclusive():
@@ -185,3 +185,14 @@ def test_a_function_may_take_a_path_and_return_arrays():
     Path("app.py").write_text("def detect(path):" + body.replace("\n", "\n    "))
     report = way_back(spec=write_spec(), deploy="app.py:detect")
     assert (report.verdict, report.outputs.seen_as) == ("match", "returned")
+
+
+def test_labels_are_found_in_the_module_that_draws():
+    Path("painter.py").write_text("NAMES = ['cat', 'dog']\ndef label(index): print(NAMES[index - 1])")
+    code = "import painter\nfor row in rows: painter.label(row[4:6].argmax())"
+    assert codes(after_inference(BOXES + DRAW + code, DETECTOR)) == {"decoding.label-offset"}
+
+
+def test_boxes_that_are_widened_are_no_error():
+    report = after_inference(BOXES + DRAW.replace("back(box)", "back(box + [[-9], [9]])"), DETECTOR)
+    assert report.findings == ()

@@ -111,6 +111,17 @@ class Sighting:
                 is_free=is_free,
             )
 
+    def by_corners(self, corners: Sequence[tuple[int, int]]) -> Placement | None:
+        """Whether such corners of the reported boxes lie on the objects' centres, whatever their sizes."""
+        centres, found = np.array([each.centre for each in self.objects]), []
+        for view in self.replies[0].views:
+            alike = [[each.boxes for each in reply.views if each.key == view.key] for reply in self.replies]
+            boxes = [np.vstack([view.boxes[:0], *each]) for each in alike]
+            if max(map(len, boxes)) <= _MOST_CENTRES:
+                pools = [each[:, corners].reshape(-1, 2) for each in boxes]
+                found.append(place(self.replies[0].scenery, "boxes", view, centres, pools, is_free=False))
+        return max((each for each in found if each.count), key=lambda each: each.count, default=None)
+
     def best(
         self, planted: Array | None = None, subject: Subject = "boxes", is_free: bool = True
     ) -> Placement | None:
@@ -166,11 +177,12 @@ class Asker:
         if not is_guess and not reaction.was_held_back:
             self._slowest = max(self._slowest, time.monotonic() - started)
         _log.debug(
-            "Given %s at %s, the side drew %d shapes, printed %r and %s",
+            "Given %s at %s, the side drew %d shapes from %s, wrote %r and %s",
             [each.shape for each in outputs],
             scenery.source,
             len(reaction.shapes),
-            reaction.printed[:300],
+            [each.points for each in reaction.shapes[:6]],
+            "\n".join([*reaction.labels, reaction.returned, reaction.printed])[:300],
             reaction.ending,
         )
         return Reply(scenery, reaction)

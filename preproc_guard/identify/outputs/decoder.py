@@ -280,6 +280,11 @@ def _judge(sighting: Sighting, may_replay: bool) -> tuple[Placement | None, Misr
     if not (options[0][0] and options[0][0].is_complete):
         replays = variants.replays(sighting.head, sighting.objects) if may_replay else ()
         options += [(sighting.best(boxes, is_free=False), misreading) for misreading, boxes in replays]
+        if may_replay and not sighting.head.knows_anchors:
+            for read, corners in (("xywh", [(0, 1)]), ("xyxy", [(0, 1), (0, 3), (2, 1), (2, 3)])):
+                options.append(
+                    (sighting.by_corners(corners), Misreading("box-format", details=("cxcywh", read)))
+                )
         options.append((sighting.best(), None))
     return max(options, key=lambda each: each[0].count if each[0] else 0)
 

@@ -44,12 +44,12 @@ class _Study:
         )
         if found and is_seen:
             result = self._with_details(result, self._for_its_task(best))
-        has_errors = self._misreadings or best.misreadings
+        is_wrong = best.misreadings or (self._heads and not is_seen)
         return replace(
             result,
             misreadings=tuple(dict.fromkeys(self._misreadings)),
             gaps=frozenset(self._gaps),
-            first_drawing=self._drawing(first) if has_errors else None,
+            first_drawing=self._drawing(first) if is_wrong else None,
         )
 
     def _with_details(self, result: RecoveredOutputs, best: Attempt) -> RecoveredOutputs:
@@ -210,6 +210,7 @@ class _Study:
         planted = mapped(scenery.from_model, np.array([each.bounds for each in attempt.sighting.objects]))
         for view in attempt.reply.views:
             if view.medium == "drawn":
+                view = new_in(view, self._search.blank(attempt.reading)) if not attempt.is_complete else view
                 return Drawing(
                     scenery.source, planted, mapped(np.linalg.inv(view.from_source), view.boxes[:_MOST_SHOWN])
                 )

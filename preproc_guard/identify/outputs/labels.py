@@ -8,12 +8,17 @@ from preproc_guard.identify.outputs.asking import Reply
 from preproc_guard.identify.outputs.recovered import LabelUse
 
 _OFFSETS = (0, 1, -1)
+_MOST_RESULTS = 10
 
 
 def named(reply: Reply, without: Reply, label: int, classes: int) -> LabelUse | None:
-    """`without` answers outputs that lack the class. A list that it does not hold too is one of results."""
-    lists = [each for each in reply.reaction.name_lists if each in without.reaction.name_lists]
-    lists = [_trimmed(each) for each in lists or reply.reaction.name_lists if len(each) > 1 or lists]
+    """`without` answers outputs that lack the class."""
+    # A list that only one run holds may be one of results, and those are short or repeat themselves.
+    lists = [
+        _trimmed(each)
+        for each in reply.reaction.name_lists
+        if each in without.reaction.name_lists or len(set(each)) >= min(max(classes, 2), _MOST_RESULTS)
+    ]
     for offset in _OFFSETS:
         for names in sorted(lists, key=lambda each: abs(len(each) - classes)):
             name = names[label + offset].strip() if names and label + offset < len(names) else ""

@@ -132,11 +132,8 @@ def place(
     best = tried(right)
     if best.is_complete or not is_free or not any(map(len, pools)):
         return best
-    others = [
-        tried(right, "clamped", limits)
-        for limits in (scenery.model, view.size[::-1])
-        if planted.shape[1] == 4
-    ]
+    wrong_limits = (mapped_points(view.from_source, each) for each in (scenery.model, scenery.source[::-1]))
+    others = [tried(right, "clamped", each.tolist()) for each in wrong_limits if planted.shape[1] == 4]
     others += [tried(matrix, "scale") for matrix in _usual_mistakes(scenery, view)]
     if not any(each.is_complete for each in others):
         fits = (tried(matrix, "scale") for matrix in _fits(planted, pools))
@@ -177,7 +174,7 @@ def _usual_mistakes(scenery: Scenery, view: View) -> Iterator[Array]:
     shifts = (0 * shift, shift / np.where(scale, scale, 1), shift * scale, 2 * shift, -shift, shift[::-1])
     maps = [*scenery.usual_maps().values(), *(scaling(scale, each) for each in shifts)]
     maps += [scaling(scale[::-1], shift), scaling(np.divide(scenery.source[::-1], scenery.model))]
-    yield np.eye(3)
+    yield from (np.eye(3), view.from_source)
     yield from (view.from_source @ each for each in maps if np.linalg.det(each))
 
 
@@ -214,9 +211,8 @@ def _fits(planted: Array, pools: Sequence[Array]) -> Iterator[Array]:
 
 def _kind_of(found: Placement) -> MapKind:
     scenery, matrix = found.scenery, found.matrix_in_source
-    if scenery.is_same(found.matrix, np.eye(3)) and not scenery.is_same(
-        found.view.from_source @ scenery.from_model, np.eye(3)
-    ):
+    is_unmapped = any(scenery.is_same(each, np.eye(3)) for each in (found.matrix, matrix))
+    if is_unmapped and not scenery.is_same(scenery.from_model, np.eye(3)):
         return "missing"
     centre = scenery.region.reshape(2, 2).mean(axis=0)
     aligned = scaling(1, mapped_points(scenery.from_model, centre) - mapped_points(matrix, centre)) @ matrix

@@ -99,7 +99,7 @@ def _other_cells(
     for shift in (-0.5, 0.5, 1.0):
         yield Misreading("cell-offset", details=(shift,)), cells._replace(place=cells.place + shift)
     scaled = [tuple(each * factor for each in strides) for factor in (0.5, 2, 640 / head.grid.size[0])]
-    for read in dict.fromkeys([*((each,) * len(strides) for each in strides), strides[::-1], *scaled]):
+    for read in dict.fromkeys([*((each,) * len(strides) for each in strides), *scaled]):
         if read != strides:
             yield (
                 Misreading("strides", details=read),

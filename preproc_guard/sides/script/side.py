@@ -78,7 +78,8 @@ class ScriptSide(Side):
         recording = self._run_on(image)
         if recording.crashed or recording.of_kind("stopped"):
             self.skip(
-                Topic.OTHER_INPUTS, f"Any further inference: given zeros, the script {recording.ending}."
+                Topic.OTHER_INPUTS,
+                f"Any further inference: given zeros for outputs, the script {recording.ending}.",
             )
         calls = self._calls_in(recording)
         return [

@@ -47,7 +47,9 @@ def offer(model: dict[str, Any], inputs: Sequence[Any], has_weights: bool = True
         _early_marks.add(mark)
         _skip(model, "early", mark=mark)
     elif arrays and is_chosen(model["names"]):
-        _consider(model, arrays, has_weights, {"input_count": len(inputs), **declared})
+        # Else a pool's second thread could be recorded first, and its first be skipped from then on.
+        with job.one_at_a_time():
+            _consider(model, arrays, has_weights, {"input_count": len(inputs), **declared})
     elif has_weights:
         _skip(model, "other", shapes=[each.shape for each in arrays.values()])
     _skipped += has_weights

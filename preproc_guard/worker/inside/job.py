@@ -27,8 +27,8 @@ from __future__ import annotations
 import json
 import os
 import signal
-from contextlib import suppress
-from typing import Any, NoReturn
+from contextlib import contextmanager, suppress
+from typing import Any, Iterator, NoReturn
 
 VARIABLE = "PREPROC_GUARD_JOB"
 EVENTS, REQUESTS = "events", "requests"
@@ -71,6 +71,19 @@ def count(name: str) -> int:
 
 def has_counted(name: str) -> bool:
     return os.path.exists(os.path.join(settings["folder"], name))
+
+
+@contextmanager
+def one_at_a_time() -> Iterator[None]:
+    """Among the job's threads and processes."""
+    import fcntl
+
+    with open(os.path.join(settings["folder"], "lock"), "a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # A process that was forked meanwhile holds the file open.
 
 
 def stop(when: str) -> NoReturn:

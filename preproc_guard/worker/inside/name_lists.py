@@ -13,16 +13,17 @@ _looks = 0
 
 
 def note_those_in_reach() -> None:
-    """Of the calling code: its variables, and their attributes."""
+    """The variables of the calling code and of the user's modules, and their attributes."""
     global _looks
     _looks += 1
     if _looks > _MOST_LOOKS:
         return
     for frame in callers.frames():
         _note(frame.f_locals.values(), 2)
-        if not callers.is_installed(frame):
-            _note(frame.f_globals.values(), 2)
-    _note(vars(sys.modules["__main__"]).values(), 2)
+    for module in list(sys.modules.values()):
+        names = vars(module) if type(module) is type(sys) else {}
+        if callers.is_users(names.get("__file__") or "<"):
+            _note(names.values(), 2)
 
 
 def _note(values: Iterable[Any], depth: int) -> None:
