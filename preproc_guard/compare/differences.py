@@ -10,7 +10,7 @@ from preproc_guard.findings.normalization import Constants, NormalizationFault
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.boxes.recipe import BoxFormat, Cutter
 from preproc_guard.identify.measure.arrangement import MisappliedConstants, Rearrangement
-from preproc_guard.identify.outputs.placing import Placement
+from preproc_guard.identify.outputs.placing import Landing
 from preproc_guard.identify.outputs.recovered import LabelUse, Misreading
 from preproc_guard.identify.sizes import RecoveredSize
 from preproc_guard.probes.patterns import HOLDOUT
@@ -341,7 +341,7 @@ class OtherLabels(Difference):
 
 @dataclass(frozen=True, kw_only=True)
 class OtherMapping(Difference):
-    placement: Placement
+    placement: Landing
     fits_only: SourceSize | None = None
     """The one source size that its constants are right for."""
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from preproc_guard.compare.differences import Difference, OtherMapping
 from preproc_guard.compare.pair import Pair
+from preproc_guard.findings.finding import Severity
 from preproc_guard.identify import tolerances
-from preproc_guard.identify.outputs.placing import Placement, Scenery
-from preproc_guard.pixels.affine import mapped
+from preproc_guard.identify.outputs.placing import Landing, Scenery
+from preproc_guard.pixels.affine import mapped, scaling
 from preproc_guard.probes.probe import SourceSize
 
 _CAMERAS = (
@@ -24,6 +25,8 @@ _CAMERAS = (
 )
 # In the model's pixels. Half a pixel comes of a pad that is halved without rounding, as most code does.
 _NOTABLE_SHIFT = 0.6
+# A fitted scale is this good.
+_SAME_SIDE = 0.01
 # What cutting or rounding to whole pixels does to a mean, at most.
 _CUTTING = (-0.75, 0.25)
 
@@ -40,12 +43,12 @@ def find_mapping_faults(pair: Pair) -> Iterator[Difference]:
     yield from found.values()
 
 
-def error_of(placement: Placement) -> float:
+def error_of(placement: Landing) -> float:
     """The farthest that an edge or a point lies from its object, in source pixels."""
     return float(np.abs(placement.errors).max(initial=0))
 
 
-def _fault(placements: Sequence[Placement], stated: Sequence[SourceSize]) -> OtherMapping | None:
+def _fault(placements: Sequence[Landing], stated: Sequence[SourceSize]) -> OtherMapping | None:
     wrong = [each for each in placements if each.kind != "right" and not _is_slight(each)]
     if not wrong:
         slight = [each for each in placements if each.kind != "right" or _drift(each) > _NOTABLE_SHIFT]
@@ -63,6 +66,7 @@ def _fault(placements: Sequence[Placement], stated: Sequence[SourceSize]) -> Oth
         f"mapping.{wrong[0].kind}",
         max(there or wrong, key=lambda each: (each.kind == wrong[0].kind, error_of(each))),
     )
+    severity: Severity = "warning" if _are_of_a_resized_frame(wrong) else "error"
     if fixed:
         return OtherMapping(
             "mapping.fixed-size",
@@ -72,16 +76,16 @@ def _fault(placements: Sequence[Placement], stated: Sequence[SourceSize]) -> Oth
             fits_only=fixed,
         )
     return OtherMapping(
-        code, placement=example, box_shift=error_of(example), severity="error", is_elsewhere=is_elsewhere
+        code, placement=example, box_shift=error_of(example), severity=severity, is_elsewhere=is_elsewhere
     )
 
 
-def _is_slight(placement: Placement) -> bool:
+def _is_slight(placement: Landing) -> bool:
     """As where the way back takes a size for exact that was rounded to a multiple of 4."""
     return error_of(placement) <= tolerances.SIZE_ROUNDING * placement.scenery.scale + tolerances.DRAWN_PIXEL
 
 
-def _drift(placement: Placement) -> float:
+def _drift(placement: Landing) -> float:
     """Its mean shift along either axis in the model's pixels, beyond what whole pixels explain."""
     view, right = placement.view, placement.view.from_source @ placement.scenery.from_model
     if view.slack or placement.count < 3:
@@ -92,7 +96,7 @@ def _drift(placement: Placement) -> float:
     return float(np.abs(shift - shift.clip(*_CUTTING)).max() / np.abs(right[:2, :2]).max())
 
 
-def _fixed_size(wrong: Sequence[Placement]) -> SourceSize | None:
+def _fixed_size(wrong: Sequence[Landing]) -> SourceSize | None:
     """It uses one map at every size, and that is the right one for a usual camera."""
     first = wrong[0]
     fit = first.scenery.fit_of(first.scenery.from_model)
@@ -107,3 +111,15 @@ def _fixed_size(wrong: Sequence[Placement]) -> SourceSize | None:
         if first.scenery.is_same(first.matrix, right) and first.kind != "missing":
             return size
     return None
+
+
+def _are_of_a_resized_frame(wrong: Sequence[Landing]) -> bool:
+    """Text does not say which picture it speaks of. That may be the frame at a working width or height."""
+    sides = []
+    for each in wrong:
+        zoom = each.matrix @ np.linalg.inv(each.scenery.from_model)
+        is_zoom = each.scenery.is_same(scaling(np.diag(zoom)[:2]) @ each.scenery.from_model, each.matrix)
+        if each.view.medium not in ("printed", "returned") or each.kind == "missing" or not is_zoom:
+            return False
+        sides.append(np.diag(zoom)[:2] * each.scenery.source)
+    return len(sides) > 1 and bool((np.ptp(sides, axis=0) < _SAME_SIDE * np.mean(sides, axis=0)).any())

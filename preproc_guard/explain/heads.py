@@ -8,7 +8,7 @@ from preproc_guard.findings.collector import Assumed, Checked, Entry, NotChecked
 from preproc_guard.heads.detector import DetectorHead
 from preproc_guard.heads.plain import ClassifierHead, TextHead
 from preproc_guard.heads.recognising import Head
-from preproc_guard.identify.outputs.recovered import Gap, RecoveredOutputs
+from preproc_guard.identify.outputs.recovered import OpenQuestion, RecoveredOutputs
 from preproc_guard.reports.model import OutputsPicture, OutputsSummary
 from preproc_guard.words import counted, some
 
@@ -22,43 +22,49 @@ _FAMILIES = {
 }
 _NAME_THE_MODEL = "Name the model with --rknn or --onnx, or its head in the spec's `outputs` section."
 _EXPOSE = "Add `print(boxes, classes, scores)` where they are final, or pass the flag that draws them."
-_GAPS: dict[Gap, tuple[Topic, str]] = {
-    Gap.NO_MODEL: (
+_GAPS: dict[OpenQuestion, tuple[Topic, str]] = {
+    OpenQuestion.NO_MODEL: (
         Topic.DECODING,
         f"Whether the decoder fits the model: no readable file gives its outputs. {_NAME_THE_MODEL}",
     ),
-    Gap.UNKNOWN_HEAD: (
+    OpenQuestion.UNKNOWN_HEAD: (
         Topic.DECODING,
         "How the outputs are decoded. Only the way from the model's pixels to the source's was followed.",
     ),
-    Gap.SEVERAL_HEADS: (
+    OpenQuestion.SEVERAL_HEADS: (
         Topic.DECODING,
         "Whether the model itself applies the sigmoid or softmax, or writes its boxes otherwise: the files "
         "leave that open. Pass --onnx, or state `outputs.scores` in the spec.",
     ),
-    Gap.ANCHORS: (
+    OpenQuestion.ANCHORS: (
         Topic.DECODING,
         "The boxes' sizes: no file holds the anchors. State `outputs.anchors` in the spec.",
     ),
-    Gap.SCORES: (Topic.DECODING, "The scores: the planted ones were not drawn, printed or returned."),
-    Gap.LABELS: (Topic.DECODING, "The labels: no name or index was seen for the planted class."),
-    Gap.SOME_CLASSES: (
+    OpenQuestion.SCORES: (
+        Topic.DECODING,
+        "The scores: the planted ones were not drawn, printed or returned.",
+    ),
+    OpenQuestion.LABELS: (Topic.DECODING, "The labels: no name or index was seen for the planted class."),
+    OpenQuestion.SOME_CLASSES: (
         Topic.DECODING,
         "Some classes never came back. That is right only if deployment filters them.",
     ),
-    Gap.SOME_OBJECTS: (
+    OpenQuestion.SOME_OBJECTS: (
         Topic.DECODING,
         "Some objects never came back. That is right only if deployment filters by place or size.",
     ),
-    Gap.NMS: (Topic.DECODING, "NMS: too few boxes of a crowded scene came back."),
-    Gap.KEYPOINTS: (Topic.MAPPING, "The keypoints: none was seen where any usual map puts it."),
-    Gap.MASKS: (Topic.MAPPING, "The masks: none was seen in a picture that was shown, saved or returned."),
-    Gap.ANGLES: (Topic.MAPPING, "The boxes' angles: no rotated box was seen."),
-    Gap.NO_GEOMETRY: (
+    OpenQuestion.NMS: (Topic.DECODING, "NMS: too few boxes of a crowded scene came back."),
+    OpenQuestion.KEYPOINTS: (Topic.MAPPING, "The keypoints: none was seen where any usual map puts it."),
+    OpenQuestion.MASKS: (
+        Topic.MAPPING,
+        "The masks: none was seen in a picture that was shown, saved or returned.",
+    ),
+    OpenQuestion.ANGLES: (Topic.MAPPING, "The boxes' angles: no rotated box was seen."),
+    OpenQuestion.NO_GEOMETRY: (
         Topic.MAPPING,
         "The way back to the source: deployment's resize could not be measured.",
     ),
-    Gap.EMPTY_FRAME: (Topic.DECODING, "A frame with no object in it: deployment crashed on one."),
+    OpenQuestion.EMPTY_FRAME: (Topic.DECODING, "A frame with no object in it: deployment crashed on one."),
 }
 
 
@@ -89,15 +95,15 @@ def shapes_words(head: Head) -> str:
 def coverage_of_outputs(pair: Pair, is_second_stage: bool) -> Iterator[Entry]:
     outputs = pair.observed.outputs
     assert outputs
-    yield from (NotChecked(*_GAPS[gap]) for gap in Gap if gap in outputs.gaps and outputs.medium)
+    yield from (NotChecked(*_GAPS[gap]) for gap in OpenQuestion if gap in outputs.gaps and outputs.medium)
     if outputs.medium is None:
         if is_second_stage and not outputs.misreadings:
             yield NotChecked(Topic.RESULTS, "What deployment makes of this model's outputs.")
         elif not outputs.misreadings:
             yield Undecided(Topic.RESULTS, _unseen(outputs))
         return
-    if outputs.head and Gap.UNKNOWN_HEAD not in outputs.gaps:
-        if Gap.NO_MODEL in outputs.gaps:
+    if outputs.head and OpenQuestion.UNKNOWN_HEAD not in outputs.gaps:
+        if OpenQuestion.NO_MODEL in outputs.gaps:
             yield Assumed(f"the model has {head_words(outputs.head)}, as deployment expects")
         else:
             yield Checked(f"decoding, as {outputs.medium}: {head_words(outputs.head)}")
@@ -111,8 +117,8 @@ def coverage_of_outputs(pair: Pair, is_second_stage: bool) -> Iterator[Entry]:
         text = f"The way back at {some(outputs.lost_at, 3)}: the results there follow no one scale and shift."
         is_excused = pair.source_sizes and not stated
         yield NotChecked(Topic.MAPPING, text) if is_excused else Undecided(Topic.MAPPING, text)
-    if Gap.NO_GEOMETRY in outputs.gaps:
-        yield Undecided(*_GAPS[Gap.NO_GEOMETRY])
+    if OpenQuestion.NO_GEOMETRY in outputs.gaps:
+        yield Undecided(*_GAPS[OpenQuestion.NO_GEOMETRY])
     if any(each.shift for each in outputs.misreadings) and not outputs.placements:
         yield NotChecked(Topic.MAPPING, "Labels, NMS and the way back to the source: fix the boxes first.")
     for each in pair.differences:
@@ -122,7 +128,7 @@ def coverage_of_outputs(pair: Pair, is_second_stage: bool) -> Iterator[Entry]:
 
 def _unseen(outputs: RecoveredOutputs) -> str:
     reaction, head = outputs.reaction, outputs.head
-    if Gap.NO_MODEL in outputs.gaps:
+    if OpenQuestion.NO_MODEL in outputs.gaps:
         return (
             "No readable file gives the model's outputs, "
             "and with none of the usual heads did a planted object "

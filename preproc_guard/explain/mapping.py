@@ -6,7 +6,7 @@ from preproc_guard.arrays import Array
 from preproc_guard.compare.differences import OtherMapping
 from preproc_guard.compare.pair import Pair
 from preproc_guard.explain.words import Wording
-from preproc_guard.identify.outputs.placing import Placement
+from preproc_guard.identify.outputs.placing import Landing
 
 _FROM_PAD = "x, y = (x - left) / scale, (y - top) / scale  # the very values that placed the picture"
 
@@ -46,7 +46,7 @@ def mapping(found: OtherMapping, pair: Pair) -> Wording:
     return Wording(summary, expected, observed, evidence, fix, location=placement.view.location)
 
 
-def _fix(placement: Placement, is_stretch: bool) -> str:
+def _fix(placement: Landing, is_stretch: bool) -> str:
     width, height = placement.scenery.model
     if placement.kind == "clamped":
         return "x, y = np.clip(x, 0, w), np.clip(y, 0, h)  # h, w = source.shape[:2]"

@@ -120,7 +120,7 @@ decoding.unexplained: ["Boxes flood or miss the planted objects, in no known way
 mapping.missing: ["Results stay in the model's pixels.", "Undo the resize."]
 mapping.pad: ["The scale is undone, and the pad or crop is not, or wrongly.", "Subtract the pad, then divide."]
 mapping.fit: ["A letterbox is undone as a stretch, or the reverse.", "Use the values that placed the picture."]
-mapping.scale: ["Any other scale, such as width for height.", "The same."]
+mapping.scale: ["Any other scale, such as width for height. A warning for text that may be of a resized frame.", "The same."]
 mapping.rounding: ["The pad or size is rounded two ways: up to 3.5 of the model's pixels. A warning.", "The same."]
 mapping.fixed-size: ["The way back has constants for one camera. A warning, unless `--source-size` names another.", "The same."]
 mapping.clamped: ["Boxes are clamped to the wrong size, or before they are rotated.", "Clamp last, to the source."]

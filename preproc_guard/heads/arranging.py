@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from preproc_guard.heads.detector import Axes, Column, DetectorHead, Packing
-from preproc_guard.heads.grid import BoxCoding, Grid
+from preproc_guard.heads.detector import AxisOrder, DetectorHead, HeadColumn, OutputLayout
+from preproc_guard.heads.grid import BoxCoding, CellGrid
 from preproc_guard.heads.standard import COCO_CLASSES, STRIDES
 
 _STRIDE_SETS = (STRIDES, (8, 16, 32, 64), (4, 8, 16, 32), (16, 32), (4, 8, 16), (8,), (16,), (32,))
@@ -18,7 +18,7 @@ _RETINAFACE_PRIORS = tuple(side for side in (16, 32, 64, 128, 256, 512) for _ in
 _PROTOTYPES, _PERSON_KEYPOINTS = 32, 17
 # Exports keep 100 or 300 detections, and no grid is so small.
 _LONGEST_LIST = 1000
-_Layout = Sequence[tuple[Column, ...]]
+_Layout = Sequence[tuple[HeadColumn, ...]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class _Slot:
     index: int
     shape: tuple[int, ...]
     channels: int
-    axes: Axes
+    axes: AxisOrder
     stride: int | None = None
     """None where it holds every level."""
 
@@ -36,26 +36,26 @@ def arrangements(
 ) -> list[DetectorHead]:
     if not shapes or any(len(each) < 2 or 0 in each for each in shapes):
         return []
-    fine = (_PROTOTYPES, *Grid(size, (4,)).shape(0))
-    prototypes = {at: Packing(shape, ()) for at, shape in enumerate(shapes) if shape[1:] == fine}
+    fine = (_PROTOTYPES, *CellGrid(size, (4,)).shape(0))
+    prototypes = {at: OutputLayout(shape, ()) for at, shape in enumerate(shapes) if shape[1:] == fine}
     rest = {at: shape for at, shape in enumerate(shapes) if at not in prototypes}
     if len(prototypes) > 1 or not rest:
         return []
     builder = _Builder(size, prototypes)
     heads: list[DetectorHead] = []
     for levels, per_cell in product([tuple(strides)] if strides else _STRIDE_SETS, (1, 3, 2)):
-        heads = heads or list(builder.flat(rest, Grid(size, levels, per_cell)))
+        heads = heads or list(builder.flat(rest, CellGrid(size, levels, per_cell)))
     heads += [*builder.by_level(rest, False), *builder.by_level(rest, True)]
     return sorted([*builder.listed(rest), *heads], key=lambda each: each.classes != COCO_CLASSES)
 
 
 def _map_slot(index: int, shape: tuple[int, ...], size: tuple[int, int], is_last: bool) -> _Slot | None:
     for stride in _ALL_STRIDES:
-        sides, dims = Grid(size, (stride,)).shape(0), shape[1:]
+        sides, dims = CellGrid(size, (stride,)).shape(0), shape[1:]
         for places in (sides, (math.prod(sides),)):
             stop = len(dims) - is_last
             if dims[max(stop - len(places), 0) : stop] == places and len(dims) > len(places):
-                axes: Axes = "acp" if not is_last else "apc" if stop > len(places) else "pac"
+                axes: AxisOrder = "acp" if not is_last else "apc" if stop > len(places) else "pac"
                 return _Slot(index, shape, math.prod(dims) // math.prod(sides), axes, stride)
     return None
 
@@ -68,13 +68,13 @@ def _flat_slot(index: int, shape: tuple[int, ...], rows: int) -> _Slot | None:
 
 
 class _Builder:
-    def __init__(self, size: tuple[int, int], prototypes: dict[int, Packing]) -> None:
+    def __init__(self, size: tuple[int, int], prototypes: dict[int, OutputLayout]) -> None:
         self._size, self._prototypes = size, prototypes
         self._masks = _PROTOTYPES * len(prototypes)
 
     def by_level(self, shapes: dict[int, tuple[int, ...]], is_last: bool) -> Iterator[DetectorHead]:
         maps = [slot for at, shape in shapes.items() if (slot := _map_slot(at, shape, self._size, is_last))]
-        grid = Grid(self._size, tuple(sorted({each.stride for each in maps if each.stride})))
+        grid = CellGrid(self._size, tuple(sorted({each.stride for each in maps if each.stride})))
         levels = [[each for each in maps if each.stride == stride] for stride in grid.strides]
         left = shapes.keys() - {each.index for each in maps}
         flats = [slot for at in left if (slot := _flat_slot(at, shapes[at], grid.starts[-1]))]
@@ -85,23 +85,23 @@ class _Builder:
             return
         for head, layout in self._per_level([each.channels for each in levels[0]], grid, bool(flats)):
             packings = {
-                slot.index: Packing(slot.shape, columns, at, slot.axes)
+                slot.index: OutputLayout(slot.shape, columns, at, slot.axes)
                 for at, level in enumerate(levels)
                 for slot, columns in zip(level, layout, strict=True)
             }
             for slot in flats:
-                column: Column = "angle" if slot.channels == 1 else "keypoints"
-                packings[slot.index] = Packing(slot.shape, (column,), None, slot.axes)
+                column: HeadColumn = "angle" if slot.channels == 1 else "keypoints"
+                packings[slot.index] = OutputLayout(slot.shape, (column,), None, slot.axes)
                 head = replace(head, keypoints=slot.channels // 3)
             if all(each.channels == 1 or each.channels % 3 == 0 for each in flats):
                 yield self._packed(head, packings)
 
     def _per_level(
-        self, widths: list[int], grid: Grid, has_extra: bool
+        self, widths: list[int], grid: CellGrid, has_extra: bool
     ) -> Iterator[tuple[DetectorHead, _Layout]]:
         apart = bool(self._masks) and len(widths) > 1 and widths[-1] in (self._masks, 3 * self._masks)
         tail: _Layout = [("coefficients",)] * apart
-        inline: tuple[Column, ...] = ("coefficients",) if self._masks and not apart else ()
+        inline: tuple[HeadColumn, ...] = ("coefficients",) if self._masks and not apart else ()
         widths, spare = widths[: len(widths) - apart], self._masks * len(inline)
         if len(widths) > 1:
             heads = self._split_levels(widths, grid) if not inline else iter(())
@@ -126,39 +126,37 @@ class _Builder:
         if width > 5 and not self._masks and not has_extra:
             yield DetectorHead("yolox", (), grid, BoxCoding("yolox"), width - 5), scored
 
-    def _split_levels(self, widths: list[int], grid: Grid) -> Iterator[tuple[DetectorHead, _Layout]]:
-        for box in sorted(
-            (at for at, width in enumerate(widths) if width in _BINS), key=lambda at: -widths[at]
-        ):
-            classes, *others = sorted(
-                (at for at in range(len(widths)) if at != box), key=lambda at: -widths[at]
+    def _split_levels(self, widths: list[int], grid: CellGrid) -> Iterator[tuple[DetectorHead, _Layout]]:
+        """Boxes and scores apart. A third output is the scores' sum, objectness, or keypoints."""
+        widest_first = sorted(range(len(widths)), key=lambda at: -widths[at])
+        boxes = [at for at in widest_first if widths[at] in _BINS]
+        for box in boxes if widths == [4, 4] else boxes[:1]:
+            wide, *others = (at for at in widest_first if at != box)
+            coding = BoxCoding("distances", bins=_BINS[widths[box]])
+            head, third = (
+                DetectorHead("yolov8", (), grid, coding, widths[wide]),
+                [widths[at] for at in others],
             )
-            if len(others) == 1 and widths[classes] % 3 == 0 and widths[classes] > 3 and widths[box] > 4:
-                coding, count = BoxCoding("distances", bins=_BINS[widths[box]]), widths[classes] // 3
-                held: dict[int, Column] = {box: "box", classes: "keypoints"}
-                pose = DetectorHead("yolov8", (), grid, coding, widths[others[0]], keypoints=count)
-                poses = [(pose, [(held.get(at, "classes"),) for at in range(3)])]
-            else:
-                poses = []
-            if [widths[at] for at in others] not in ([], [1]) or (poses and count == _PERSON_KEYPOINTS):
-                yield from poses
-                continue
-            roles: dict[int, Column] = {box: "box", classes: "classes"}
-            head = DetectorHead(
-                "yolov8", (), grid, BoxCoding("distances", bins=_BINS[widths[box]]), widths[classes]
-            )
-            layout = [(roles.get(at, "score_sum"),) for at in range(len(widths))]
-            yield head, layout
-            yield from poses
-            if widths[box] == 4:
-                yield replace(head, coding=BoxCoding("distances", unit=(1, 1))), layout
-            if widths[box] == 4 and others:
-                layout = [(roles.get(at, "objectness"),) for at in range(len(widths))]
-                yield replace(head, family="yolox", coding=BoxCoding("yolox")), layout
-            if len(widths) > 2 or widths[box] != widths[classes]:
-                return
+            readings: list[tuple[DetectorHead, HeadColumn, HeadColumn]] = []
+            if third in ([], [1]):
+                readings.append((head, "classes", "score_sum"))
+            if third in ([], [1]) and widths[box] == 4:
+                readings.append((replace(head, coding=replace(coding, unit=(1, 1))), "classes", "score_sum"))
+            if third == [1] and widths[box] == 4:
+                readings.append(
+                    (replace(head, family="yolox", coding=BoxCoding("yolox")), "classes", "objectness")
+                )
+            count, spare = divmod(widths[wide], 3)
+            if len(third) == 1 and count > 1 and not spare:
+                pose = replace(head, classes=third[0], keypoints=count)
+                readings.insert(
+                    0 if count == _PERSON_KEYPOINTS else len(readings), (pose, "keypoints", "classes")
+                )
+            for each, second, last in readings:
+                roles: dict[int, HeadColumn] = {box: "box", wide: second}
+                yield each, [(roles.get(at, last),) for at in range(len(widths))]
 
-    def flat(self, shapes: dict[int, tuple[int, ...]], grid: Grid) -> Iterator[DetectorHead]:
+    def flat(self, shapes: dict[int, tuple[int, ...]], grid: CellGrid) -> Iterator[DetectorHead]:
         slots = [slot for at, shape in shapes.items() if (slot := _flat_slot(at, shape, grid.starts[-1]))]
         if len(slots) == len(shapes):
             widths = [each.channels for each in slots]
@@ -166,11 +164,11 @@ class _Builder:
             for head, layout in found:
                 pairs = zip(slots, layout, strict=True)
                 yield self._packed(
-                    head, {s.index: Packing(s.shape, columns, None, s.axes) for s, columns in pairs}
+                    head, {s.index: OutputLayout(s.shape, columns, None, s.axes) for s, columns in pairs}
                 )
 
-    def _joined(self, width: int, axes: Axes, grid: Grid) -> Iterator[tuple[DetectorHead, _Layout]]:
-        extra: tuple[Column, ...] = ("coefficients",) if self._masks else ()
+    def _joined(self, width: int, axes: AxisOrder, grid: CellGrid) -> Iterator[tuple[DetectorHead, _Layout]]:
+        extra: tuple[HeadColumn, ...] = ("coefficients",) if self._masks else ()
         head = DetectorHead("yolov8", (), grid, BoxCoding("decoded"), width - 4 - self._masks)
         if head.classes > 1 and (grid.per_cell == 3 or (grid.per_cell == 1 and axes == "apc")):
             scored = replace(
@@ -193,10 +191,10 @@ class _Builder:
         if head.classes > 1 and not extra:
             yield replace(head, classes=head.classes - 1), [("box", "classes", "angle")]
 
-    def _split(self, widths: list[int], grid: Grid) -> Iterator[tuple[DetectorHead, _Layout]]:
+    def _split(self, widths: list[int], grid: CellGrid) -> Iterator[tuple[DetectorHead, _Layout]]:
         if grid.per_cell == 2 and sorted(widths) == [2, 4, 10] and grid.strides == STRIDES:
             priors = replace(grid, anchors=_RETINAFACE_PRIORS, is_by_cell=True)
-            held: dict[int, tuple[Column, ...]] = {
+            held: dict[int, tuple[HeadColumn, ...]] = {
                 4: ("box",),
                 2: ("background", "classes"),
                 10: ("keypoints",),
@@ -209,7 +207,7 @@ class _Builder:
             return
         classes, *others = (at for at in range(len(widths)) if at != box)
         has_objectness, extra = grid.per_cell == 3, widths[others[0]] if others else 0
-        last: Column = "coefficients" if self._masks else "angle" if extra == 1 else "keypoints"
+        last: HeadColumn = "coefficients" if self._masks else "angle" if extra == 1 else "keypoints"
         if (extra != self._masks and (self._masks or (extra > 1 and extra % 3))) or widths[
             classes
         ] <= has_objectness:
@@ -231,12 +229,12 @@ class _Builder:
         is_list = all(len(each) == 3 and 16 < each[1] == dims[0][1] <= _LONGEST_LIST for each in dims)
         if is_list and not self._masks and (layout := layouts.get(tuple(each[2] for each in dims))):
             outputs = tuple(
-                Packing(shape, columns, None, "apc") for shape, columns in zip(dims, layout, strict=True)
+                OutputLayout(shape, columns, None, "apc") for shape, columns in zip(dims, layout, strict=True)
             )
             yield DetectorHead(
-                "yolov10", outputs, Grid(self._size, ()), BoxCoding("decoded", "xyxy"), COCO_CLASSES
+                "yolov10", outputs, CellGrid(self._size, ()), BoxCoding("decoded", "xyxy"), COCO_CLASSES
             )
 
-    def _packed(self, head: DetectorHead, packings: dict[int, Packing]) -> DetectorHead:
+    def _packed(self, head: DetectorHead, packings: dict[int, OutputLayout]) -> DetectorHead:
         ordered = sorted((packings | self._prototypes).items())
         return replace(head, outputs=tuple(packing for _, packing in ordered), masks=self._masks)

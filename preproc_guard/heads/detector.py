@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.heads.grid import BoxCoding, Cells, Grid
+from preproc_guard.heads.grid import BoxCoding, CellGrid, Cells
 from preproc_guard.heads.tensors import logit, sigmoid
 from preproc_guard.pixels.affine import bounds_of, mapped_points, rotation
 
-Column = Literal[
+HeadColumn = Literal[
     "box",
     "objectness",
     "background",
@@ -24,8 +24,8 @@ Column = Literal[
     "keypoints",
     "angle",
 ]
-SCORE_COLUMNS: frozenset[Column] = frozenset({"objectness", "background", "classes", "score"})
-Axes = Literal["acp", "apc", "pac"]
+SCORE_COLUMNS: frozenset[HeadColumn] = frozenset({"objectness", "background", "classes", "score"})
+AxisOrder = Literal["acp", "apc", "pac"]
 """The order of anchors, channels and places in memory."""
 
 OBJECTNESS = 0.99
@@ -35,14 +35,14 @@ _MASK_LOGIT = 8.0
 
 
 @dataclass(frozen=True)
-class Packing:
+class OutputLayout:
     """One output."""
 
     shape: tuple[int, ...]
-    columns: tuple[Column, ...]
+    columns: tuple[HeadColumn, ...]
     """None at all for the prototypes of masks."""
     level: int | None = None
-    axes: Axes = "acp"
+    axes: AxisOrder = "acp"
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,22 +75,22 @@ class PlantedObject:
 @dataclass(frozen=True)
 class DetectorHead:
     family: str
-    outputs: tuple[Packing, ...]
-    grid: Grid
+    outputs: tuple[OutputLayout, ...]
+    grid: CellGrid
     """With no strides for a list of finished detections."""
     coding: BoxCoding
     classes: int
-    logits: frozenset[Column] = frozenset()
+    logits: frozenset[HeadColumn] = frozenset()
     """The columns whose sigmoid is left to the decoder."""
     masks: int = 0
     keypoints: int = 0
     point_width: int = 3
     knows_anchors: bool = True
 
-    def has(self, column: Column) -> bool:
+    def has(self, column: HeadColumn) -> bool:
         return any(column in each.columns for each in self.outputs)
 
-    def width(self, column: Column) -> int:
+    def width(self, column: HeadColumn) -> int:
         wide = {"box": 4 * self.coding.bins, "classes": self.classes, "coefficients": self.masks}
         return {**wide, "keypoints": self.keypoints * self.point_width}.get(column, 1)
 
@@ -99,7 +99,7 @@ class DetectorHead:
         return not self.grid.strides
 
     @property
-    def activated(self) -> frozenset[Column]:
+    def activated(self) -> frozenset[HeadColumn]:
         """The columns that a sigmoid belongs on."""
         scores = frozenset(filter(self.has, SCORE_COLUMNS))
         return scores | {"box"} if self.coding.kind == "yolov5" else scores
@@ -158,8 +158,8 @@ class DetectorHead:
         scores = table["classes"] * table.get("objectness", 1)
         return boxes, scores.max(axis=1), scores.argmax(axis=1)
 
-    def table_of(self, arrays: Sequence[Array]) -> dict[Column, Array]:
-        pieces: dict[Column, list[Array]] = {}
+    def table_of(self, arrays: Sequence[Array]) -> dict[HeadColumn, Array]:
+        pieces: dict[HeadColumn, list[Array]] = {}
         for packing, array in sorted(
             zip(self.outputs, arrays, strict=True), key=lambda each: each[0].level or 0
         ):
@@ -170,14 +170,14 @@ class DetectorHead:
                     pieces.setdefault(column, []).append(part)
         return {column: np.concatenate(parts) for column, parts in pieces.items()}
 
-    def unpacked(self, packing: Packing, array: Array) -> Array:
+    def unpacked(self, packing: OutputLayout, array: Array) -> Array:
         """The first image's rows."""
         width = sum(map(self.width, packing.columns))
         sizes = {"a": 1 if packing.level is None else self.grid.per_cell, "c": width, "p": -1}
         cube = array[0].reshape([sizes[axis] for axis in packing.axes])
         return np.asarray(np.einsum(f"{packing.axes}->apc", cube).reshape(-1, width))
 
-    def _packed(self, table: dict[Column, Array], packing: Packing) -> Array:
+    def _packed(self, table: dict[HeadColumn, Array], packing: OutputLayout) -> Array:
         level, starts = packing.level, self.grid.starts
         rows = slice(None) if level is None else slice(starts[level], starts[level + 1])
         block = np.hstack([table[each][rows] for each in packing.columns])
@@ -185,7 +185,7 @@ class DetectorHead:
         image = np.einsum(f"apc->{packing.axes}", cube).reshape(packing.shape[1:])
         return np.array(np.broadcast_to(image, packing.shape), np.float32, order="C")
 
-    def _values(self, column: Column, planted: PlantedObject, index: int, cell: Cells) -> Array | float:
+    def _values(self, column: HeadColumn, planted: PlantedObject, index: int, cell: Cells) -> Array | float:
         if column == "box":
             # Distances are measured along a rotated box's own axes.
             is_relative = self.coding.kind == "distances"
@@ -212,7 +212,7 @@ class DetectorHead:
         plain = {"objectness": max(OBJECTNESS, planted.score), "background": 1 - planted.score}
         return {**plain, "label": planted.label}.get(column, planted.score)
 
-    def _prototypes(self, packing: Packing, objects: Sequence[PlantedObject]) -> Array:
+    def _prototypes(self, packing: OutputLayout, objects: Sequence[PlantedObject]) -> Array:
         maps = np.full(packing.shape, -_MASK_LOGIT, np.float32)
         for index, planted in enumerate(objects):
             if planted.mask is not None:

@@ -34,7 +34,7 @@ class Cells(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     size: tuple[int, int]
     """The input's width and height."""
     strides: tuple[int, ...]

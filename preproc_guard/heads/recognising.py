@@ -8,14 +8,14 @@ import numpy as np
 
 from preproc_guard.errors import SpecError
 from preproc_guard.heads.arranging import arrangements
-from preproc_guard.heads.detector import Column, DetectorHead
+from preproc_guard.heads.detector import DetectorHead, HeadColumn
 from preproc_guard.heads.plain import ClassifierHead, MapHead, TextHead
 from preproc_guard.heads.standard import standard_outputs
 from preproc_guard.heads.tensors import OutputTensor, are_logits, span_of_values
 from preproc_guard.spec.outputs import HeadName, OutputsSection
 
 Head = DetectorHead | ClassifierHead | TextHead | MapHead
-_TASK_COLUMNS: dict[str, Column] = {"pose": "keypoints", "obb": "angle", "seg": "coefficients"}
+_TASK_COLUMNS: dict[str, HeadColumn] = {"pose": "keypoints", "obb": "angle", "seg": "coefficients"}
 # Raw offsets and log sizes stay below this, and a picture's far edge lies beyond it.
 _SURELY_PIXELS = 24
 # A box that is divided by the input's size may reach a little beyond the picture.
@@ -113,7 +113,7 @@ class ModelOutputs:
         for each in options:
             yield replace(head, logits=head.activated if each else frozenset())
 
-    def span(self, head: DetectorHead, column: Column) -> tuple[float, float] | None:
+    def span(self, head: DetectorHead, column: HeadColumn) -> tuple[float, float] | None:
         """Of that column alone where the model could be run, and else of the outputs that hold it."""
         if self.tensors[0].examples:
             runs = zip(*(each.examples for each in self.tensors), strict=True)

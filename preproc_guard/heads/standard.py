@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from preproc_guard.heads.grid import Grid
+from preproc_guard.heads.grid import CellGrid
 from preproc_guard.heads.tensors import OutputTensor
 from preproc_guard.spec.outputs import HeadName
 
@@ -11,16 +11,16 @@ COCO_CLASSES = 80
 _Shapes = list[tuple[int, ...]]
 
 
-def _levels(grid: Grid, *channels: int) -> _Shapes:
+def _levels(grid: CellGrid, *channels: int) -> _Shapes:
     return [(count, *grid.shape(level)) for level in range(len(grid.strides)) for count in channels]
 
 
-def _prototypes(grid: Grid) -> tuple[int, ...]:
+def _prototypes(grid: CellGrid) -> tuple[int, ...]:
     return 32, grid.size[1] // 4, grid.size[0] // 4
 
 
 # With the usual number of classes. The suffixed YOLOv8 heads are as Rockchip exports them.
-_EXPORTS: dict[HeadName, tuple[int, Callable[[Grid, int], _Shapes]]] = {
+_EXPORTS: dict[HeadName, tuple[int, Callable[[CellGrid, int], _Shapes]]] = {
     "yolov8": (COCO_CLASSES, lambda grid, n: [(4 + n, grid.starts[-1])]),
     "yolov8-nine": (COCO_CLASSES, lambda grid, n: _levels(grid, 64, n, 1)),
     "yolov8-six": (COCO_CLASSES, lambda grid, n: _levels(grid, 64, n)),
@@ -43,5 +43,5 @@ def standard_outputs(
     name: HeadName, size: tuple[int, int], classes: int | None = None, strides: Sequence[int] = ()
 ) -> list[OutputTensor]:
     usual, shapes = _EXPORTS[name]
-    grid = Grid(size, tuple(strides) or STRIDES)
+    grid = CellGrid(size, tuple(strides) or STRIDES)
     return [OutputTensor(f"output{at}", (1, *each)) for at, each in enumerate(shapes(grid, classes or usual))]

@@ -196,3 +196,21 @@ def test_labels_are_found_in_the_module_that_draws():
 def test_boxes_that_are_widened_are_no_error():
     report = after_inference(BOXES + DRAW.replace("back(box)", "back(box + [[-9], [9]])"), DETECTOR)
     assert report.findings == ()
+
+
+def test_a_zone_is_no_skipped_level_and_no_fault_of_nms():
+    for zone in ("box[0, 0] > 70", "box[1, 0] < 295"):
+        code = BOXES + f"corners = [box for box in corners if {zone}]\n" + DRAW
+        assert after_inference(code, DETECTOR).findings == ()
+
+
+def test_a_skipped_level_is_named():
+    report = after_inference("out[0][..., 2000:] = 0" + BOXES + DRAW, DETECTOR)
+    assert [(each.code, each.observed) for each in report.findings] == [
+        ("decoding.grid", "nothing from strides 32")
+    ]
+
+
+def test_text_may_be_of_a_frame_at_a_working_width():
+    report = after_inference(BOXES + "for box in corners: print(back(box).ravel() * 1000 / w)", DETECTOR)
+    assert (report.verdict, codes(report)) == ("match", {"mapping.scale"})

@@ -31,7 +31,7 @@ from preproc_guard.identify.measure.traces import find_trace
 from preproc_guard.identify.outline import outline_of
 from preproc_guard.identify.outputs.canvas import source_on
 from preproc_guard.identify.outputs.placing import Scenery, place
-from preproc_guard.identify.outputs.views import View
+from preproc_guard.identify.outputs.views import ResultView
 from preproc_guard.identify.photo_run import PhotoResults
 from preproc_guard.identify.photos_only.colors import fit_colors
 from preproc_guard.identify.photos_only.registration import register
@@ -678,7 +678,7 @@ def test_boxes_in_whole_pixels_are_found_and_half_a_cell_is_not():
         scenery = Scenery(source, SourceSize(640, 640), scaling(scale))
 
         def kind(boxes, scale=scale, scenery=scenery):
-            view = View("drawn", np.floor(boxes * scale), np.empty((0, 2)), scenery.source)
+            view = ResultView("drawn", np.floor(boxes * scale), np.empty((0, 2)), scenery.source)
             return place(scenery, "boxes", view, planted, [view.boxes] * 3).kind
 
         assert kind(np.floor(planted)) == "right"

@@ -185,7 +185,7 @@ def test_a_log_of_two_models(spec, tmp_path):
         (["-"], b"RKNN\0\0\0\0\6", "standard input is cut short"),
         (["-"], "output tensors:\n" + line(), "only output"),
         (["-", "--input", "y"], line(), "no input called y"),
-        (["-", "--strict"], line(), "--spec"),
+        (["-", "--allow", "model"], line(), "--spec"),
         (["-", "--spec", "vit", "--allow", "colour"], line(), "--allow"),
     ],
 )

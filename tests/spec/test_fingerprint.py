@@ -58,7 +58,8 @@ def test_fingerprints_in_users_files_stay_valid(preset):
 
 def test_every_section_is_either_hashed_or_left_out_on_purpose():
     hashed = {"size", "color", "layout", "exif", "orientation", "resize", "normalize", "normalize_on", "roi"}
-    left_out = {"version", "rknn", "platform", "check", "source"}
+    hashed |= {"align"}
+    left_out = {"version", "rknn", "platform", "check", "source", "outputs"}
     assert {*Spec.model_fields, *Rknn.model_fields} <= hashed | left_out
 
 

@@ -14,8 +14,8 @@ from preproc_guard.arrays import Array
 from preproc_guard.heads.detector import DetectorHead, PlantedObject
 from preproc_guard.identify.outputs import scenes
 from preproc_guard.identify.outputs.canvas import source_on
-from preproc_guard.identify.outputs.placing import Placement, Scenery, Subject, place
-from preproc_guard.identify.outputs.views import Number, View, numbers_in, views_of
+from preproc_guard.identify.outputs.placing import Landing, Scenery, Subject, place
+from preproc_guard.identify.outputs.views import Number, ResultView, numbers_in, views_of
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.pixels.affine import to_source
 from preproc_guard.probes.places import PlacesProbe
@@ -41,7 +41,7 @@ class Reply:
         return source_on(picture, self.scenery.source, self.scenery.model, self.scenery.from_model)
 
     @cached_property
-    def views(self) -> list[View]:
+    def views(self) -> list[ResultView]:
         return views_of(self.reaction, self.scenery.source, self.canvas)
 
     @property
@@ -90,7 +90,7 @@ class Sighting:
 
     def placements(
         self, planted: Array | None = None, subject: Subject = "boxes", is_free: bool = True
-    ) -> Iterator[Placement]:
+    ) -> Iterator[Landing]:
         """One for each view. `planted` has as many rows for each object, and by default its box."""
         shapes = np.array([each.bounds for each in self.objects]) if planted is None else planted
         by_key = [{view.key: view for view in reply.views} for reply in self.replies]
@@ -111,7 +111,7 @@ class Sighting:
                 is_free=is_free,
             )
 
-    def by_corners(self, corners: Sequence[tuple[int, int]]) -> Placement | None:
+    def by_corners(self, corners: Sequence[tuple[int, int]]) -> Landing | None:
         """Whether such corners of the reported boxes lie on the objects' centres, whatever their sizes."""
         centres, found = np.array([each.centre for each in self.objects]), []
         for view in self.replies[0].views:
@@ -124,7 +124,7 @@ class Sighting:
 
     def best(
         self, planted: Array | None = None, subject: Subject = "boxes", is_free: bool = True
-    ) -> Placement | None:
+    ) -> Landing | None:
         found = [each for each in self.placements(planted, subject, is_free) if each.count]
         return max(
             found,
@@ -192,7 +192,7 @@ class Asker:
         reading: Reading,
         objects: Sequence[PlantedObject],
         scenery: Scenery | None = None,
-        judge: Callable[[Sighting], Placement | None] = Sighting.best,
+        judge: Callable[[Sighting], Landing | None] = Sighting.best,
         top: float = scenes.TOP_SCORE,
         **more: Any,
     ) -> Sighting:
@@ -221,7 +221,7 @@ class Asker:
 
 
 @lru_cache(maxsize=256)
-def _pool(view: View | None, width: int, by_centres: bool) -> Array:
+def _pool(view: ResultView | None, width: int, by_centres: bool) -> Array:
     if view is None:
         return np.empty((0, 2 if by_centres else width))
     pool = np.unique(

@@ -7,7 +7,7 @@ from preproc_guard.heads.plain import ClassifierHead, TextHead
 from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.identify.outputs import labels
 from preproc_guard.identify.outputs.asking import Asker, Reply
-from preproc_guard.identify.outputs.recovered import Gap, LabelUse, Misreading, RecoveredOutputs
+from preproc_guard.identify.outputs.recovered import LabelUse, Misreading, OpenQuestion, RecoveredOutputs
 from preproc_guard.identify.outputs.views import Medium
 
 _TOP = 0.97
@@ -32,7 +32,7 @@ def study_classifier(asker: Asker, model: ModelOutputs, heads: Sequence[Classifi
         return replace(
             result, medium=_medium(reply), misreadings=misreadings, gaps=_gaps(use, len(heads) > 1)
         )
-    return replace(result, gaps=_gaps(use, False) | {Gap.SCORES})
+    return replace(result, gaps=_gaps(use, False) | {OpenQuestion.SCORES})
 
 
 def study_text(asker: Asker, model: ModelOutputs, head: TextHead) -> RecoveredOutputs:
@@ -53,5 +53,5 @@ def _medium(reply: Reply) -> Medium:
     return "drawn" if reply.reaction.labels else "returned" if reply.reaction.returned else "printed"
 
 
-def _gaps(use: LabelUse | None, has_rivals: bool) -> frozenset[Gap]:
-    return frozenset([Gap.LABELS] * (use is None) + [Gap.SEVERAL_HEADS] * has_rivals)
+def _gaps(use: LabelUse | None, has_rivals: bool) -> frozenset[OpenQuestion]:
+    return frozenset([OpenQuestion.LABELS] * (use is None) + [OpenQuestion.SEVERAL_HEADS] * has_rivals)

@@ -2,17 +2,16 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from preproc_guard.heads.detector import OBJECTNESS, DetectorHead
+from preproc_guard.heads.detector import DetectorHead
 from preproc_guard.heads.recognising import ModelOutputs
-from preproc_guard.heads.tensors import logit
 from preproc_guard.identify.outputs import scenes, variants
 from preproc_guard.identify.outputs.asking import Asker, Reading, Reply, Sighting
-from preproc_guard.identify.outputs.placing import Placement
+from preproc_guard.identify.outputs.attempts import Attempt, judge
 from preproc_guard.identify.outputs.recovered import Misreading
 from preproc_guard.pixels.affine import mapped
 from preproc_guard.pixels.regions import from_edges
@@ -25,45 +24,10 @@ FLOOD = 10
 _MOST_CLASSES_TRIED = 81
 # The product of two logits, at most.
 _LARGEST_SCORE = 30
+# Decoding halves and doubles, and a score is shown in percent.
+_OTHER_GAINS = (0, 0.5, 1, 2, 100)
 # A decoder that dequantises by hand without the model's own constants takes these.
 _USUAL_QUANTIZERS = ((1 / 255, -128), (1 / 255, 0))
-
-
-@dataclass(frozen=True, eq=False)
-class Attempt:
-    reading: Reading
-    sighting: Sighting
-    found: Placement | None
-    misreadings: tuple[Misreading, ...] = ()
-    is_replayed: bool = False
-    """The last misreading was not undone, so the boxes lie where it puts them."""
-
-    @property
-    def is_complete(self) -> bool:
-        return bool(self.found and self.found.is_complete)
-
-    @property
-    def is_in_shares(self) -> bool:
-        """Any side that passes boxes from 0 to 1 on as they are seems to report shares of the picture."""
-        return bool(self.found and self.found.view.in_shares and self.reading.head.coding.unit)
-
-    @property
-    def reply(self) -> Reply:
-        return self.sighting.replies[0]
-
-    @property
-    def shows_scores(self) -> bool:
-        """Decoders show a product, or either of its factors."""
-        if not self.found:
-            return False
-        has_factors = self.reading.head.has("objectness")
-        return all(
-            any(map(reply.shows, (each.score, *(each.score / OBJECTNESS, OBJECTNESS) * has_factors)))
-            for each, reply, is_found in zip(
-                self.sighting.objects, self.sighting.replies, self.found.is_found, strict=True
-            )
-            if is_found
-        )
 
 
 class DecoderSearch:
@@ -83,11 +47,11 @@ class DecoderSearch:
         sighting = self._asker.follow(
             reading,
             objects,
-            judge=lambda each: _judge(each, may_replay)[0],
+            judge=lambda each: judge(each, may_replay)[0],
             top=self.top,
             is_guess=not may_replay,
         )
-        found, replayed = _judge(sighting, may_replay)
+        found, replayed = judge(sighting, may_replay)
         _log.debug(
             "Read as %s: %s of %d objects come back",
             [*misreadings, replayed],
@@ -215,9 +179,8 @@ class DecoderSearch:
         head, tensors = attempt.reading.head, self._model.tensors
         outputs = attempt.reading.outputs(attempt.sighting.objects)
         traced = self._asker.ask(outputs, is_guess=True, traces_arithmetic=True).reaction.arithmetic
-        # Decoding shifts and scales too, but later, and a quantiser's gain is neither 1 nor 2.
         firsts = {
-            at: next((each for each in steps if abs(each[0]) not in (0, 1, 2, 0.5)), None)
+            at: next((each for each in steps if abs(each[0]) not in _OTHER_GAINS), None)
             for at, steps in traced.items()
         }
         choices = [[firsts.get(at) or (1.0, 0.0) for at in range(len(outputs))]]
@@ -246,17 +209,11 @@ class DecoderSearch:
         return attempt
 
     def _other_scores(self, attempt: Attempt) -> Iterator[Attempt]:
-        head, top = attempt.reading.head, np.array([attempt.sighting.objects[0].score])
-        logits = (logit(top), logit(top / OBJECTNESS), logit(np.array([OBJECTNESS])))
-        as_logits = (*logits, logits[1] * logits[2], logits[1] * OBJECTNESS, logits[2] * top / OBJECTNESS)
-        shows_logits = any(attempt.reply.shows(float(each[0])) for each in as_logits)
-        earlier = [each for each in attempt.misreadings if not each.habit.startswith("sigmoid")]
-        for misreading in variants.with_sigmoid_elsewhere(head):
-            # Probabilities would flood a right decoder, which may take long.
-            if (misreading.habit == "sigmoid-twice" or shows_logits) and len(earlier) == len(
-                attempt.misreadings
-            ):
-                yield self._undoing(misreading, *earlier)
+        if not any(each.habit.startswith("sigmoid") for each in attempt.misreadings):
+            for misreading in variants.with_sigmoid_elsewhere(attempt.reading.head):
+                # Probabilities would flood a right decoder, which may take long.
+                if misreading.habit == "sigmoid-twice" or attempt.shows_logits:
+                    yield self._undoing(misreading, *attempt.misreadings)
         yield from self._undequantized(attempt)
 
     def _is_settled(self, attempt: Attempt) -> bool:
@@ -272,21 +229,6 @@ class DecoderSearch:
         reading = attempt.reading
         amount = self.empty(reading).amount
         return amount >= FLOOD and not _is_alike(self.empty(reading), self.blank(reading))
-
-
-def _judge(sighting: Sighting, may_replay: bool) -> tuple[Placement | None, Misreading | None]:
-    """The right decoding if it finds as much as any other, under the right map if that does."""
-    options: list[tuple[Placement | None, Misreading | None]] = [(sighting.best(is_free=False), None)]
-    if not (options[0][0] and options[0][0].is_complete):
-        replays = variants.replays(sighting.head, sighting.objects) if may_replay else ()
-        options += [(sighting.best(boxes, is_free=False), misreading) for misreading, boxes in replays]
-        if may_replay and not sighting.head.knows_anchors:
-            for read, corners in (("xywh", [(0, 1)]), ("xyxy", [(0, 1), (0, 3), (2, 1), (2, 3)])):
-                options.append(
-                    (sighting.by_corners(corners), Misreading("box-format", details=("cxcywh", read)))
-                )
-        options.append((sighting.best(), None))
-    return max(options, key=lambda each: each[0].count if each[0] else 0)
 
 
 def _is_alike(one: Reply, other: Reply) -> bool:

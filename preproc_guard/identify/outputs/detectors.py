@@ -6,14 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from preproc_guard.heads.detector import DetectorHead
+from preproc_guard.heads.detector import DetectorHead, PlantedObject
 from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.heads.standard import COCO_CLASSES
 from preproc_guard.identify.outputs import labels, scenes
 from preproc_guard.identify.outputs.asking import Asker, Reading, Sighting
-from preproc_guard.identify.outputs.decoder import FLOOD, Attempt, DecoderSearch
+from preproc_guard.identify.outputs.attempts import Attempt
+from preproc_guard.identify.outputs.decoder import FLOOD, DecoderSearch
 from preproc_guard.identify.outputs.mapping import follow_objects, new_in
-from preproc_guard.identify.outputs.recovered import Drawing, Gap, LabelUse, Misreading, RecoveredOutputs
+from preproc_guard.identify.outputs.recovered import (
+    Drawing,
+    LabelUse,
+    Misreading,
+    OpenQuestion,
+    RecoveredOutputs,
+)
 from preproc_guard.pixels.affine import mapped
 
 _log = logging.getLogger(__name__)
@@ -30,7 +37,7 @@ class _Study:
         self._asker, self._model, self._heads = asker, model, heads
         self._search = DecoderSearch(asker, model)
         self._misreadings: list[Misreading] = []
-        self._gaps: set[Gap] = set()
+        self._gaps: set[OpenQuestion] = set()
 
     def run(self) -> RecoveredOutputs:
         first, best = self._search.search(self._heads) if self._heads else self._search.guess()
@@ -68,9 +75,7 @@ class _Study:
             if not head.is_list:
                 self._overlaps(best.reading, other, is_alone)
         followed = follow_objects(self._asker, best.reading, view, search.label, search.top, is_alone)
-        self._misreadings += followed.misreadings[:1] + [
-            each for each in followed.misreadings[1:] if each.habit != "sizes-as-corners"
-        ]
+        self._misreadings += {each.habit: each for each in reversed(followed.misreadings)}.values()
         self._gaps |= followed.gaps
         return replace(
             result, labels=use, placements=tuple(followed.placements), lost_at=tuple(followed.lost_at)
@@ -79,14 +84,15 @@ class _Study:
     def _note_gaps(self, best: Attempt) -> None:
         head, empty = best.reading.head, self._search.empty(best.reading).reaction
         gaps = {
-            Gap.NO_MODEL: not self._heads,
-            Gap.SEVERAL_HEADS: any(_is_rival(each, head) for each in self._heads) and not best.misreadings,
-            Gap.ANCHORS: not head.knows_anchors
+            OpenQuestion.NO_MODEL: not self._heads,
+            OpenQuestion.SEVERAL_HEADS: any(_is_rival(each, head) for each in self._heads)
+            and not best.misreadings,
+            OpenQuestion.ANCHORS: not head.knows_anchors
             and not any(each.habit == "anchors" for each in best.misreadings),
-            Gap.SCORES: not best.shows_scores,
-            Gap.SOME_OBJECTS: not best.is_complete and not self._misreadings,
-            Gap.EMPTY_FRAME: bool(empty.crash and not best.reply.reaction.crash),
-            Gap.NO_GEOMETRY: not self._asker.sceneries,
+            OpenQuestion.SCORES: not best.shows_scores,
+            OpenQuestion.SOME_OBJECTS: not best.is_complete and not self._misreadings,
+            OpenQuestion.EMPTY_FRAME: bool(empty.crash and not best.reply.reaction.crash),
+            OpenQuestion.NO_GEOMETRY: not self._asker.sceneries,
         }
         self._gaps |= {gap for gap, is_open in gaps.items() if is_open}
 
@@ -98,7 +104,9 @@ class _Study:
             self._heads if not best.misreadings and not head.keypoints and not head.has("angle") else ()
         ):
             is_named = use and len(use.names) == other.classes != head.classes
-            if other.logits == head.logits and (is_named or (has_points and not use and other.keypoints)):
+            if (other.logits == head.logits or head.has("score_sum")) and (
+                is_named or (has_points and not use and other.keypoints)
+            ):
                 tried = self._search.attempt(Reading(other))
                 points = np.array([each.keypoints for each in tried.sighting.objects])
                 if tried.is_complete and (
@@ -135,9 +143,9 @@ class _Study:
             if head.classes > COCO_CLASSES and max(seen, default=0) == COCO_CLASSES - 1 and not fails:
                 self._misreadings.append(Misreading("fewer-classes", details=(COCO_CLASSES,)))
             elif len(seen) < len(objects) and not fails:
-                self._gaps.add(Gap.SOME_CLASSES)
+                self._gaps.add(OpenQuestion.SOME_CLASSES)
         if use is None and head.classes > 1:
-            self._gaps.add(Gap.LABELS)
+            self._gaps.add(OpenQuestion.LABELS)
         use = replace(use or LabelUse((), 0, label), fails_on_last=True) if fails else use
         _log.debug(
             "Of the classes %s, %s come back, shown as %s", [each.label for each in objects], seen, use
@@ -146,29 +154,41 @@ class _Study:
 
     def _overlaps(self, reading: Reading, other: int, is_alone: bool) -> None:
         objects = scenes.crowded(reading.head, self._asker.home.region, self._search.label, other)
-        objects = [replace(each, score=self._search.top - 0.001 * at) for at, each in enumerate(objects)]
-        reply = None if is_alone else self._asker.ask(reading.outputs(objects))
-        found = reply and Sighting(reading.head, objects, [reply] * len(objects)).best()
+        is_found = [False] if is_alone else self._come_back(reading, objects)
+        lost = [each for each, was_found in zip(objects, is_found, strict=False) if not was_found]
         # The last stands alone with the lowest score, so no limit on their number has dropped the others.
-        if not found or not found.is_found[-1] or not found.is_found[0]:
-            self._gaps.add(Gap.NMS)
-        elif not found.is_found[1]:
-            self._misreadings.append(Misreading("nms-boxes"))
-        elif not found.is_found.all():
-            self._misreadings.append(Misreading("nms-across-classes"))
+        # A filter by place would drop the lost one without its neighbour too.
+        if not (is_found[0] and is_found[-1] and (not lost or all(self._come_back(reading, lost[:1])))):
+            self._gaps.add(OpenQuestion.NMS)
+        elif lost:
+            self._misreadings.append(Misreading("nms-across-classes" if is_found[1] else "nms-boxes"))
+
+    def _come_back(self, reading: Reading, objects: Sequence[PlantedObject]) -> list[bool]:
+        """From one frame, in the order of their scores."""
+        ranked = [replace(each, score=self._search.top - 0.001 * at) for at, each in enumerate(objects)]
+        reply = self._asker.ask(reading.outputs(ranked))
+        found = Sighting(reading.head, ranked, [reply] * len(ranked)).best()
+        return found.is_found.tolist() if found else [False] * len(ranked)
 
     def _skipped_levels(self, best: Attempt) -> list[Misreading]:
+        """A filter by place or size would drop such an object on any level."""
         if not best.found or best.misreadings:
             return []
-        pairs = list(zip(best.sighting.objects, best.found.is_found, strict=True))
-        lost, kept = (
-            [each.level for each, is_found in pairs if is_found == wanted] for wanted in (False, True)
+        head, pairs = best.reading.head, list(zip(best.sighting.objects, best.found.is_found, strict=True))
+        lost = [each for each, is_found in pairs if not is_found]
+        kept, levels = {each.level for each, is_found in pairs if is_found}, {each.level for each in lost}
+        moved = (
+            scenes.object_at(
+                head, lost[0].centre, lost[0].box[2:] - lost[0].box[:2], min(kept), 0, lost[0].label
+            )
+            if lost
+            else None
         )
-        is_whole = not set(lost) & set(kept) and all(lost.count(each) > 1 for each in lost)
-        strides = (
-            tuple(best.reading.head.grid.strides[each] for each in sorted(set(lost))) if is_whole else ()
-        )
-        return [Misreading("skipped-level", details=strides)] if strides else []
+        if moved is None or kept & levels or not all(self._come_back(best.reading, [moved])):
+            return []
+        return [
+            Misreading("skipped-level", details=tuple(head.grid.strides[each] for each in sorted(levels)))
+        ]
 
     def _plainly_wrong(self, first: Attempt) -> Iterator[Misreading]:
         """Only where the head is beyond doubt: another may share its shapes."""
@@ -193,7 +213,10 @@ class _Study:
             or head.classes == COCO_CLASSES
             or head.has("score_sum")
         )
-        if not is_certain or not drawn or (first.found and first.found.count > 1):
+        outlines = [
+            each for each in first.reply.reaction.shapes if each.form == "rectangle" and not each.is_filled
+        ]
+        if not is_certain or not drawn or not outlines or (first.found and first.found.count > 1):
             return
         if len(empty.reaction.shapes) >= len(blank.reaction.shapes) + FLOOD or len(drawn[0]) > 10 * FLOOD:
             yield Misreading("floods", details=(len(drawn[0]),))

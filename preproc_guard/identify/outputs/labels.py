@@ -8,17 +8,12 @@ from preproc_guard.identify.outputs.asking import Reply
 from preproc_guard.identify.outputs.recovered import LabelUse
 
 _OFFSETS = (0, 1, -1)
-_MOST_RESULTS = 10
 
 
 def named(reply: Reply, without: Reply, label: int, classes: int) -> LabelUse | None:
     """`without` answers outputs that lack the class."""
-    # A list that only one run holds may be one of results, and those are short or repeat themselves.
-    lists = [
-        _trimmed(each)
-        for each in reply.reaction.name_lists
-        if each in without.reaction.name_lists or len(set(each)) >= min(max(classes, 2), _MOST_RESULTS)
-    ]
+    known = without.reaction.name_lists
+    lists = [_trimmed(each) for each in reply.reaction.name_lists if each in known or not _are_results(each)]
     for offset in _OFFSETS:
         for names in sorted(lists, key=lambda each: abs(len(each) - classes)):
             name = names[label + offset].strip() if names and label + offset < len(names) else ""
@@ -34,6 +29,11 @@ def indexed(replies: Sequence[Reply], labels: Sequence[int]) -> LabelUse | None:
         offset for offset in _OFFSETS if all(a + offset in b for a, b in zip(labels, shown, strict=True))
     ]
     return LabelUse((), fitting[0], labels[0]) if fitting and len(set(labels)) > 1 else None
+
+
+def _are_results(names: Sequence[str]) -> bool:
+    """Those of objects of one class repeat themselves, or hold scores."""
+    return len(set(names)) < 2 or any(re.search(r"\d\.\d|\d%", each) for each in names[:2])
 
 
 def _trimmed(names: Sequence[str]) -> list[str]:

@@ -9,9 +9,9 @@ from preproc_guard.arrays import Array
 from preproc_guard.heads.detector import PlantedObject
 from preproc_guard.identify.outputs import scenes
 from preproc_guard.identify.outputs.asking import Asker, Reading, Reply, Sighting
-from preproc_guard.identify.outputs.placing import Placement, place
-from preproc_guard.identify.outputs.recovered import Gap, Misreading
-from preproc_guard.identify.outputs.views import View, mask_views
+from preproc_guard.identify.outputs.placing import Landing, place
+from preproc_guard.identify.outputs.recovered import Misreading, OpenQuestion
+from preproc_guard.identify.outputs.views import ResultView, mask_views
 from preproc_guard.pixels.affine import mapped, mapped_points
 from preproc_guard.pixels.regions import from_edges, to_edges
 from preproc_guard.probes.probe import SourceSize
@@ -24,14 +24,14 @@ _KEYPOINTS_FOLLOWED = 3
 
 @dataclass
 class Followed:
-    placements: list[Placement] = field(default_factory=list)
+    placements: list[Landing] = field(default_factory=list)
     misreadings: list[Misreading] = field(default_factory=list)
     lost_at: list[SourceSize] = field(default_factory=list)
-    gaps: set[Gap] = field(default_factory=set)
+    gaps: set[OpenQuestion] = field(default_factory=set)
 
 
 def follow_objects(
-    asker: Asker, reading: Reading, view: View, label: int, top: float, is_alone: bool
+    asker: Asker, reading: Reading, view: ResultView, label: int, top: float, is_alone: bool
 ) -> Followed:
     """`view` is where its boxes were seen. A side that `is_alone` reports one object at a time."""
     head, followed = reading.head, Followed()
@@ -56,21 +56,21 @@ def follow_objects(
         if head.masks and not is_alone:
             followed.placements += _trusted(list(_masks(asker, reading, sighting)))
     subjects = {each.subject for each in followed.placements}
-    followed.gaps |= {Gap.KEYPOINTS} if head.keypoints and "keypoints" not in subjects else set()
-    followed.gaps |= {Gap.MASKS} if head.masks and "masks" not in subjects else set()
+    followed.gaps |= {OpenQuestion.KEYPOINTS} if head.keypoints and "keypoints" not in subjects else set()
+    followed.gaps |= {OpenQuestion.MASKS} if head.masks and "masks" not in subjects else set()
     if head.has("angle"):
         _follow_angles(asker, reading, scenes.rotated(head, asker.home.region, label), top, followed)
     return followed
 
 
-def place_masks(reply: Reply, without: Reply, planted: Array, blur: float) -> Iterator[Placement]:
+def place_masks(reply: Reply, without: Reply, planted: Array, blur: float) -> Iterator[Landing]:
     """As changed regions of a picture, or as outlines that are drawn only with them."""
     outlines = [new_in(view, without) for view in reply.views if view.medium == "drawn"]
     for view in (*mask_views(reply.reaction, without.reaction, reply.canvas), *outlines):
         yield place(reply.scenery, "masks", view, planted, [view.boxes] * len(planted), blur)
 
 
-def new_in(view: View, without: Reply) -> View:
+def new_in(view: ResultView, without: Reply) -> ResultView:
     """Without what the side reports anyway."""
     old = next((each for each in without.views if each.key == view.key), None)
     if old is None:
@@ -85,7 +85,7 @@ def new_in(view: View, without: Reply) -> View:
     return replace(view, boxes=boxes, points=points)
 
 
-def _masks(asker: Asker, reading: Reading, sighting: Sighting) -> Iterator[Placement]:
+def _masks(asker: Asker, reading: Reading, sighting: Sighting) -> Iterator[Landing]:
     reply = sighting.replies[0]
     objects = [each for each, its in zip(sighting.objects, sighting.replies, strict=True) if its is reply]
     bare = reading.outputs([replace(each, mask=None) for each in objects])
@@ -93,12 +93,12 @@ def _masks(asker: Asker, reading: Reading, sighting: Sighting) -> Iterator[Place
     return place_masks(reply, without, np.array([each.mask for each in objects]), reading.head.mask_stride)
 
 
-def _is_like(view: View, known: View, for_points: bool = False) -> bool:
+def _is_like(view: ResultView, known: ResultView, for_points: bool = False) -> bool:
     has_format = view.order == ("xyxy" if for_points else known.order) and view.in_shares == known.in_shares
     return view.medium == known.medium and has_format
 
 
-def _trusted(placements: Sequence[Placement]) -> list[Placement]:
+def _trusted(placements: Sequence[Landing]) -> list[Landing]:
     """A wrong map must account for every shape. The right one may miss some, since a side may filter them."""
     return [
         each
@@ -107,7 +107,7 @@ def _trusted(placements: Sequence[Placement]) -> list[Placement]:
     ]
 
 
-def _sizes_as_corners(sighting: Sighting, view: View) -> Misreading | None:
+def _sizes_as_corners(sighting: Sighting, view: ResultView) -> Misreading | None:
     """It maps a centre and a size back as if they were two points, so the pad is taken off the size."""
     matrix, boxes = sighting.replies[0].scenery.from_model, np.array([each.box for each in sighting.objects])
     orders: tuple[BoxOrder, ...] = ("cxcywh", "xywh")
@@ -128,7 +128,7 @@ def _follow_angles(
     reply = asker.ask(reading.outputs(scenes.ranked(objects, top)))
     (middle, edge), region = objects, asker.home.region
 
-    def where(planted: PlantedObject) -> Placement | None:
+    def where(planted: PlantedObject) -> Landing | None:
         found = Sighting(reading.head, [planted], [reply]).best(
             planted.corners, "rotated boxes", is_free=False
         )
@@ -150,4 +150,4 @@ def _follow_angles(
         blame(Misreading("angle", details=(how,)), middle, replace(middle, angle=angle))
         for how, angle in angles.items()
     ):
-        followed.gaps.add(Gap.ANGLES)
+        followed.gaps.add(OpenQuestion.ANGLES)

@@ -9,13 +9,13 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.identify import tolerances
-from preproc_guard.identify.outputs.views import View
+from preproc_guard.identify.outputs.views import ResultView
 from preproc_guard.pixels.affine import mapped, mapped_points, scaling
 from preproc_guard.probes.probe import SourceSize
 
 Subject = Literal["boxes", "keypoints", "masks", "rotated boxes"]
 MapKind = Literal["right", "missing", "pad", "fit", "scale", "clamped"]
-Fit = Literal["stretch", "letterbox", "letterbox at the top left"]
+UsualMap = Literal["stretch", "letterbox", "letterbox at the top left"]
 
 # A fit has four unknowns, so a third box must confirm what two give. Points need one more.
 _FEWEST_TO_FIT = 3
@@ -43,7 +43,7 @@ class Scenery:
         """Source pixels to one of the model's."""
         return float(np.abs(self.from_model[:2, :2]).max())
 
-    def usual_maps(self) -> dict[Fit, Array]:
+    def usual_maps(self) -> dict[UsualMap, Array]:
         ratios = np.divide(self.source, self.model)
         spare = np.multiply(self.model, ratios.max()) - self.source
         return {
@@ -52,7 +52,7 @@ class Scenery:
             "letterbox at the top left": scaling(ratios.max()),
         }
 
-    def fit_of(self, matrix: Array) -> Fit | None:
+    def fit_of(self, matrix: Array) -> UsualMap | None:
         return next((name for name, usual in self.usual_maps().items() if self.is_same(matrix, usual)), None)
 
     def is_same(self, one: Array, other: Array) -> bool:
@@ -62,12 +62,12 @@ class Scenery:
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class Landing:
     """Rows are boxes or points, in the pixels of the view's picture."""
 
     scenery: Scenery
     subject: Subject
-    view: View
+    view: ResultView
     planted: Array
     """In the model's pixels."""
     matrix: Array
@@ -111,23 +111,23 @@ class Placement:
 def place(
     scenery: Scenery,
     subject: Subject,
-    view: View,
+    view: ResultView,
     planted: Array,
     pools: Sequence[Array],
     blur: float = 0.0,
     is_free: bool = True,
-) -> Placement:
+) -> Landing:
     """`pools` holds the candidates for each planted shape, and `blur` how coarsely it could be planted."""
     right = view.from_source @ scenery.from_model
 
-    def tried(matrix: Array, kind: MapKind = "right", limits: Sequence[int] = view.size) -> Placement:
+    def tried(matrix: Array, kind: MapKind = "right", limits: Sequence[int] = view.size) -> Landing:
         reach = (
             (tolerances.SAME_OBJECT + blur) * np.abs(matrix[:2, :2]).max()
             + tolerances.DRAWN_PIXEL
             + view.slack
         )
         seen, is_hidden = _matches(mapped(matrix, planted), pools, reach, limits, kind == "clamped")
-        return Placement(scenery, subject, view, planted, matrix, seen, is_hidden, kind)
+        return Landing(scenery, subject, view, planted, matrix, seen, is_hidden, kind)
 
     best = tried(right)
     if best.is_complete or not is_free or not any(map(len, pools)):
@@ -168,7 +168,7 @@ def _matches(
     return seen, is_hidden
 
 
-def _usual_mistakes(scenery: Scenery, view: View) -> Iterator[Array]:
+def _usual_mistakes(scenery: Scenery, view: ResultView) -> Iterator[Array]:
     """Tried first, since clipping may leave too little to fit a map to."""
     scale, shift = np.diag(scenery.from_model)[:2], scenery.from_model[:2, 2]
     shifts = (0 * shift, shift / np.where(scale, scale, 1), shift * scale, 2 * shift, -shift, shift[::-1])
@@ -209,7 +209,7 @@ def _fits(planted: Array, pools: Sequence[Array]) -> Iterator[Array]:
             yield scaling(scales[at], shifts[at])
 
 
-def _kind_of(found: Placement) -> MapKind:
+def _kind_of(found: Landing) -> MapKind:
     scenery, matrix = found.scenery, found.matrix_in_source
     is_unmapped = any(scenery.is_same(each, np.eye(3)) for each in (found.matrix, matrix))
     if is_unmapped and not scenery.is_same(scenery.from_model, np.eye(3)):

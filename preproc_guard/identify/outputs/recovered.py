@@ -7,7 +7,7 @@ from typing import Literal
 from preproc_guard.arrays import Array
 from preproc_guard.heads.detector import PlantedObject
 from preproc_guard.heads.recognising import Head, ModelOutputs
-from preproc_guard.identify.outputs.placing import Placement
+from preproc_guard.identify.outputs.placing import Landing
 from preproc_guard.identify.outputs.views import Medium
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.worker.reactions import Reaction
@@ -62,7 +62,7 @@ class LabelUse:
     fails_on_last: bool = False
 
 
-class Gap(Enum):
+class OpenQuestion(Enum):
     """A question that was left open."""
 
     NO_MODEL = auto()
@@ -112,9 +112,9 @@ class RecoveredOutputs:
     """Where its results were seen. None if they were not."""
     misreadings: tuple[Misreading, ...] = ()
     labels: LabelUse | None = None
-    placements: tuple[Placement, ...] = ()
+    placements: tuple[Landing, ...] = ()
     lost_at: tuple[SourceSize, ...] = ()
     """Sources at which its results follow no one map."""
-    gaps: frozenset[Gap] = frozenset()
+    gaps: frozenset[OpenQuestion] = frozenset()
     first_drawing: Drawing | None = None
     """What it made of the model's own outputs, where it misreads them."""

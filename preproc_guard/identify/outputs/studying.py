@@ -9,7 +9,7 @@ from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.identify.outputs.asking import Asker
 from preproc_guard.identify.outputs.classifiers import study_classifier, study_text
 from preproc_guard.identify.outputs.detectors import study_detector
-from preproc_guard.identify.outputs.recovered import Gap, RecoveredOutputs
+from preproc_guard.identify.outputs.recovered import OpenQuestion, RecoveredOutputs
 from preproc_guard.identify.outputs.unknown import Answer, study_any
 
 
@@ -34,4 +34,4 @@ def study_outputs(asker: Asker, model: ModelOutputs, real: Iterable[Answer]) -> 
 
 def _without_a_model(asker: Asker, model: ModelOutputs) -> RecoveredOutputs:
     found = study_detector(asker, model, ())
-    return found if found.medium else replace(found, gaps=frozenset({Gap.NO_MODEL}))
+    return found if found.medium else replace(found, gaps=frozenset({OpenQuestion.NO_MODEL}))

@@ -12,9 +12,9 @@ from preproc_guard.heads.tensors import OutputTensor, are_logits
 from preproc_guard.identify.outputs import scenes
 from preproc_guard.identify.outputs.asking import Asker, Reply
 from preproc_guard.identify.outputs.mapping import new_in
-from preproc_guard.identify.outputs.placing import Placement, Scenery, Subject, place
-from preproc_guard.identify.outputs.recovered import Gap, Misreading, RecoveredOutputs
-from preproc_guard.identify.outputs.views import View, mask_views
+from preproc_guard.identify.outputs.placing import Landing, Scenery, Subject, place
+from preproc_guard.identify.outputs.recovered import Misreading, OpenQuestion, RecoveredOutputs
+from preproc_guard.identify.outputs.views import ResultView, mask_views
 from preproc_guard.pixels.affine import mapped
 
 _MOST_FOLLOWED = 12
@@ -48,7 +48,7 @@ def study_any(
         home = replies(asker.home)
         reactions.append(home[0].reaction)
         known = list(_shapes(*home))
-        placements, lost_at, blended = list[Placement](), [], list(home[0].reaction.blended_at)
+        placements, lost_at, blended = list[Landing](), [], list(home[0].reaction.blended_at)
         for scenery in asker.mapping_sceneries if known else ():
             pair = replies(scenery)
             blended += pair[0].reaction.blended_at
@@ -64,7 +64,7 @@ def study_any(
                 tuple(Misreading("blends-labels", details=(label,), location=each) for each in blended[:1]),
                 placements=tuple(placements),
                 lost_at=() if placements else tuple(lost_at),
-                gaps=frozenset({Gap.UNKNOWN_HEAD}),
+                gaps=frozenset({OpenQuestion.UNKNOWN_HEAD}),
             )
     return RecoveredOutputs(model, reactions[0], head)
 
@@ -94,7 +94,7 @@ def _spiked(tensor: OutputTensor, count: int) -> Array:
     return scores
 
 
-def _views(reply: Reply, without: Reply) -> Iterator[tuple[Subject, View, Array]]:
+def _views(reply: Reply, without: Reply) -> Iterator[tuple[Subject, ResultView, Array]]:
     for view in (new_in(each, without) for each in reply.views if each.medium != "cropped"):
         yield "boxes", view, view.boxes
         if view.medium == "drawn" and not len(view.boxes):
@@ -103,7 +103,7 @@ def _views(reply: Reply, without: Reply) -> Iterator[tuple[Subject, View, Array]
         yield "masks", view, view.boxes
 
 
-def _shapes(reply: Reply, without: Reply) -> Iterator[tuple[Subject, View, Array]]:
+def _shapes(reply: Reply, without: Reply) -> Iterator[tuple[Subject, ResultView, Array]]:
     """In the model's pixels, taking the side to be right at this size."""
     for subject, view, pool in _views(reply, without):
         shapes = np.unique(mapped(np.linalg.inv(view.from_source @ reply.scenery.from_model), pool), axis=0)
@@ -115,8 +115,8 @@ def _shapes(reply: Reply, without: Reply) -> Iterator[tuple[Subject, View, Array
 
 
 def _followed(
-    known: Sequence[tuple[Subject, View, Array]], reply: Reply, without: Reply, blur: float
-) -> Iterator[Placement]:
+    known: Sequence[tuple[Subject, ResultView, Array]], reply: Reply, without: Reply, blur: float
+) -> Iterator[Landing]:
     region, found = reply.scenery.region, []
     for subject, view, pool in _views(reply, without):
         for old, shapes in ((old, shapes) for kind, old, shapes in known if kind == subject):
@@ -137,12 +137,12 @@ def _followed(
         yield max(alike, key=lambda each: (each.count, each.kind == "right"))
 
 
-def _is_trusted(found: Placement) -> bool:
+def _is_trusted(found: Landing) -> bool:
     """Labels' backgrounds keep their size, so they follow no map."""
     if found.kind == "right":
         return 3 * found.count >= len(found.seen) and found.count > 0
     return found.count >= 2 and 2 * (found.count + found.is_hidden.sum()) >= len(found.seen)
 
 
-def _has_moved(found: Placement) -> bool:
+def _has_moved(found: Landing) -> bool:
     return bool(np.abs(found.seen - found.planted)[found.is_found].max(initial=0) > _SMALLEST_BOX)

@@ -9,7 +9,7 @@ from itertools import permutations, product
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.heads.detector import Axes, Column, DetectorHead, Packing, PlantedObject
+from preproc_guard.heads.detector import AxisOrder, DetectorHead, HeadColumn, OutputLayout, PlantedObject
 from preproc_guard.heads.grid import Cells
 from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.heads.standard import COCO_CLASSES, HEAD_NAMES
@@ -58,7 +58,7 @@ def other_heads(
             is_other = not like or [each.shape for each in head.outputs] != [
                 each.shape for each in like.outputs
             ]
-            extras: tuple[Column, ...] = ("coefficients", "keypoints", "angle")
+            extras: tuple[HeadColumn, ...] = ("coefficients", "keypoints", "angle")
             is_plain = not like or all(like.has(each) or not head.has(each) for each in extras)
             if is_other and is_plain and not head.coding.unit:
                 yield head
@@ -114,7 +114,7 @@ def _other_cells(
     yield Misreading("transposed-grid"), cells._replace(place=cells.place[:, ::-1])
 
 
-def _other_orders(head: DetectorHead) -> Iterator[tuple[Packing, ...]]:
+def _other_orders(head: DetectorHead) -> Iterator[tuple[OutputLayout, ...]]:
     outputs = head.outputs
     kinds = list(dict.fromkeys(each.columns for each in outputs))
     orders = [outputs[::-1]] if len(outputs) > 3 else list(permutations(outputs))
@@ -131,10 +131,10 @@ def _other_orders(head: DetectorHead) -> Iterator[tuple[Packing, ...]]:
     )
 
 
-def _other_layouts(head: DetectorHead) -> Iterator[tuple[Packing, ...]]:
+def _other_layouts(head: DetectorHead) -> Iterator[tuple[OutputLayout, ...]]:
     """All the outputs read otherwise, and then only those of one kind."""
     kinds = list(dict.fromkeys(each.columns for each in head.outputs if each.columns))
-    all_axes: tuple[Axes, ...] = ("acp", "apc", "pac")
+    all_axes: tuple[AxisOrder, ...] = ("acp", "apc", "pac")
     per_cell = head.grid.per_cell if head.outputs[0].level is not None else 1
     for chosen in [kinds, *([each] for each in kinds if kinds[1:] and head.width(each[0]) > 1)]:
         for axes, moves in product(all_axes[: 2 + (per_cell > 1)], (False, True)):
@@ -149,7 +149,7 @@ def _other_layouts(head: DetectorHead) -> Iterator[tuple[Packing, ...]]:
                 )
 
 
-def _shape(packing: Packing, head: DetectorHead, axes: Axes) -> tuple[int, ...]:
+def _shape(packing: OutputLayout, head: DetectorHead, axes: AxisOrder) -> tuple[int, ...]:
     width, level = sum(map(head.width, packing.columns)), packing.level
     places = (len(head.cells.place),) if level is None else head.grid.shape(level)
     per_cell = 1 if level is None else head.grid.per_cell
@@ -160,5 +160,5 @@ def _shape(packing: Packing, head: DetectorHead, axes: Axes) -> tuple[int, ...]:
     return packing.shape[0], *places, per_cell * width
 
 
-def _resized(packing: Packing, other: DetectorHead) -> Packing:
+def _resized(packing: OutputLayout, other: DetectorHead) -> OutputLayout:
     return replace(packing, shape=_shape(packing, other, packing.axes))

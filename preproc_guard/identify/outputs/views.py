@@ -36,7 +36,7 @@ class Number(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class ResultView:
     medium: Medium
     boxes: Array
     points: Array
@@ -65,7 +65,7 @@ def numbers_in(text: str) -> list[Number]:
     return found
 
 
-def views_of(reaction: Reaction, source: SourceSize, place: Placer) -> list[View]:
+def views_of(reaction: Reaction, source: SourceSize, place: Placer) -> list[ResultView]:
     """The most telling first."""
     views = list(_drawn(reaction, place))
     views += [
@@ -79,7 +79,7 @@ def views_of(reaction: Reaction, source: SourceSize, place: Placer) -> list[View
     if cuts:
         slack = max(source) / 200  # The probe's ramps are whole levels.
         views.append(
-            View(
+            ResultView(
                 "cropped",
                 np.array(cuts),
                 np.empty((0, 2)),
@@ -91,7 +91,7 @@ def views_of(reaction: Reaction, source: SourceSize, place: Placer) -> list[View
     return views
 
 
-def mask_views(reaction: Reaction, without: Reaction, place: Placer) -> Iterator[View]:
+def mask_views(reaction: Reaction, without: Reaction, place: Placer) -> Iterator[ResultView]:
     """The regions in which the pictures of two runs differ."""
     for picture, plain in zip(reaction.pictures, without.pictures, strict=False):
         if picture.shape == plain.shape and (found := place(plain)):
@@ -99,10 +99,10 @@ def mask_views(reaction: Reaction, without: Reaction, place: Placer) -> Iterator
             changed = (change > change.max() / 16).astype(np.uint8)
             regions = cv2.morphologyEx(changed, cv2.MORPH_OPEN, np.ones((_STROKE, _STROKE), np.uint8))
             boxes = to_edges(cv2.connectedComponentsWithStats(regions)[2][1:, :4].astype(float), "xywh")
-            yield View("shown", boxes, np.empty((0, 2)), picture.shape[1::-1], *found, picture.location)
+            yield ResultView("shown", boxes, np.empty((0, 2)), picture.shape[1::-1], *found, picture.location)
 
 
-def _drawn(reaction: Reaction, place: Placer) -> Iterator[View]:
+def _drawn(reaction: Reaction, place: Placer) -> Iterator[ResultView]:
     # Decoders also draw on small one-channel masks of their own.
     coloured = [each for each in reaction.canvases if len(each.shape) == 3]
     for canvas in reversed(coloured or reaction.canvases):
@@ -113,7 +113,7 @@ def _drawn(reaction: Reaction, place: Placer) -> Iterator[View]:
             boxes = [*(bounds_of(np.array(each.points)) for each in outlines), *_joined_lines(shapes)]
             points = [point for each in shapes if each.form != "rectangle" for point in each.points]
             location = (outlines or shapes)[0].location
-            yield View(
+            yield ResultView(
                 "drawn",
                 np.reshape(boxes, (-1, 4)),
                 np.reshape(points, (-1, 2)),
@@ -131,7 +131,7 @@ def _joined_lines(shapes: Sequence[DrawnShape]) -> Iterator[Array]:
             yield bounds_of(lines[start : start + count].reshape(-1, 2))
 
 
-def _written(medium: Medium, text: str, source: SourceSize) -> Iterator[View]:
+def _written(medium: Medium, text: str, source: SourceSize) -> Iterator[ResultView]:
     values = np.nan_to_num([each.value for each in numbers_in(text)]).clip(-1e9, 1e9)
     if len(values) < 4:
         return
@@ -140,7 +140,7 @@ def _written(medium: Medium, text: str, source: SourceSize) -> Iterator[View]:
         for order in get_args(BoxOrder):
             boxes = mapped(np.eye(3), to_edges(sliding_window_view(values, 4), order, unit))
             points = sliding_window_view(values, 2) * unit
-            yield View(
+            yield ResultView(
                 medium,
                 boxes,
                 points,

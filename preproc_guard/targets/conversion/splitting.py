@@ -14,14 +14,14 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 from preproc_guard.arrays import Array
-from preproc_guard.heads.detector import Column, DetectorHead
+from preproc_guard.heads.detector import DetectorHead, HeadColumn
 from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.heads.tensors import OutputTensor, span_of_values
 from preproc_guard.probes.patterns import blotches
 from preproc_guard.targets.conversion.source_input import UnfitModelError
 
 _PASSED_THROUGH = ("Concat", "Transpose", "Reshape", "Identity", "Cast")
-_NAMES: dict[Column, str] = {
+_NAMES: dict[HeadColumn, str] = {
     "box": "boxes",
     "objectness": "scores",
     "classes": "scores",
@@ -83,7 +83,7 @@ def split_outputs(model: Any, input_shapes: dict[str, list[int]], size: tuple[in
     return [note]
 
 
-def _parts(head: DetectorHead, columns: Sequence[Column]) -> Iterator[tuple[str, int, int]]:
+def _parts(head: DetectorHead, columns: Sequence[HeadColumn]) -> Iterator[tuple[str, int, int]]:
     start = 0
     for name, group in groupby(columns, lambda each: _NAMES.get(each, each)):
         stop = start + sum(map(head.width, group))

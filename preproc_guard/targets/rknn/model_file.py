@@ -151,7 +151,7 @@ def _parse(path: Path, data: mmap.mmap) -> RknnModel:
         platform=platform if isinstance(platform, str) else None,
         toolkit_version=version if isinstance(version, str) else None,
         custom_string=custom_string,
-        outputs=_outputs(found[1], trailer) if found else (),
+        outputs=_outputs(found[1], trailer) if found else _listed_outputs(trailer),
     )
 
 
@@ -267,6 +267,21 @@ def _outputs(description: dict[str, Any], trailer: dict[str, Any]) -> tuple[Outp
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         return ()
     return tuple(outputs)
+
+
+def _listed_outputs(trailer: dict[str, Any]) -> tuple[OutputTensor, ...]:
+    """Toolkits up to 1.4 give only their shapes and types, after those of the inputs."""
+    try:
+        listed = trailer["norm_tensor"][trailer["input_num"] :]
+        return tuple(
+            OutputTensor(
+                str(each["url"]), tuple(map(int, each["size"])), str(each["dtype"]["qnt_type"]) or None
+            )
+            for each in listed
+            if all(other["size"][0] == 1 for other in listed)
+        )
+    except (KeyError, TypeError, ValueError, IndexError, OverflowError):
+        return ()
 
 
 def _numbers(values: object) -> tuple[float, ...]:
