@@ -134,7 +134,7 @@ def _diagnose_both_ways(request: CheckRequest, folder: Path) -> Diagnosis:
     if stage:
         # The photos and --onnx were the detector's.
         wanted, sides = (
-            replace(wanted, onnx=None, is_second_stage=True),
+            replace(wanted, onnx=None, is_second_stage=True, takes_crops=bool(stage.sizes)),
             {**request.sides, "deploy": stage.side},
         )
         request = replace(request, sides=sides, photos=(), source_sizes=stage.sizes or request.source_sizes)

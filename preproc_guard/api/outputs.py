@@ -42,6 +42,8 @@ class OutputsRequest:
     """The deployed side itself, where it is one."""
     onnx: OnnxModel | None = None
     is_second_stage: bool = False
+    takes_crops: bool = False
+    """Then it has no source to map results back to."""
 
 
 def check_outputs(
@@ -64,7 +66,7 @@ def check_outputs(
     file = facts.file or info.model_file
     sources = OutputSources(known.shape, file, request.onnx, others, spec.outputs if spec else None)
     model = sources.outputs()
-    if request.is_second_stage and not isinstance(next(iter(model.heads()), None), ClassifierHead | TextHead):
+    if request.takes_crops and not isinstance(next(iter(model.heads()), None), ClassifierHead | TextHead):
         return None
 
     def real() -> Iterator[Answer]:

@@ -31,6 +31,7 @@ from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
 from preproc_guard.worker.naming import shown
 from preproc_guard.worker.reactions import Reaction
 from preproc_guard.worker.recording import Call
+from preproc_guard.worker.scripts import Discovery
 
 # Shares of the frame: wide, a line, small, and tall. OCR turns a crop that is half as tall again as wide.
 _CROPS = ((0.47, 0.33), (0.68, 0.07), (0.15, 0.09), (0.29, 0.39))
@@ -53,7 +54,8 @@ def reach_second_stage(
 ) -> SecondStage | None:
     """None where no other model comes before the one under check."""
     worker = script.worker
-    earlier = [each for each in worker.discover(*_CAMERA).skipped("other") if each.shapes]
+    plain = worker.discover(*_CAMERA)
+    earlier, found_plainly = [each for each in plain.skipped("other") if each.shapes], worker.found
     if not earlier:
         return None
     first, name = earlier[0], earlier[0].model.names[0]
@@ -70,6 +72,8 @@ def reach_second_stage(
             found = _route(script, name, outputs, planted, frame, folder)
             if found is None and not routes:
                 worker.runner.settings["straight_warp"] = None
+                if found_plainly:
+                    return _as_it_was(script, found_plainly)
                 return SecondStage(script, (), tuple(crop_findings(shown(name), (), spec)))
             if found:
                 routes.setdefault(found[1].size, found[0])
@@ -77,11 +81,19 @@ def reach_second_stage(
         if routes:
             side = SecondStageSide(script, name, frame, routes)
             return SecondStage(side, tuple(routes), tuple(crop_findings(shown(name), crops, spec)))
+    if found_plainly:
+        return _as_it_was(script, found_plainly)
     raise SideError(
         f"The script never ran {worker.runner.settings['model']} on what was planted in {shown(name)}. "
         "If that head is not a known one, give its ONNX model with --onnx, "
         "and photos of objects with --images."
     )
+
+
+def _as_it_was(script: ScriptSide, found: Discovery) -> SecondStage | None:
+    """The two models only run side by side."""
+    script.worker.found, script.worker.runner.settings["answers"] = found, {}
+    return None
 
 
 def _route(

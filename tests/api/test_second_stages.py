@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import preproc_guard
 from preproc_guard.errors import SideError
 from preproc_guard.spec.align import ARCFACE
-from tests.outputs_helpers import START, codes, write_rknn, write_spec
+from tests.impact_helpers import save_model
+from tests.outputs_helpers import START, codes, way_back, write_rknn, write_spec
+from tests.toy_detector import write_photos
 
 STRETCH = "{fit: stretch, interpolation: opencv-linear}"
 SECOND = 'rec = RKNNLite(); rec.load_rknn("rec.rknn"); rec.init_runtime()\n'
@@ -90,3 +93,43 @@ def test_faces_are_aligned_as_the_spec_says(shift, expected):
 def test_a_warp_gives_no_false_resampler():
     report = check(TEXT, (1, 320, 320))
     assert (report.verdict, report.findings) == ("match", ())
+
+
+def test_a_model_that_only_runs_beside_another_is_checked_as_a_first_one():
+    write_rknn([((5, 2100), (0, 320))])
+    write_rknn([((5, 2100), (0, 320))], name="rec.rknn")
+    code = SECOND + (
+        "rows = rec.inference(inputs=[canvas[None, ..., ::-1]])[0][0].T\nprint(rows[rows[:, "
+        "4] > 0.5].tolist())"
+    )
+    Path("app.py").write_text(START + code)
+    assert codes(
+        preproc_guard.check(write_spec(), deploy="python app.py", model="rec.rknn", outputs=True)
+    ) == {"quantization.shared-output", "mapping.missing"}
+
+
+@pytest.mark.extras
+def test_an_unknown_head_is_answered_with_its_real_outputs():
+    write_photos(2)
+    weights = {"w": np.float32([20, -20, -20]).reshape(1, 3, 1, 1), "b": np.float32([-14])}
+    nodes = [
+        ("AveragePool", ["x"], "cells", {"kernel_shape": [32, 32], "strides": [32, 32]}),
+        ("Conv", ["cells", "w", "b"], "heat", {}),
+    ]
+    save_model("det.onnx", nodes, {"heat": (1, 1, 10, 10)}, weights, (1, 3, 320, 320))
+    code = """
+for y, x in np.argwhere(out[0][0, 0] > 3):
+    x1, y1, x2, y2 = back(np.array([x, y, x + 2, y + 1]) * 32).ravel().astype(int)
+    cv2.rectangle(frame.copy(), (x1, y1), (x2, y2), 255)
+    rec.inference(inputs=[cv2.resize(frame[y1:y2, x1:x2], (96, 24))[None]])
+"""
+    write_rknn([((1, 10, 10), (-50, 6))])
+    write_rknn([((12, 26), (0, 1))], (24, 96), "rec.rknn")
+    Path("app.py").write_text(START.replace("frame = ", SECOND + "frame = ", 1) + code)
+    common = {"deploy": "python app.py", "onnx": "det.onnx", "images": "photos"}
+    first = way_back(spec=write_spec(), **common)
+    assert (first.verdict, first.outputs.head, first.outputs.seen_as) == ("match", None, "drawn")
+    spec = write_spec("", "{height: 24, width: 96}", STRETCH)
+    assert codes(preproc_guard.check(spec, model="rec.rknn", outputs=True, **common)) == {
+        "channel-order.swapped"
+    }

@@ -9,6 +9,8 @@ from . import callers, job
 
 _LONGEST = 30000
 _MOST_LOOKS = 6
+# A recogniser holds a decoder, which holds the dictionary. A library's objects are entered only once.
+_DEEPEST = 4
 _looks = 0
 
 
@@ -19,11 +21,11 @@ def note_those_in_reach() -> None:
     if _looks > _MOST_LOOKS:
         return
     for frame in callers.frames():
-        _note(frame.f_locals.values(), 2)
+        _note(frame.f_locals.values(), _DEEPEST)
     for module in list(sys.modules.values()):
         names = vars(module) if type(module) is type(sys) else {}
         if callers.is_users(names.get("__file__") or "<"):
-            _note(names.values(), 2)
+            _note(names.values(), _DEEPEST)
 
 
 def _note(values: Iterable[Any], depth: int) -> None:
@@ -40,4 +42,5 @@ def _note(values: Iterable[Any], depth: int) -> None:
                 attributes = object.__getattribute__(value, "__dict__")
             except (AttributeError, TypeError):
                 continue
-            _note([*attributes.values(), *vars(kind).values()], depth - 1)
+            home = getattr(sys.modules.get(kind.__module__), "__file__", None) or "<"
+            _note([*attributes.values(), *vars(kind).values()], depth - 1 if callers.is_users(home) else 1)
