@@ -106,9 +106,10 @@ def _coco(file: Path, photos: Sequence[Path], classes: str | None, count: int | 
         rows = defaultdict(list)
         for each in document["annotations"]:
             left, top, width, height = map(float, each["bbox"])
-            rows[each["image_id"]].append(
-                (int(each["category_id"]), (left, top, width, height), bool(each.get("iscrowd")))
-            )
+            box, is_crowd = (left, top, width, height), bool(int(each.get("iscrowd") or 0))
+            if not np.isfinite(box).all():
+                raise ValueError(f"image {each['image_id']} has the box {each['bbox']}")
+            rows[each["image_id"]].append((int(each["category_id"]), box, is_crowd))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise PreprocGuardError(
             f"{file} is not a COCO file with images, "

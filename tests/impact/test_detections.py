@@ -119,6 +119,18 @@ def test_coco_categories_become_indices():
         read_box_labels(file, photos, None, 80)
 
 
+def test_coco_numbers_may_be_text_but_must_be_finite():
+    file, photos = write_coco([[(1, 0, 0)]]), [Path("0.png")]
+    document = json.loads(file.read_text())
+    document["annotations"][0] |= {"iscrowd": "0", "bbox": ["1.5", "2", "3", "4"]}
+    file.write_text(json.dumps(document))
+    assert read_box_labels(file, photos, None, 2).by_photo[photos[0]] == [(1, (1.5, 2, 3, 4), False)]
+    document["annotations"][0]["bbox"][0] = float("nan")
+    file.write_text(json.dumps(document))
+    with pytest.raises(PreprocGuardError, match=r"has the box \[nan"):
+        read_box_labels(file, photos, None, 2)
+
+
 @pytest.mark.extras
 def test_a_swap_loses_every_box_and_another_anchor_none():
     write_detector()
