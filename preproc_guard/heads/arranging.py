@@ -62,7 +62,9 @@ def _map_slot(index: int, shape: tuple[int, ...], size: tuple[int, int], is_last
 
 def _flat_slot(index: int, shape: tuple[int, ...], rows: int) -> _Slot | None:
     dims = [side for side in shape[1:] if side > 1]
-    if rows not in (*dims[:1], *dims[-1:]) or rows < max(dims):
+    # Only keypoints, in threes, have a third axis. Anything else with one is a picture or a feature map.
+    is_table = len(dims) < 3 or dims[1:] == [3, rows] or (dims[0], *dims[2:]) == (rows, 3)
+    if not is_table or rows not in (*dims[:1], *dims[-1:]) or rows < max(dims):
         return None
     return _Slot(index, shape, math.prod(dims) // rows, "acp" if dims[-1] == rows else "apc")
 

@@ -59,7 +59,7 @@ def range_faults(model: ModelOutputs | None) -> Iterator[Finding]:
             continue
         columns = head.outputs[at].columns if isinstance(head, DetectorHead) else ()
         is_decoded = isinstance(head, DetectorHead) and head.coding.kind == "decoded"
-        if tensor.quantizer[0] > _COARSEST_STEP:
+        if tensor.quantizer[0] > _COARSEST_STEP and _holds_pixels(tensor.span, model.size):
             if is_decoded and "box" in columns and columns[1:]:
                 yield _shared(tensor, "Scores")
             elif columns == ("keypoints",) and isinstance(head, DetectorHead) and head.point_width > 2:
@@ -78,6 +78,11 @@ def range_faults(model: ModelOutputs | None) -> Iterator[Finding]:
             "Calibrate on images that hold objects of every class and size, prepared as in inference.",
             severity="warning",
         )
+
+
+def _holds_pixels(span: tuple[float, float], size: tuple[int, int]) -> bool:
+    """A head's boxes reach past the input's middle, and little below 0. Features of the same shape do not."""
+    return span[1] > min(size) / 2 and span[0] > -span[1] / 2
 
 
 def _shared(tensor: OutputTensor, what: str) -> Finding:

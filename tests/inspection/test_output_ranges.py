@@ -28,6 +28,10 @@ def inspect(*arguments, **more):
         (NINE, 0, []),
         ([*NINE[:7], ((3, 10, 10), (0, 0.2)), NINE[8]], 0, ["quantization.score-range"]),
         ([((1000,), (-9, 30))], 0, []),
+        # A transformer's tokens, and a feature map, with as many rows as a grid has cells.
+        ([((400, 384), (-31, 44))], 0, []),
+        ([((400, 384), (-170, 210))], 0, []),
+        ([((100, 10, 10), (0, 255))], 0, []),
     ],
 )
 def test_ruined_scores_are_named(outputs, status, found, tmp_path):
