@@ -128,7 +128,7 @@ mapping.mask-resize: ["A mask of labels is interpolated, which gives a rim of ot
 mapping.crop: ["A second model's crop misses the detected object.", "Slice rows first."]
 mapping.alignment: ["Faces are not aligned as the spec's `align` says.", "`pre.aligned`."]
 quantization.shared-output: ["Scores share an 8-bit output with pixel coordinates, and vanish. A warning for keypoints' confidences.", "`convert --split-outputs`."]
-quantization.score-range: ["A score output's calibrated range ends at or below 0.5. A warning.", "Calibrate on images with objects."]
+quantization.score-range: ["The calibrated range of a detector's scores ends at or below 0.5. A warning.", "Calibrate on images with objects."]
 unexplained.outside: ["With `--roi`: crops at the image's edge differ in no known way.", "Clip or fill as training does."]
 unexplained: ["A difference that the recovered steps do not reproduce.", "Look for a step that only one side has."]
 unexplained.refused: ["A [capture](captures.md)'s buffer is as declared, and the runtime refused it all the same.", "Read the runtime's log."]

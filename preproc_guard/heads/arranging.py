@@ -18,6 +18,8 @@ _RETINAFACE_PRIORS = tuple(side for side in (16, 32, 64, 128, 256, 512) for _ in
 _PROTOTYPES, _PERSON_KEYPOINTS = 32, 17
 # Exports keep 100 or 300 detections, and no grid is so small.
 _LONGEST_LIST = 1000
+# A row for COCO is 117 wide with masks, and ViT-tiny's tokens 192.
+_NARROWEST_TOKEN = 128
 _Layout = Sequence[tuple[HeadColumn, ...]]
 
 
@@ -44,9 +46,15 @@ def arrangements(
     builder = _Builder(size, prototypes)
     heads: list[DetectorHead] = []
     for levels, per_cell in product([tuple(strides)] if strides else _STRIDE_SETS, (1, 3, 2)):
-        heads = heads or list(builder.flat(rest, CellGrid(size, levels, per_cell)))
+        if strides or levels[1:] or not any(_may_be_a_map(each, size) for each in rest.values()):
+            heads = heads or list(builder.flat(rest, CellGrid(size, levels, per_cell)))
     heads += [*builder.by_level(rest, False), *builder.by_level(rest, True)]
     return sorted([*builder.listed(rest), *heads], key=lambda each: each.classes != COCO_CLASSES)
+
+
+def _may_be_a_map(shape: tuple[int, ...], size: tuple[int, int]) -> bool:
+    """Depth maps and a transformer's tokens often have as many rows as one level has cells."""
+    return shape[-2] * size[0] == shape[-1] * size[1] or min(shape[-2:]) >= _NARROWEST_TOKEN
 
 
 def _map_slot(index: int, shape: tuple[int, ...], size: tuple[int, int], is_last: bool) -> _Slot | None:

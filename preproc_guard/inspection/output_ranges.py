@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 from preproc_guard.findings.finding import Finding, make_finding
-from preproc_guard.heads.detector import DetectorHead
-from preproc_guard.heads.plain import ClassifierHead
 from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.heads.tensors import OutputTensor
 from preproc_guard.inspection.calibration_range import span_words
@@ -50,23 +48,21 @@ def stored_outputs(file: RknnModel) -> ModelOutputs | None:
 
 
 def range_faults(model: ModelOutputs | None) -> Iterator[Finding]:
-    if model is None:
+    """Of detectors only: by its shape and range, a classifier's output may as well be an embedding."""
+    if model is None or not (head := next(iter(model.detectors()), None)):
         return
-    head = next(iter(model.heads()), None)
     cut: list[OutputTensor] = []
-    for at, tensor in enumerate(model.tensors):
+    for tensor, layout in zip(model.tensors, head.outputs, strict=True):
         if not tensor.quantizer or not tensor.span:
             continue
-        columns = head.outputs[at].columns if isinstance(head, DetectorHead) else ()
-        is_decoded = isinstance(head, DetectorHead) and head.coding.kind == "decoded"
+        columns = layout.columns
         if tensor.quantizer[0] > _COARSEST_STEP and _holds_pixels(tensor.span, model.size):
-            if is_decoded and "box" in columns and columns[1:]:
+            if head.coding.kind == "decoded" and "box" in columns and columns[1:]:
                 yield _shared(tensor, "Scores")
-            elif columns == ("keypoints",) and isinstance(head, DetectorHead) and head.point_width > 2:
+            elif columns == ("keypoints",) and head.point_width > 2:
                 yield _shared(tensor, "Keypoints' confidences")
-        if columns == ("classes",) or (isinstance(head, ClassifierHead) and not head.has_logits):
-            has_logits = isinstance(head, DetectorHead) and bool(head.logits)
-            cut += [tensor] * (tensor.span[1] <= (0 if has_logits else _USUAL_THRESHOLD))
+        if columns == ("classes",) and tensor.span[1] <= (0 if head.logits else _USUAL_THRESHOLD):
+            cut.append(tensor)
     if cut:
         yield make_finding(
             "quantization.score-range",

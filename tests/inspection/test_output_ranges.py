@@ -31,7 +31,11 @@ def inspect(*arguments, **more):
         # A transformer's tokens, and a feature map, with as many rows as a grid has cells.
         ([((400, 384), (-31, 44))], 0, []),
         ([((400, 384), (-170, 210))], 0, []),
+        ([((400, 384), (-40, 400))], 0, []),
         ([((100, 10, 10), (0, 255))], 0, []),
+        # A depth map, and an embedding.
+        ([((100, 100), (0, 900))], 0, []),
+        ([((512,), (0, 0.3))], 0, []),
     ],
 )
 def test_ruined_scores_are_named(outputs, status, found, tmp_path):
