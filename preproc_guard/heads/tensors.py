@@ -24,7 +24,7 @@ class OutputTensor:
     @property
     def quantizer(self) -> tuple[float, int] | None:
         """The step and zero point. The toolkit spreads the span, widened to hold 0, over 256 values."""
-        if self.type not in ("int8", "uint8") or self.span is None:
+        if self.type not in ("int8", "uint8") or self.span is None or not np.isfinite(self.span).all():
             return None
         low, high = min(self.span[0], 0), max(self.span[1], 0)
         step = (high - low) / _STEPS or 1.0
