@@ -54,6 +54,7 @@ def check(
     deploy_python: FilePath | None = None,
     outputs: bool = False,
     onnx: FilePath | None = None,
+    sysroot: FilePath | None = None,
 ) -> Report:
     """Probe the training and deployed preprocessing, and report each way in which they differ.
 
@@ -77,6 +78,7 @@ def check(
         roi: The sides are functions of (image, boxes).
         outputs, onnx: Also answer deployment's inference with planted objects, and check what it makes of
             them. It will act on those. The ONNX model tells the head better than a .rknn file does.
+        sysroot: A copy of the board's root, for a C or C++ application that is built for the board.
 
     Raises:
         PreprocGuardError: For bad input, or a side that cannot run. A mismatch is in the report instead.
@@ -102,8 +104,8 @@ def run_check(
         raise PreprocGuardError(f"--jobs takes a whole number, 1 or more, not {jobs!r}.")
     if simulate and (roi or arguments.aipp is not None):
         raise PreprocGuardError(f"--simulate does not go with --{'roi' if roi else 'aipp'}.")
-    if roi and (arguments.outputs or arguments.onnx):
-        raise PreprocGuardError("--outputs and --onnx do not go with --roi.")
+    if roi and (arguments.outputs or arguments.onnx or arguments.sysroot):
+        raise PreprocGuardError("--outputs, --onnx and --sysroot do not go with --roi.")
     if roi:
         from preproc_guard.api.regions import check_regions
 

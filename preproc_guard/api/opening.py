@@ -1,5 +1,6 @@
 """From what the user gives to sides that are ready to run. `check` and `impact` both start here."""
 
+import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -18,12 +19,20 @@ from preproc_guard.api.diagnose import CheckRequest
 from preproc_guard.api.outputs import OutputsRequest
 from preproc_guard.arrays import Shape
 from preproc_guard.errors import PreprocGuardError
+from preproc_guard.heads.tensors import OutputTensor
 from preproc_guard.inspection.model_facts import ModelFacts
+from preproc_guard.inspection.model_outputs import OutputSources
+from preproc_guard.mock.models import as_converted, usual_outputs
+from preproc_guard.probes.frames import size_of
 from preproc_guard.probes.photos import find_photos
+from preproc_guard.probes.probe import SourceSize
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import DeclaredSide, Role, Side, Takes
 from preproc_guard.sides.buffers.side import BufferSide
 from preproc_guard.sides.buffers.stated import DumpFlags
+from preproc_guard.sides.captures.application import ApplicationSide
+from preproc_guard.sides.captures.mock_board import Deployment
+from preproc_guard.sides.captures.starting import calls_rknn
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
 from preproc_guard.sides.running import FunctionHosts, paths_to_guard
 from preproc_guard.sides.script.conversion import recorded_conversion
@@ -32,8 +41,10 @@ from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Layout, Spec
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
 from preproc_guard.targets.rknn.model_file import read_rknn_file
+from preproc_guard.targets.rknn.stage import NpuStage
 
 FilePath = str | PathLike[str]
+_IDLE_ONNX = "--onnx describes the model's outputs, so it needs --outputs."
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,7 @@ class Arguments:
     deploy_python: FilePath | None = None
     outputs: bool = False
     onnx: FilePath | None = None
+    sysroot: FilePath | None = None
 
     def load_spec(self) -> Spec | None:
         if self.spec is None and (self.train is None or self.deploy is None):
@@ -96,8 +108,8 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
     sizes = parse_source_sizes(given.source_size)
     flags = flag_constants(given.mean_values, given.std_values)
     file = read_rknn_file(given.rknn) if given.rknn else None
-    if given.onnx is not None and not given.outputs:
-        raise PreprocGuardError("--onnx describes the model's outputs, so it needs --outputs.")
+    if given.onnx is not None and not given.outputs and not _may_be_application(given.deploy):
+        raise PreprocGuardError(_IDLE_ONNX)
     onnx = None if given.onnx is None else OnnxModel(Path(given.onnx))
     hosts = FunctionHosts(paths_to_guard(photos))
     hints = Hints(
@@ -125,6 +137,8 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
             own = replace(
                 hints, dumps=stated[role], python=python, may_answer=given.outputs and role == "deploy"
             )
+            if role == "deploy":
+                own = replace(own, deployment=_deployment(given.sysroot, facts, onnx, sizes))
             side = open_side(named, role, takes=takes, hints=own)
             if isinstance(side, BufferSide):
                 side.expect(expected_shape(loaded, facts, role))
@@ -134,6 +148,11 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
         sides["train"] = opened(given.train, "train", given.train_takes, given.train_python)
         sides["deploy"] = opened(given.deploy, "deploy", given.deploy_takes, given.deploy_python)
         refuse_idle_flags(sides.values(), dump_flags, None if conversion else given.model)
+        if not isinstance(sides["deploy"], ApplicationSide):
+            if given.sysroot is not None:
+                raise PreprocGuardError("--sysroot is for a deployed C or C++ application, and this is none.")
+            if onnx and not given.outputs:
+                raise PreprocGuardError(_IDLE_ONNX)
         script = sides["deploy"] if isinstance(sides["deploy"], ScriptSide) else None
         outputs = OutputsRequest(script, onnx) if given.outputs else None
         if declared:
@@ -143,6 +162,31 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
 
             sides["deploy"] = behind_aipp(sides["deploy"], given.aipp, loaded, given.input)
         yield CheckRequest(sides, settings, loaded, facts, photos, sizes, outputs=outputs)
+
+
+def _may_be_application(side: SideLike | None) -> bool:
+    """So that a flag that is of no use is refused before its file is read."""
+    return isinstance(side, str | PathLike) and calls_rknn(os.fsdecode(side).split())
+
+
+def _deployment(
+    sysroot: FilePath | None, facts: ModelFacts, onnx: OnnxModel | None, sizes: Sequence[SourceSize]
+) -> Deployment:
+    spec = facts.spec
+    stated = spec.outputs if spec else None
+
+    def outputs(shape: Shape) -> list[OutputTensor]:
+        run = OutputSources(shape, named_onnx=onnx).outputs().tensors
+        return as_converted(run) or usual_outputs(shape, stated)
+
+    return Deployment(
+        sysroot=None if sysroot is None else Path(sysroot),
+        platform=spec.rknn.platform if spec and "platform" in spec.rknn.model_fields_set else None,
+        source_sizes=sizes or ([size_of(spec.source)] if spec and spec.source else []),
+        file=facts.file,
+        npu=facts.flags or (NpuStage(*spec.npu_constants, "the spec") if spec else None),
+        outputs=outputs,
+    )
 
 
 def expected_shape(spec: Spec | None, facts: ModelFacts, role: Role) -> Shape | None:

@@ -15,6 +15,7 @@ from preproc_guard.explain.heads import coverage_of_outputs, outputs_summary
 from preproc_guard.findings.collector import Collector, NotChecked, Topic
 from preproc_guard.heads.detector import DetectorHead
 from preproc_guard.heads.plain import ClassifierHead, MapHead, TextHead
+from preproc_guard.heads.standard import DETECTOR_SIDE
 from preproc_guard.identify.outputs.asking import Asker
 from preproc_guard.identify.outputs.studying import study_outputs
 from preproc_guard.identify.outputs.unknown import Answer
@@ -30,10 +31,8 @@ from preproc_guard.targets.conversion.onnx_model import OnnxModel
 _ONLINE = "Whether deployment used the network outside Python's sockets: this system cannot cut it off."
 _NO_INFERENCE = (
     "--outputs needs the code that makes the inference, in RKNN or onnxruntime, and uses its results. Give "
-    '--deploy "python infer.py", or file.py:name of a function that takes a frame and returns what it found.'
+    '--deploy "python infer.py", a C program on a PC, or file.py:name of a function that takes a frame and returns what it found.'
 )
-# Detectors that most users run are this large, and classifiers smaller.
-_DETECTOR_SIDE = 320
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def check_outputs(
     folder: Path,
     found: Collector,
 ) -> OutputsSummary | None:
-    if pair is None or not request.script or not side.info.can_react:
+    if pair is None or not side.info.can_react:
         found.leave_open(
             Topic.RESULTS, _NO_INFERENCE if pair else "The way back: the input's geometry is not known."
         )
@@ -70,7 +69,7 @@ def check_outputs(
         return None
 
     def real() -> Iterator[Answer]:
-        if sources.onnx and script.worker.found:
+        if sources.onnx and script and script.worker.found:
             empty = sources.onnx.run(np.zeros(known.shape, np.float32))
             name = script.worker.found.call.model.names[0]
             yield from (
@@ -93,4 +92,4 @@ def seems_a_detector(pair: Pair, facts: ModelFacts) -> bool:
     if model:
         return isinstance(next(iter(model.heads()), None), DetectorHead | MapHead | None)
     expected = pair.expected
-    return min(expected.size) >= _DETECTOR_SIDE and not (expected.sizes and expected.outline.fit == "crop")
+    return min(expected.size) >= DETECTOR_SIDE and not (expected.sizes and expected.outline.fit == "crop")

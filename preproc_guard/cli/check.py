@@ -12,6 +12,7 @@ EXAMPLES = (
     "preproc-guard check --train train.py:val_transform --deploy 'infer.py:letterbox({image}, 640)' "
     "--deploy-takes bgr",
     'preproc-guard check yolov8 --deploy "python infer.py" --convert "python convert.py"',
+    'preproc-guard check yolov8 --deploy "./app model.rknn {image}"',
     'preproc-guard check yolov8 --deploy "./app {image} {output}" --rknn model.rknn',
     'preproc-guard check yolov8 --deploy "python infer.py" --outputs',
 )
@@ -26,7 +27,7 @@ def check(
         bool, flag("--roi", "The sides crop regions: they are functions of (image, boxes).")
     ] = False,
     outputs: Annotated[bool, flag("--outputs", _OUTPUTS)] = False,
-    onnx: Annotated[str | None, text("MODEL.onnx", "With --outputs: the model before conversion.")] = None,
+    onnx: Annotated[str | None, text("MODEL.onnx", "The model before conversion, for its outputs.")] = None,
     allow: options.Allow = None,
     strict: options.Strict = False,
     simulate: Annotated[

@@ -93,6 +93,7 @@ for _name in (
     "emit",
     "probes",
     "rga",
+    "mock_sdk",
     "preload",
     "specs",
     "demo",

@@ -136,6 +136,9 @@ def _sides(
     deploy_takes: DeployTakes = None,
     train_python: TrainPython = None,
     deploy_python: Annotated[str | None, text("PATH", "The Python that runs deployment's code.")] = None,
+    sysroot: Annotated[
+        str | None, text("DIR", "A copy of the board's root, for a C program that is built for the board.")
+    ] = None,
     rknn: Annotated[str | None, text("MODEL.rknn", "Read the NPU's mean and std from this file.")] = None,
     convert: Annotated[str | None, text("COMMAND", _CONVERT)] = None,
     model: ModelName = None,

@@ -8,6 +8,8 @@ from preproc_guard.spec.outputs import HeadName
 
 STRIDES = (8, 16, 32)
 COCO_CLASSES = 80
+DETECTOR_SIDE = 320
+"""Detectors that most users run are this large, and classifiers smaller."""
 _Shapes = list[tuple[int, ...]]
 
 

@@ -35,6 +35,12 @@
 enum { MOST_INPUTS = 32, MOST_BYTES = 128 << 20, PAGE = 4096, LONGEST_NAME = 255, HEADER_BYTES = 8192 };
 #define ESCAPED (3 * LONGEST_NAME + 1)
 
+#ifndef PREPROC_GUARD_MOCK /* The mock runtime includes this file, and has its own of these and of FORWARD. */
+#define NOTE_CALLER() ((void)0)
+#define LOADED_MODEL(model, size, extend) (size ? model_of(model, size, "") : model_at((const char *)model, extend))
+#define DEFAULT_FRAMES 100
+#endif
+
 /* Contexts that load the same bytes share one model, and so one count of frames. */
 typedef struct Model {
     struct Model *next;
@@ -82,7 +88,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static Model *models;
 static Context *contexts;
 static unsigned long serials;
-static uint32_t crc_table[256];
+static uint32_t crc_table[8][256];
 /* The runtime may call its own entry points, and only the application's calls count. */
 static __thread int depth;
 
@@ -113,7 +119,11 @@ static const char *base_name(const char *path) {
 static uint32_t crc_of(uint32_t crc, const void *data, size_t length) {
     const uint8_t *bytes = (const uint8_t *)data;
     crc = ~crc;
-    while (length--) crc = crc_table[(crc ^ *bytes++) & 255] ^ (crc >> 8);
+    for (; length >= 8; length -= 8, bytes += 8) /* A whole model goes through here in each run. */
+        crc = crc_table[7][(crc ^ bytes[0]) & 255] ^ crc_table[6][(crc >> 8 ^ bytes[1]) & 255] ^
+              crc_table[5][(crc >> 16 ^ bytes[2]) & 255] ^ crc_table[4][crc >> 24 ^ bytes[3]] ^
+              crc_table[3][bytes[4]] ^ crc_table[2][bytes[5]] ^ crc_table[1][bytes[6]] ^ crc_table[0][bytes[7]];
+    while (length--) crc = crc_table[0][(crc ^ *bytes++) & 255] ^ (crc >> 8);
     return ~crc;
 }
 
@@ -198,7 +208,11 @@ static const char *setting(const char *name, const char *otherwise) {
 static unsigned long number_setting(const char *name, unsigned long otherwise) {
     const char *text = setting(name, NULL);
     if (!text) return otherwise;
-    if (strlen(text) <= 9 && !text[strspn(text, "0123456789")]) return strtoul(text, NULL, 10);
+    unsigned long number = 0; /* A new C library's strtoul has a name that a board's older one lacks. */
+    for (size_t i = 0; i < 9 && text[i] >= '0' && text[i] <= '9'; i++) {
+        number = 10 * number + (unsigned long)(text[i] - '0');
+        if (!text[i + 1]) return number;
+    }
     fprintf(stderr, "preproc-guard capture: %s is not a count, so %lu is used\n", name, otherwise);
     return otherwise;
 }
@@ -206,7 +220,7 @@ static unsigned long number_setting(const char *name, unsigned long otherwise) {
 static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
 
-static void configure(void) {
+static void read_settings(void) {
     const char *folder = setting("PREPROC_GUARD_CAPTURE_DIR", "captures");
     char here[PATH_MAX / 2];
     if (*folder == '/' || !getcwd(here, sizeof here)) *here = 0;
@@ -214,13 +228,19 @@ static void configure(void) {
     escape(settings.name, base_name(setting("PREPROC_GUARD_CAPTURE_NAME", "")));
     snprintf(settings.stop, sizeof settings.stop, "%s", setting("PREPROC_GUARD_CAPTURE_STOP", ""));
     snprintf(settings.run, sizeof settings.run, "%llu-%ld", now() / 1000000, (long)getpid());
-    settings.frames = number_setting("PREPROC_GUARD_CAPTURE_FRAMES", 100);
+    settings.frames = number_setting("PREPROC_GUARD_CAPTURE_FRAMES", DEFAULT_FRAMES);
     settings.skip = number_setting("PREPROC_GUARD_CAPTURE_SKIP", 0);
     settings.copies_model = number_setting("PREPROC_GUARD_CAPTURE_MODEL", 1) != 0;
+}
+
+static void configure(void) {
+    read_settings();
     for (uint32_t i = 0; i < 256; i++) {
         uint32_t crc = i;
-        for (int bit = 0; bit < 8; bit++) crc = (crc >> 1) ^ (crc & 1 ? 0xEDB88320u : 0);
-        crc_table[i] = crc;
+        for (int bit = 0; bit < 64; bit++) {
+            crc = (crc >> 1) ^ (crc & 1 ? 0xEDB88320u : 0);
+            crc_table[bit / 8][i] = crc;
+        }
     }
     pthread_atfork(lock, unlock, unlock);
 }
@@ -256,6 +276,7 @@ static void leave(const Saved *saved) {
 
 /* ---- The runtime ---- */
 
+#ifndef PREPROC_GUARD_MOCK
 static void *find_in_runtime(const char *name, void **cache) {
     /* RTLD_NEXT does not see a runtime that came in with a plugin. */
     static const char *const libraries[] = {"librknnrt.so", "librknnmrt.so", "librknn_api.so"};
@@ -281,6 +302,7 @@ static void *find_in_runtime(const char *name, void **cache) {
         result = real ? real(__VA_ARGS__) : RKNN_ERR_FAIL;                                    \
         depth--;                                                                              \
     } while (0)
+#endif
 
 /* All zeros if the runtime does not answer. */
 static rknn_tensor_attr query(const Context *context, rknn_query_cmd command, uint32_t index) {
@@ -365,19 +387,18 @@ typedef struct {
 static Model *model_at(const char *path, const rknn_init_extend *extend) {
     Extent extent;
     if (copy_readable(&extent, extend, sizeof extent) != sizeof extent) memset(&extent, 0, sizeof extent);
-    struct stat status;
     void *bytes = MAP_FAILED;
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file >= 0 && fstat(file, &status) == 0)
-        bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    off_t size = lseek(file, 0, SEEK_END);
+    if (size > 0) bytes = mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, file, 0);
     if (file >= 0) close(file);
     if (bytes == MAP_FAILED) return model_of(path, strlen(path), path);
     /* Where the SDK has no such fields, these bytes are anything, so only a model's own start confirms them. */
-    int is_inside = extent.offset >= 0 && extent.size > 4 && (int64_t)extent.offset + extent.size <= status.st_size &&
+    int is_inside = extent.offset >= 0 && extent.size > 4 && (int64_t)extent.offset + extent.size <= size &&
                     memcmp((const char *)bytes + extent.offset, "RKNN", 4) == 0;
     Model *model = is_inside ? model_of((const char *)bytes + extent.offset, extent.size, path)
-                             : model_of(bytes, (size_t)status.st_size, path);
-    munmap(bytes, (size_t)status.st_size);
+                             : model_of(bytes, (size_t)size, path);
+    munmap(bytes, (size_t)size);
     return model;
 }
 
@@ -533,17 +554,19 @@ static void record_binding(const Context *context, uint32_t index) {
 /* ---- The entry points ---- */
 
 int rknn_init(rknn_context *handle, void *model, uint32_t size, uint32_t flag, rknn_init_extend *extend) {
+    NOTE_CALLER();
     int result;
     Saved saved;
     FORWARD(result, rknn_init, handle, model, size, flag, extend);
     if (result == RKNN_SUCC && handle && model && enter(&saved)) {
-        add_context(*handle, size ? model_of(model, size, "") : model_at((const char *)model, extend));
+        add_context(*handle, LOADED_MODEL(model, size, extend));
         leave(&saved);
     }
     return result;
 }
 
 int rknn_dup_context(rknn_context *original, rknn_context *copy) {
+    NOTE_CALLER();
     int result;
     Saved saved;
     FORWARD(result, rknn_dup_context, original, copy);
@@ -556,6 +579,7 @@ int rknn_dup_context(rknn_context *original, rknn_context *copy) {
 }
 
 int rknn_destroy(rknn_context handle) {
+    NOTE_CALLER();
     int result;
     Saved saved;
     if (enter(&saved)) { /* First, since another thread may be given the same handle at once. */
@@ -567,6 +591,7 @@ int rknn_destroy(rknn_context handle) {
 }
 
 int rknn_inputs_set(rknn_context handle, uint32_t n_inputs, rknn_input inputs[]) {
+    NOTE_CALLER();
     int result;
     Saved saved;
     Capture *captures = NULL;
@@ -589,6 +614,7 @@ int rknn_inputs_set(rknn_context handle, uint32_t n_inputs, rknn_input inputs[])
 }
 
 int rknn_set_io_mem(rknn_context handle, rknn_tensor_mem *memory, rknn_tensor_attr *attr) {
+    NOTE_CALLER();
     int result;
     Saved saved;
     FORWARD(result, rknn_set_io_mem, handle, memory, attr);
@@ -610,6 +636,7 @@ int rknn_set_io_mem(rknn_context handle, rknn_tensor_mem *memory, rknn_tensor_at
 }
 
 int rknn_destroy_mem(rknn_context handle, rknn_tensor_mem *memory) {
+    NOTE_CALLER();
     int result;
     Saved saved;
     if (enter(&saved)) {
@@ -623,6 +650,7 @@ int rknn_destroy_mem(rknn_context handle, rknn_tensor_mem *memory) {
 }
 
 int rknn_run(rknn_context handle, rknn_run_extend *extend) {
+    NOTE_CALLER();
     int result;
     Saved saved;
     if (enter(&saved)) {
@@ -654,12 +682,14 @@ static int note_reshape(rknn_context handle, int result) {
 }
 
 int rknn_set_input_shape(rknn_context handle, rknn_tensor_attr *attr) {
+    NOTE_CALLER();
     int result;
     FORWARD(result, rknn_set_input_shape, handle, attr);
     return note_reshape(handle, result);
 }
 
 int rknn_set_input_shapes(rknn_context handle, uint32_t n_inputs, rknn_tensor_attr attrs[]) {
+    NOTE_CALLER();
     int result;
     FORWARD(result, rknn_set_input_shapes, handle, n_inputs, attrs);
     return note_reshape(handle, result);

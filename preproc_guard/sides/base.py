@@ -12,6 +12,7 @@ from preproc_guard.findings.collector import NotChecked, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.probes.frames import CameraBuffer, FrameProbe
 from preproc_guard.probes.patterns import EXIF
+from preproc_guard.probes.probe import SourceSize
 from preproc_guard.spec.camera import Camera
 from preproc_guard.spec.model import Layout
 from preproc_guard.targets.rknn.conversion_record import Conversion
@@ -108,6 +109,10 @@ class SideInfo:
     is_offline: bool = False
     onnx_file: str | None = None
     """The model that it runs in onnxruntime."""
+    language: Literal["python", "c"] = "python"
+    """For its fixes."""
+    rga_sizes: frozenset[SourceSize] = frozenset()
+    """The sources that the mock RGA resized, by a filter that is not the hardware's."""
     is_spec: bool = False
     """It is none of the user's code."""
     not_checked: tuple[NotChecked, ...] = ()

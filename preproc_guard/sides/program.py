@@ -40,15 +40,17 @@ class ProgramSide(BufferSide):
         except ImageError as error:
             return Failure(str(error))
         if recording.call is None:
-            return Failure(recording.failure + self._hint() * bool(recording.status))
+            return Failure(
+                recording.failure + format_hint(self.info) * bool(recording.status and not self._has_answered)
+            )
         return read_dump(recording.call.inputs[0])
 
-    def _hint(self) -> str:
-        if self._has_answered:
-            return ""
-        formats = " {image} is a PNG; without a decoder, use {ppm}, {bmp}, {rgb} or {bgr}."
-        formats += " If it reads only JPEG, give --images."
-        return "\nIf it takes one image size only, pass --source-size." + formats * self.info.reads_files
+
+def format_hint(info: SideInfo) -> str:
+    """For a program that has answered no image yet."""
+    formats = " {image} is a PNG; without a decoder, use {ppm}, {bmp}, {rgb} or {bgr}."
+    formats += " If it reads only JPEG, give --images."
+    return "\nIf it takes one image size only, pass --source-size." + formats * info.reads_files
 
 
 def split_command(command: str) -> list[str]:
@@ -60,7 +62,7 @@ def split_command(command: str) -> list[str]:
 
 def open_program(argv: Sequence[str], label: str, guarded: Sequence[str] = ()) -> ProgramWorker:
     refuse_misuse(argv)
-    _refuse_missing(argv[0])
+    refuse_missing(argv[0])
     return ProgramWorker(argv, label, time_limit(CALL_SECONDS), guarded)
 
 
@@ -79,7 +81,7 @@ def refuse_misuse(argv: Sequence[str]) -> None:
         raise SideError(f"A program needs the image that it reads, as one of {choices}.")
 
 
-def _refuse_missing(program: str) -> None:
+def refuse_missing(program: str) -> None:
     if shutil.which(program):
         return
     if re.match(r"[A-Za-z_]\w*=", program):

@@ -18,6 +18,8 @@ from preproc_guard.sides.base import Role, Side, Takes
 from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.captures.application import ApplicationSide
 from preproc_guard.sides.captures.choosing import Wanted
+from preproc_guard.sides.captures.mock_board import Deployment
+from preproc_guard.sides.captures.starting import calls_rknn
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.sides.dumps import DumpSide
 from preproc_guard.sides.function import FunctionSide, open_function
@@ -63,6 +65,7 @@ class Hints:
     crops: bool = False
     may_answer: bool = False
     """Its inference is to be answered with designed outputs."""
+    deployment: Deployment = field(default_factory=Deployment)
 
     @property
     def for_scripts(self) -> dict[str, Any]:
@@ -167,6 +170,8 @@ def _open_path(path: Path, label: str, role: Role, hints: Hints) -> Side:
             "For a dump, give the folder that holds it, and the photo that it is of with --images."
         )
     if path.suffix.lower() not in _SPEC_SUFFIXES and os.access(path, os.X_OK):
+        if calls_rknn([str(path.absolute())]):
+            return _open_application([os.path.join(os.curdir, label)], label, role, hints)  # noqa: PTH118
         raise SideError(f'Give a program with its arguments, in quotes: "{label} {{image}} {{output}}".')
     return CompiledSide(load_spec(path), role, label)
 
@@ -177,13 +182,18 @@ def _open_command(command: str, role: Role, python: str | None, hints: Hints) ->
         return ProgramSide(open_program(argv, command, guarded), argv, command, role, hints.dumps)
     if is_script(argv):
         return ScriptSide(argv, command, role, python=python, **hints.for_scripts)
-    if placeholders(argv):
-        return ApplicationSide(
-            argv, command, role, hints.dumps, Wanted(hints.model, hints.input_name), guarded
-        )
+    if placeholders(argv) or calls_rknn(argv):
+        return _open_application(argv, command, role, hints)
     if shutil.which(argv[0]):
         raise SideError(
             "A program needs {image}, the file that it reads, and {output}, the file that it writes the "
             "model's input buffer to. An application that calls the RKNN runtime needs only {image}."
         )
     raise SideError(_FORMS)
+
+
+def _open_application(argv: Sequence[str], label: str, role: Role, hints: Hints) -> Side:
+    wanted, guarded = Wanted(hints.model, hints.input_name), hints.hosts.guarded
+    return ApplicationSide(
+        argv, label, role, hints.dumps, wanted, hints.deployment, guarded, hints.may_answer
+    )

@@ -32,20 +32,29 @@ class Chip(NamedTuple):
     runs_float16: bool = True
     rga: RgaLimits | None = None
     """None for a chip that Rockchip's RGA guide (2.2.5) does not name."""
+    npu_cores: int = 1
+    is_zero_copy_only: bool = False
+    """Its runtime, librknnmrt, has no rknn_inputs_set and no rknn_outputs_get."""
+    group_bytes: int = 16
+    """Of one group of channels in the NPU's own layout."""
 
 
+_RK3566 = Chip("rk3566", rga=_RGA2, group_bytes=8)
+_RK3588 = Chip("rk3588", rga=_RGA2_AND_RGA3, npu_cores=3)
+_RV1103 = Chip("rv1103", "armv7l", runs_float16=False, rga=_RGA2, is_zero_copy_only=True)
+_RV1103B = _RV1103._replace(npu="rv1103b", rga=_RGA2_LITE3, group_bytes=8)
 PLATFORMS = {
-    "rk2118": Chip("rk2118", runs_float16=False),
+    "rk2118": Chip("rk2118", runs_float16=False, is_zero_copy_only=True),
     "rk3562": Chip("rk3562", rga=_RGA2),
-    "rk3566": Chip("rk3566", rga=_RGA2),
-    "rk3568": Chip("rk3566", rga=_RGA2),
-    "rk3576": Chip("rk3576", rga=_RGA2_PRO),
-    "rk3588": Chip("rk3588", rga=_RGA2_AND_RGA3),
-    "rk3588s": Chip("rk3588", rga=_RGA2_AND_RGA3),
-    "rv1103": Chip("rv1103", "armv7l", runs_float16=False, rga=_RGA2),
-    "rv1103b": Chip("rv1103b", "armv7l", runs_float16=False, rga=_RGA2_LITE3),
-    "rv1106": Chip("rv1103", "armv7l", runs_float16=False, rga=_RGA2),
-    "rv1106b": Chip("rv1103b", "armv7l", runs_float16=False),
+    "rk3566": _RK3566,
+    "rk3568": _RK3566,
+    "rk3576": Chip("rk3576", rga=_RGA2_PRO, npu_cores=2),
+    "rk3588": _RK3588,
+    "rk3588s": _RK3588,
+    "rv1103": _RV1103,
+    "rv1103b": _RV1103B,
+    "rv1106": _RV1103,
+    "rv1106b": _RV1103B._replace(rga=None),
     "rv1126b": Chip("rv1126b"),
 }
 

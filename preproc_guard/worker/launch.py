@@ -1,4 +1,4 @@
-"""One start of a script, with the recorders in it, under a supervisor."""
+"""One start of a script or an application, with the recorders in it, under a supervisor."""
 
 from __future__ import annotations
 
@@ -40,9 +40,10 @@ class Launch:
         argv: Sequence[str],
         environment: Mapping[str, str],
         folder: str,
-        job: Mapping[str, Any],
+        job: Mapping[str, Any] | None,
         scratch: Scratch,
     ) -> None:
+        """A script has a `job`. An application has its settings in its environment."""
         self._folder, self._mirror = folder, scratch.mirror
         os.makedirs(folder)
         os.mkfifo(os.path.join(folder, REQUESTS))
@@ -59,7 +60,10 @@ class Launch:
             start_new_session=True,
             preexec_fn=scratch.enter,
         )
-        self._tell(json.dumps({"argv": list(argv), "env": with_stand_ins(environment, folder, job)}))
+        own = (
+            with_stand_ins(environment, folder, job) if job else _contained(environment, folder, scratch.cwd)
+        )
+        self._tell(json.dumps({"argv": list(argv), "env": own}))
 
     def fork(self, job: Mapping[str, Any]) -> None:
         """Give another job to a script that waits at its checkpoint."""
@@ -112,13 +116,19 @@ class Launch:
 def with_stand_ins(given: Mapping[str, str], folder: str, job: Mapping[str, Any]) -> dict[str, str]:
     """The environment in which Python loads the stand-ins before the user's code."""
     search_path = filter(None, (os.path.join(_HERE, "startup"), given.get("PYTHONPATH")))
+    return {
+        **_contained(given, folder, job["cwd"]),
+        "PYTHONPATH": os.pathsep.join(search_path),
+        VARIABLE: json.dumps({**job, "launch": folder}),
+    }
+
+
+def _contained(given: Mapping[str, str], folder: str, cwd: str) -> dict[str, str]:
     os.mkdir(os.path.join(folder, "tmp"))
     return {
         **{name: value for name, value in given.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY")},
         **_SETTINGS,
-        "PWD": job["cwd"],
-        "PYTHONPATH": os.pathsep.join(search_path),
+        "PWD": cwd,
         # A stopped process cannot clear its temporary files away.
         "TMPDIR": os.path.join(folder, "tmp"),
-        VARIABLE: json.dumps({**job, "launch": folder}),
     }

@@ -44,7 +44,7 @@ class ProgramWorker(Worker):
         with TemporaryDirectory(prefix="preproc-guard-") as temporary:
             folder = Path(temporary)
             try:
-                ending = self.run(image, folder, must_stop=lambda: _has_overgrown(folder))
+                ending = self._run(image, folder, must_stop=lambda: _has_overgrown(folder))
             except NoAnswerError as error:
                 return Recording(failure=str(error))
             if ending.code is None or _has_overgrown(folder):
@@ -62,21 +62,23 @@ class ProgramWorker(Worker):
                 )
             return Recording.of(written[0].read_bytes())
 
-    def run(
-        self, image: InputImage, folder: Path, start: Sequence[str] = (), must_stop: Callable[[], bool] = bool
-    ) -> Ending:
-        """`start` goes before the command, whose files are made in `folder`."""
-        values = {name: _fill(name, image, folder) for name in placeholders(self._argv)}
-        argv = [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in self._argv]
+    def _run(self, image: InputImage, folder: Path, must_stop: Callable[[], bool]) -> Ending:
+        argv = filled(self._argv, image, folder)
         try:
-            ending = run_to_end([*start, *argv], self.seconds, must_stop, self._scratch)
+            ending = run_to_end(argv, self.seconds, must_stop, self._scratch)
         except OSError as error:
             program = self._scratch.mirror.original(argv[0])
             raise WorkerError(f"Cannot start {program}: {_why_not_started(error, program)}.") from error
         return replace(ending, output=ending.output.replace(os.fsencode(self._scratch.mirror.base), b""))
 
 
-def _fill(name: str, image: InputImage, folder: Path) -> str:
+def filled(argv: Sequence[str], image: InputImage, folder: Path, stem: str | None = None) -> list[str]:
+    """The command for one image, whose files are made in `folder`, under `stem` if that is given."""
+    values = {name: _fill(name, image, folder, stem) for name in placeholders(argv)}
+    return [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in argv]
+
+
+def _fill(name: str, image: InputImage, folder: Path, stem: str | None) -> str:
     if name == "output":
         return str(folder / _OUTPUT_NAME)
     if name in ("width", "height"):
@@ -89,7 +91,9 @@ def _fill(name: str, image: InputImage, folder: Path) -> str:
         return str(file)
     # A copy under a plain name stays text even inside `sh -c`.
     source = image.path()
-    plain = re.sub(r"[^A-Za-z0-9.-]", "", f"input{source.suffix}" if image.has_tags else source.name)
+    plain = re.sub(
+        r"[^A-Za-z0-9.-]", "", (stem or ("input" if image.has_tags else source.stem)) + source.suffix
+    )
     return str(lend(image, folder, plain))
 
 
@@ -111,7 +115,8 @@ def _why_not_started(error: OSError, program: str) -> str:
         return "its interpreter or loader is missing, as it is for a program built for another machine"
     if error.errno == errno.ENOEXEC:
         return (
-            "it is not a program for this machine. For one that runs only on the board, write the probes "
+            "it is not a program for this machine. If it calls the RKNN runtime, leave out {output}. For any "
+            "other that runs only on the board, write the probes "
             "with `preproc-guard probes`, run it on them there, and give the folder of dumps"
         )
     return error.strerror or str(error)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Sequence
+from typing import Any, Literal, Sequence
 
 from .naming import shown
 from .recording import Recording
+
+Delivery = Literal["steps", "uint8", "int8", "float32", "planes"]
+"""How the mock runtime writes outputs, whatever a C program asked for. "steps" are quantised already."""
 
 
 @dataclass(frozen=True)
 class Question:
     outputs: Sequence[Any]
+    delivery: Delivery | None = None
     wants_pictures: bool = False
     """Keep each picture that is shown, saved or returned."""
     notes_cuts: bool = False
@@ -65,6 +69,12 @@ class Reaction:
     arithmetic: dict[int, list[tuple[float, float]]]
     """By output: each gain and offset that was applied to it."""
     blended_at: list[str | None]
+    handed: frozenset[tuple[str, str]] = frozenset()
+    """The types and layouts in which a C program asked for its outputs."""
+
+    @property
+    def is_quantized(self) -> bool:
+        return any("int8" in kind for kind, _ in self.handed)
 
     @classmethod
     def of(cls, recording: Recording) -> Reaction:
@@ -96,6 +106,7 @@ class Reaction:
             name_lists=[each["names"] for each in events("names")],
             arithmetic=arithmetic,
             blended_at=list(map(_place, events("blended"))),
+            handed=frozenset((each["type"], each["format"]) for each in events("output")),
         )
 
 

@@ -1,18 +1,24 @@
-"""An unmodified application as a side: it runs under the capture library, once for each image."""
+"""An unmodified C or C++ application as a side. It runs once for each image, and its inputs are captured."""
 
 import copy
-import os
-import shutil
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from preproc_guard.errors import ImageError, SideError
 from preproc_guard.findings.collector import Topic
-from preproc_guard.sides.base import Failure, LaterCall, Role, Side
+from preproc_guard.findings.finding import Finding
+from preproc_guard.mock.lines import SourceLines
+from preproc_guard.mock.rga import RgaMode
+from preproc_guard.probes.photos import Photo
+from preproc_guard.probes.probe import Probe, SourceSize
+from preproc_guard.sides.base import BlockingFaultError, Failure, LaterCall, Output, Role, Side, SideInfo
 from preproc_guard.sides.buffers.files import Dump, load_dump
+from preproc_guard.sides.buffers.side import BufferSide
 from preproc_guard.sides.buffers.stated import Stated
+from preproc_guard.sides.captures import rga_use
 from preproc_guard.sides.captures.choosing import (
     CaptureEntry,
     Wanted,
@@ -22,20 +28,30 @@ from preproc_guard.sides.captures.choosing import (
     read_entries,
 )
 from preproc_guard.sides.captures.format import SUFFIX
-from preproc_guard.sides.captures.library import find_library_or_header, place_library
+from preproc_guard.sides.captures.mock_board import Deployment, MockBoard
+from preproc_guard.sides.captures.reacting import reaction_of
 from preproc_guard.sides.captures.reader import CaptureReader
-from preproc_guard.sides.program import ProgramSide, open_program
-from preproc_guard.sides.running import as_side_errors
+from preproc_guard.sides.captures.refusals import lacking, refused_calls
+from preproc_guard.sides.captures.starting import Start
+from preproc_guard.sides.program import format_hint, refuse_missing, refuse_shell_syntax
+from preproc_guard.sides.running import CALL_SECONDS, time_limit
+from preproc_guard.worker.applications import ApplicationRunner
 from preproc_guard.worker.errors import NoAnswerError
 from preproc_guard.worker.images import InputImage
-from preproc_guard.worker.processes import TIMEOUT_VARIABLE, Ending
+from preproc_guard.worker.naming import shown
+from preproc_guard.worker.processes import TIMEOUT_VARIABLE, Ending, last_words
+from preproc_guard.worker.programs import INPUTS, placeholders
+from preproc_guard.worker.reactions import Question, Reaction
+from preproc_guard.worker.recording import Recording
 
 _FRAMES_SEARCHED = 24
 _QUIET_SECONDS = 3.0
-_ELF_MACHINE = slice(18, 20)
+_LOCATED = ("fed", "refused", "shape", "picture")
+_MOCKED = "The real runtime: the program ran over a mock of it, which runs no model."
+_PIPELINE = "Any scaling or colour conversion in the program's GStreamer pipeline: probes came after it."
 
 
-class ApplicationSide(ProgramSide):
+class ApplicationSide(BufferSide):
     """Two first runs show which frame holds the image. Each later run is stopped at that frame."""
 
     def __init__(
@@ -45,26 +61,55 @@ class ApplicationSide(ProgramSide):
         role: Role,
         stated: Stated,
         wanted: Wanted,
+        deployment: Deployment,
         guarded: Sequence[str] = (),
+        may_answer: bool = False,
     ) -> None:
-        found = find_library_or_header()
-        self._program, self._path = open_program(argv, label, guarded), argv[0]
-        super().__init__(self._program, argv, label, role, stated)
-        self.learn(picks_model=True)
-        self._wanted = wanted
+        refuse_shell_syntax(argv)
+        refuse_missing(argv[0])
+        self._start, given = Start(argv, deployment.sysroot), placeholders(argv) & {*INPUTS}
+        self._runner = runner = ApplicationRunner(
+            self._start.argv, time_limit(CALL_SECONDS), guarded, may_answer
+        )
+        with ExitStack() as refused:
+            refused.enter_context(closing(runner))
+            runner.environment = self._start.environment(runner.environment, runner.folder, not given)
+            refused.pop_all()
+        decodes = "image" in given or not given
+        info = SideInfo(label, "program", reads_files=decodes, may_refuse_png=decodes, picks_model=True)
+        super().__init__(
+            replace(info, is_offline=runner.is_offline, can_react=self._start.is_mocked), role, stated
+        )
+        self._wanted, self._folder = wanted, runner.folder / "captures"
+        self._board, self._rga, self._lines = (
+            MockBoard(deployment, self._folder),
+            rga_use.RgaUse(),
+            SourceLines(),
+        )
+        self._named_sizes = list(deployment.source_sizes)
         self._target: CaptureEntry | None = None
         self._later: list[CaptureEntry] = []
-        self._temporary = TemporaryDirectory(prefix="preproc-guard-")
-        self._folder = Path(self._temporary.name)
-        try:
-            self._library = place_library(found, self._folder)
-        except SideError:
-            self.close()
-            raise
 
     def close(self) -> None:
-        super().close()
-        self._temporary.cleanup()
+        self._runner.close()
+
+    def answer(self, image: InputImage) -> Output | Failure:
+        result, info = super().answer(image), self.info
+        kept = [each for each in info.findings if each.code not in rga_use.CODES]
+        if any(each.code == "model.call" and each.severity == "error" for each in kept):
+            kept = [each for each in kept if each.code != "unexplained.refused"]
+        self.learn(findings=(), rga_sizes=frozenset(self._rga.resized_at))
+        self._add([*kept, *self._rga.findings(self._board.platform, self._named_sizes)])
+        for gap in self._rga.gaps():
+            self.skip(gap.topic, gap.text)
+        return result
+
+    def react(self, image: InputImage, question: Question) -> Reaction | None:
+        if not self._target or not self.info.can_react:
+            return None
+        header = self._target.header
+        settings = {"SKIP": header.frame, "FRAMES": 0, "STOP": ""}
+        return reaction_of(self._run(image, settings, answers={header.model: question}))
 
     def later_calls(self, image: InputImage) -> list[LaterCall]:
         return [
@@ -83,25 +128,34 @@ class ApplicationSide(ProgramSide):
         return "what it handed to the runtime"
 
     def _fetch(self, image: InputImage) -> Dump | Failure:
-        target = self._target or self._search(image)
-        if isinstance(target, Failure):
-            return target
-        self._target, header = target, target.header
-        entries = self._record(image, {"SKIP": header.frame, "FRAMES": 1, "STOP": header.model})
-        if isinstance(entries, Failure):
-            return entries
+        try:
+            target = self._target or self._search(image)
+            if isinstance(target, Failure):
+                return target
+            self._target, header = target, target.header
+            recording, entries = self._record(
+                image, {"SKIP": header.frame, "FRAMES": 1, "STOP": header.model}
+            )
+        except (ImageError, NoAnswerError) as error:
+            return Failure(str(error))
+        self._note(recording, image)
         if entry := next((each for each in entries if each.stream == target.stream), None):
             return load_dump(entry.file)
-        return Failure(f"it did not run {header.model_name}.")
+        return (
+            Failure(f"it did not run {header.model_name}.")
+            if entries
+            else self._why_nothing(image, recording)
+        )
 
     def _search(self, image: InputImage) -> CaptureEntry | Failure:
         # Another model may use up its frames before the wanted one has run.
-        settings = {"FRAMES": _FRAMES_SEARCHED, "STOP": int(not self._wanted.model)}
+        settings = {"SKIP": 0, "FRAMES": _FRAMES_SEARCHED, "STOP": int(not self._wanted.model)}
         entries: list[CaptureEntry] = []
         for witness in self._witnesses(image)[:2]:
-            recorded = self._record(witness, settings, self._has_gone_quiet())
-            if isinstance(recorded, Failure):
-                return recorded
+            recording, recorded = self._record(witness, settings, self._has_gone_quiet)
+            if not recorded:
+                self._note(recording, image)
+                return self._why_nothing(witness, recording)
             entries += recorded
         chosen = choose_frames(entries, self._wanted)
         self._later = later_frames(entries, chosen[0])
@@ -109,25 +163,81 @@ class ApplicationSide(ProgramSide):
             self.skip(gap.topic, gap.text)
         text = f"What one frame leaves for the next: {self._noun} was started anew for each image."
         self.skip(Topic.SEQUENCE, text)
+        self._describe(recording, chosen[0].header.model)
         return chosen[0]
 
+    def _describe(self, recording: Recording, model: str) -> None:
+        """From a run that went on past the inference."""
+        fed = [each for each in recording.of_kind("fed") if each["model"] == model]
+        self.learn(location=fed[-1]["location"] if fed else None, unread_model=self._board.unread.get(model))
+        sources = {each["source"] for each in recording.of_kind("read")}
+        if sources - {"file"}:
+            self.learn(reads_files=False, may_refuse_png=False)
+        if "pipeline" in sources:
+            self.skip(Topic.OTHER_CODE, _PIPELINE)
+        if self._start.is_mocked:
+            self.skip(Topic.HARDWARE, _MOCKED)
+            self.skip(Topic.RESULTS, "What the program makes of the results of the inference.")
+        for function, why in lacking(recording).items():
+            self.skip(Topic.OTHER_CODE, f"What depends on {function}: {why}.")
+        self._add(refused_calls(recording, has_gone_on=True))
+
+    def _note(self, recording: Recording, image: InputImage) -> None:
+        """From a run that got no further than the inference."""
+        for function, why in lacking(recording).items():
+            if not function.startswith("rknn_") or not self._captures():
+                raise SideError(f"{self.info.label} calls {function} before its inference, and {why}.")
+        size = image.size if isinstance(image, Probe) else SourceSize(*image.pixels().shape[1::-1])
+        self._named_sizes += [size] * (isinstance(image, Photo) and size not in self._named_sizes)
+        self._rga.note(recording, size)
+
+    def _add(self, findings: Iterable[Finding]) -> None:
+        own = (
+            f.model_copy(update={"side": self._role, "location": f.location or self.info.location})
+            for f in findings
+        )
+        self.learn(findings=(*self.info.findings, *own))
+
     def _record(
-        self, image: InputImage, settings: Mapping[str, object], must_stop: Callable[[], bool] = bool
-    ) -> list[CaptureEntry] | Failure:
+        self,
+        image: InputImage,
+        settings: Mapping[str, object],
+        watch: Callable[[], Callable[[], bool]] = lambda: bool,
+    ) -> tuple[Recording, list[CaptureEntry]]:
+        def inputs_under(mode: RgaMode) -> set[int]:
+            self._run(image, settings, watch(), mode=mode)
+            return {each.digest for each in read_entries(self._captures())}
+
+        recording = self._run(image, settings, watch())
+        if self._rga.settle(recording, inputs_under):
+            return self._record(image, settings, watch)
+        # A refused input often ends the application, and is just what is to be found.
+        return recording, read_entries(self._captures())
+
+    def _run(
+        self,
+        image: InputImage,
+        settings: Mapping[str, object],
+        must_stop: Callable[[], bool] = bool,
+        answers: Mapping[str, Question] | None = None,
+        mode: RgaMode | None = None,
+    ) -> Recording:
         for file in self._captures():
             file.unlink()
-        preload = f"{os.environ.get('LD_PRELOAD', '')} {self._library}".strip()
-        given = {**settings, "DIR": self._folder, "NAME": ""}
-        variables = [f"PREPROC_GUARD_CAPTURE_{name}={value}" for name, value in given.items()]
-        # The shell only starts it: `env` would take a path that holds "=" for one more variable.
-        start = ["env", f"LD_PRELOAD={preload}", *variables, "sh", "-c", 'exec "$@"', "sh"]
-        try:
-            with TemporaryDirectory(prefix="preproc-guard-") as temporary, as_side_errors():
-                ending = self._program.run(image, Path(temporary), start, must_stop)
-        except (ImageError, NoAnswerError) as error:
-            return Failure(str(error))
-        # A refused input often ends the application, and is just what is to be found.
-        return read_entries(self._captures()) or self._why_nothing(image, ending)
+        given = {
+            f"CAPTURE_{name}": value for name, value in {**settings, "DIR": self._folder, "NAME": ""}.items()
+        }
+        recording = self._runner.run(
+            image,
+            {**given, "CAPTURE_MODEL": 1, "RGA_MODE": int(self._rga.mode if mode is None else mode)},
+            lambda name, so_far: self._board.supply(name, so_far, self.info.model_shape, answers or {}),
+            must_stop,
+            next((each.seconds for each in (answers or {}).values()), None),
+        )
+        for event in (each for each in recording.events if each["kind"] in _LOCATED):
+            line = self._lines.of(event["caller"])
+            event["location"] = line and shown(line)
+        return recording
 
     def _captures(self) -> list[Path]:
         return [file for file in self._folder.glob(f"*{SUFFIX}") if not file.name.startswith(".")]
@@ -142,29 +252,21 @@ class ApplicationSide(ProgramSide):
 
         return has_gone_quiet
 
-    def _why_nothing(self, image: InputImage, ending: Ending) -> Failure:
-        if ending.code is None:
+    def _why_nothing(self, image: InputImage, recording: Recording) -> Failure:
+        output = last_words(recording.output)
+        if recording.timed_out_after is not None:
             raise SideError(
                 f"Stopped {self.info.label} on {image.name}, as it gave the runtime no input in "
-                f"{self._program.seconds:g} s ({TIMEOUT_VARIABLE} sets the limit).{ending.last_words}"
+                f"{self._runner.seconds:g} s ({TIMEOUT_VARIABLE} sets the limit).{output}"
             )
-        if ending.code == 0:
+        if not self._has_answered:
+            self._start.refuse_if_not_loaded(recording.output)
+            for finding in refused_calls(recording, has_gone_on=False):
+                raise BlockingFaultError(finding.model_copy(update={"side": self._role}))
+        if recording.status == 0 and not recording.of_kind("model"):
             return Failure(
-                "it exited with code 0, and no input was recorded. The library sees only a program that "
-                f"links the RKNN runtime dynamically, and that is built for its machine.{ending.last_words}"
+                "it exited with code 0, and no input was recorded. Only a program that links the RKNN runtime "
+                f"dynamically can be seen. Any other needs {{output}}, a file for the model's input.{output}"
             )
-        if not self._has_answered and _is_for_another_machine(self._path):
-            raise SideError(
-                f"{self._path} is not a program for this machine. Run `check` on the board, or record it "
-                "there with `preproc-guard preload`, and give the folder of captures."
-            )
-        return Failure(f"it {ending.in_words} before any input.{ending.last_words}{self._hint()}")
-
-
-def _is_for_another_machine(program: str) -> bool:
-    try:
-        with Path(shutil.which(program) or program).open("rb") as theirs, Path("/bin/sh").open("rb") as ours:
-            head, own = theirs.read(_ELF_MACHINE.stop), ours.read(_ELF_MACHINE.stop)
-    except OSError:
-        return False
-    return head.startswith(b"\x7fELF") and head[_ELF_MACHINE] != own[_ELF_MACHINE]
+        hint = format_hint(self.info) * (not self._has_answered)
+        return Failure(f"it {Ending(recording.status, b'').in_words} before any input.{output}{hint}")

@@ -56,7 +56,7 @@ class CaptureReader:
 
     def _describe(self, capture: Capture, reading: CaptureReading) -> None:
         side, header = self._side, capture.header
-        side.learn(form=f"{side.info.form}, recorded at {header.call}", feeds_npu=True)
+        side.learn(form=f"{side.info.form}, recorded at {header.call}", feeds_npu=True, language="c")
         self._read_model(capture)
         taken, picture = header.input.image_shape, reading.framing.shape
         assert taken

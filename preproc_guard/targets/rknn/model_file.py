@@ -11,7 +11,8 @@ import math
 import mmap
 import os
 import struct
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,8 @@ class RknnModel:
     custom_string: str | None = None
     is_encrypted: bool = False
     outputs: tuple[OutputTensor, ...] = ()
+    dynamic_outputs: Mapping[str, tuple[tuple[int, ...], ...]] = field(default_factory=dict, compare=False)
+    """By name: an output's shape for each of the inputs' `dynamic_shapes`."""
 
     @property
     def why_hidden(self) -> str:
@@ -152,6 +155,7 @@ def _parse(path: Path, data: mmap.mmap) -> RknnModel:
         toolkit_version=version if isinstance(version, str) else None,
         custom_string=custom_string,
         outputs=_outputs(found[1], trailer) if found else _listed_outputs(trailer),
+        dynamic_outputs=_dynamic_outputs(found[1]) if found else {},
     )
 
 
@@ -267,6 +271,14 @@ def _outputs(description: dict[str, Any], trailer: dict[str, Any]) -> tuple[Outp
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         return ()
     return tuple(outputs)
+
+
+def _dynamic_outputs(description: dict[str, Any]) -> dict[str, tuple[tuple[int, ...], ...]]:
+    try:
+        listed = description.get("dynamic_shapes", {}).items()
+        return {name: tuple(tuple(map(int, each)) for each in shapes) for name, shapes in listed}
+    except (TypeError, ValueError, AttributeError, OverflowError):
+        return {}
 
 
 def _listed_outputs(trailer: dict[str, Any]) -> tuple[OutputTensor, ...]:

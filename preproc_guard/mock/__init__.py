@@ -1,0 +1,1 @@
+"""The mocks of Rockchip's libraries in `native/`: building them, and telling them of a model and a chip."""
