@@ -21,7 +21,7 @@ from preproc_guard.identify.outputs.studying import study_outputs
 from preproc_guard.identify.outputs.unknown import Answer
 from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.inspection.model_outputs import OutputSources
-from preproc_guard.inspection.output_ranges import stored_outputs
+from preproc_guard.inspection.output_ranges import range_faults, stored_outputs
 from preproc_guard.probes.photos import Photo
 from preproc_guard.reports.model import OutputsSummary
 from preproc_guard.sides.base import Side
@@ -31,7 +31,8 @@ from preproc_guard.targets.conversion.onnx_model import OnnxModel
 _ONLINE = "Whether deployment used the network outside Python's sockets: this system cannot cut it off."
 _NO_INFERENCE = (
     "--outputs needs the code that makes the inference, in RKNN or onnxruntime, and uses its results. Give "
-    '--deploy "python infer.py", a C program on a PC, or file.py:name of a function that takes a frame and returns what it found.'
+    '--deploy "python infer.py", a C program on a PC, or file.py:name of a function that takes a frame and '
+    "returns what it found."
 )
 
 
@@ -77,6 +78,9 @@ def check_outputs(
             )
 
     outputs = study_outputs(Asker(side, known, pair.source_sizes, folder), model, real())
+    if outputs.reaction.is_quantized and any(each.severity == "error" for each in range_faults(model)):
+        found.leave_open(Topic.RESULTS, "The way back: the model's 8-bit outputs cannot hold a score.")
+        return None
     pair = replace(pair, observed=replace(known, outputs=outputs), differences=())
     pair = pair.searched(find_decoding_faults, find_mapping_faults)
     found.drop(Topic.RESULTS)

@@ -246,6 +246,10 @@ class OtherResampler(PictureDifference):
     """Between the sides' samples, in source pixels."""
 
 
+class ResizedByRga(OtherResampler):
+    """The observed resampler is the mock's, so only its kind is known."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Overshoot(Difference):
     photo: str

@@ -5,7 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from preproc_guard.compare.differences import Difference, OtherResampler, ResamplerAspect, worst_size
+from preproc_guard.compare.differences import (
+    Difference,
+    OtherResampler,
+    ResamplerAspect,
+    ResizedByRga,
+    worst_size,
+)
 from preproc_guard.compare.geometry import gap_between
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.stats import DiffStats
@@ -24,6 +30,17 @@ def find_interpolation_faults(pair: Pair) -> Iterator[Difference]:
             effect = _effect(pair, *both)
             if effect and effect.max > tolerances.VISIBLE:
                 effects[size] = effect
+    by_rga = {size: effects.pop(size) for size in list(effects) if size in pair.observed.info.rga_sizes}
+    if by_rga:
+        example = shared[_telling_size(pair, by_rga)]
+        yield ResizedByRga(
+            "interpolation.rga",
+            by_rga,
+            severity="warning",
+            example=example,
+            aspect=_aspect(*example),
+            shift=0,
+        )
     if effects:
         beyond_ties = {
             size: effect for size, effect in effects.items() if _aspect(*shared[size]) != "rounding"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from preproc_guard.compare.differences import (
     Difference,
+    ResizedByRga,
     StalePad,
     Unexplained,
     Unresized,
@@ -72,10 +73,11 @@ def lower_faults_elsewhere(pair: Pair, direct: Mapping[Probe, DiffStats]) -> Pai
         for each in pair.differences
     )
     result = replace(pair, differences=tuple(lowered))
+    by_rga = {size for each in pair.of(ResizedByRga) for size in each.by_size or ()}
     # With nothing left to account for it, a difference at a named size means that a fault does show there.
     differs = any(
         stats.is_more_than_noise
         for probe, stats in direct.items()
-        if probe.size in stated and gap_between(*shared[probe.size]) == "same"
+        if probe.size in stated - by_rga and gap_between(*shared[probe.size]) == "same"
     )
     return pair if differs and not result.errors and not pair.of(StalePad) else result

@@ -136,6 +136,44 @@ def _dequantized(misreading: Misreading, outputs: RecoveredOutputs) -> _Texts:
     )
 
 
+def _other_constants(misreading: Misreading, outputs: RecoveredOutputs) -> _Texts:
+    gain, offset = next(each for each in misreading.details if isinstance(each, tuple) and each != (1, 0))
+    return (
+        "Deployment dequantises outputs with other constants than their own.",
+        "each output's own zp and scale, from rknn_query",
+        f"zp {round(-offset / gain)} and scale {gain:.4g}",
+        _proof(outputs, "quantised by those constants"),
+        "value = (data[at] - output_attrs[i].zp) * output_attrs[i].scale;  // for each output i",
+    )
+
+
+def _output_type(misreading: Misreading, outputs: RecoveredOutputs) -> _Texts:
+    given, read = map(str, misreading.details)
+    return (
+        f"Deployment asks for its outputs as {given}, but reads their bytes as {read}.",
+        f"{given} values",
+        f"{read} values",
+        _proof(outputs, f"written as {read}"),
+        "outputs[i].want_float = 1;  // and read outputs[i].buf as float, with no zp or scale"
+        if "int8" not in given or read == "float32"
+        else f"{given}_t *data = ({given}_t *)outputs[i].buf;",
+    )
+
+
+def _native_layout(misreading: Misreading, outputs: RecoveredOutputs) -> _Texts:
+    layout = str(misreading.details[0]).upper()
+    assumed = " The mock takes a native output of four axes to be NC1HWC2: `attr.fmt` on a board confirms it."
+    return (
+        f"Deployment binds its outputs as {layout}, but reads them as planes.",
+        layout,
+        "NCHW",
+        _proof(outputs, "written as planes") + assumed * (layout == "NC1HWC2"),
+        "at = ((c / C2) * H * W + y * W + x) * C2 + c % C2;  // C2 is attr.dims[4]"
+        if layout == "NC1HWC2"
+        else "at = (y * W + x) * C + c;",
+    )
+
+
 def _layout(misreading: Misreading, outputs: RecoveredOutputs) -> _Texts:
     head = _detector(outputs)
     is_first = head.outputs[0].axes == "acp"
@@ -360,7 +398,10 @@ _TEXTS: dict[Habit, Callable[[Misreading, RecoveredOutputs], _Texts]] = {
     "sigmoid-missing": _sigmoid,
     "softmax-twice": _softmax,
     "dequantized": _dequantized,
+    "other-constants": _other_constants,
+    "output-type": _output_type,
     "layout": _layout,
+    "native-layout": _native_layout,
     "order": _order,
     "boxes-as-scores": _order,
     "head": _head,

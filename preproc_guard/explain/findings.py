@@ -7,6 +7,7 @@ from preproc_guard.compare import differences as kinds
 from preproc_guard.compare.differences import Difference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.explain import crops, decoding, layout, mapping, picture, values
+from preproc_guard.explain.c_fixes import c_fix
 from preproc_guard.explain.unexplained import unexplained
 from preproc_guard.explain.words import Wording
 from preproc_guard.findings.finding import Finding
@@ -44,6 +45,7 @@ WORDINGS: dict[type[Difference], Callable[[Any, Any], Wording]] = {
     kinds.UnmeasuredSize: picture.unmeasured_size,
     kinds.OtherPad: picture.padding,
     kinds.OtherResampler: picture.resampler,
+    kinds.ResizedByRga: picture.rga,
     kinds.Overshoot: picture.overshoot,
     kinds.Unexplained: unexplained,
     kinds.OtherBoxOrder: crops.box_order,
@@ -76,7 +78,8 @@ def _finding(found: Difference, pair: Pair) -> Finding:
             harm = f"moves {there.mean:.1f} levels on average" if there.is_error else "does no harm"
             evidence += f" At your source size, {source}, it {harm}."
     place = (words.location or pair.observed.info.location) if words.is_in_code else None
-    fix, location = words.setting or (words.fix, place)
+    in_c = c_fix(found, pair) if pair.observed.info.language == "c" else None
+    fix, location = words.setting or (in_c or words.fix, place)
     return Finding(
         code=found.code,
         severity="error" if found.is_error else "warning",

@@ -1,6 +1,7 @@
 """The lines of code that give a recovered geometry, for a source of width w and height h."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from preproc_guard.explain.words import outline_words, pad_words
 from preproc_guard.identify.recovered import Recovered
@@ -8,58 +9,92 @@ from preproc_guard.identify.rules import fitting_rules, model_size
 from preproc_guard.spec.fields import Size
 from preproc_guard.spec.resize import Resize, Rounding
 
-_ROUNDED: dict[Rounding, str] = {
-    "floor": "int({})",
-    "round": "round({})",
-    "half-up": "int({} + 0.5)",
-    "ceil": "math.ceil({})",
-}
+
+class Dialect(NamedTuple):
+    rounded: Mapping[Rounding, str]
+    stretch: str
+    pair: str
+    """Sets two whole numbers."""
+    scale: str
+    halved: str
+    comment: str
+    real: str = ""
+    """Follows a whole number, so that it is divided exactly."""
+    prefix: str = ""
+    """Of min and max."""
 
 
-def geometry_fix(side: Recovered) -> str:
+PYTHON = Dialect(
+    {"floor": "int({})", "round": "round({})", "half-up": "int({} + 0.5)", "ceil": "math.ceil({})"},
+    "image = cv2.resize(image, ({}, {}))  # (width, height); no crop and no pad",
+    "{0}, {2} = {1}, {3}",
+    "scale = {}",
+    "({}) // 2",
+    "#",
+)
+C = Dialect(
+    {"floor": "(int)({})", "round": "lrint({})", "half-up": "(int)({} + 0.5)", "ceil": "ceil({})"},
+    "cv::resize(image, input, cv::Size({}, {}));  // or RGA's imresize; no crop and no pad",
+    "int {0} = {1}, {2} = {3};",
+    "double scale = {};",
+    "({}) / 2",
+    "//",
+    ".0",
+    "f",
+)
+
+
+def geometry_fix(side: Recovered, dialect: Dialect = PYTHON) -> str:
     size, rules = model_size(side), fitting_rules(side)
-    lines = _lines(rules[0], size) if rules and size else None
+    lines = geometry_lines(rules[0], size, dialect) if rules and size else None
     fix = "\n".join(lines) if lines else f"Do as {side.noun} does: {outline_words(side.outline)}."
     padded = side.widest_pad if side.outline.fit == "letterbox" else None
-    return f"{fix}\n# Fill the canvas with {pad_words(padded)}." if padded else fix
+    return f"{fix}\n{dialect.comment} Fill the canvas with {pad_words(padded)}." if padded else fix
 
 
-def _lines(rule: Resize, size: Size) -> Sequence[str] | None:
+def geometry_lines(rule: Resize, size: Size, dialect: Dialect) -> Sequence[str] | None:
     width, height = size.width, size.height
     if rule.fit == "stretch":
-        return [f"image = cv2.resize(image, ({width}, {height}))  # (width, height); no crop and no pad"]
+        return [dialect.stretch.format(width, height)]
     if rule.order == "fit-first" or rule.offset_multiple > 1 or rule.size_multiple != Size(height=1, width=1):
         return None
-    rounded = _ROUNDED[rule.size_rounding].format
-    if not rule.rescale:
-        lines = ["new_w, new_h = w, h  # no resize"]
-    elif rule.scale_to and not rule.keep_aspect:
-        lines = [f"new_w, new_h = {rule.scale_to.width}, {rule.scale_to.height}"]
-    elif rule.fill_height:
-        lines = [f"new_w, new_h = min({rounded(f'{height} * w / h')}, {width}), {height}"]
-    elif rule.shorter_side and rule.upscale:
-        new_w, new_h = (rounded(f"{rule.shorter_side} * {side} / min(w, h)") for side in "wh")
-        lines = [f"new_w, new_h = {new_w}, {new_h}"]
-    else:
-        goal = rule.scale_to or size
-        across, down = rule.shorter_side or goal.width, rule.shorter_side or goal.height
-        scale = f"{'min' if rule.fit == 'letterbox' else 'max'}({across} / w, {down} / h)"
-        lines = [
-            f"scale = {scale if rule.upscale else f'min({scale}, 1)'}",
-            f"new_w, new_h = {rounded('w * scale')}, {rounded('h * scale')}",
-        ]
-    left = _offset(rule, "new_w", width, "left", "right")
-    top = _offset(rule, "new_h", height, "top", "bottom")
+    left = _offset(rule, "new_w", width, ("left", "right"), dialect)
+    top = _offset(rule, "new_h", height, ("top", "bottom"), dialect)
     then = "paste there, on a canvas of" if rule.fit == "letterbox" else "crop from there, to"
-    return [*lines, f"left, top = {left}, {top}  # resize to new_w x new_h, and {then} {width}x{height}"]
+    note = f"{dialect.comment} resize to new_w x new_h, and {then} {width}x{height}"
+    return [*_new_size(rule, size, dialect), f"{dialect.pair.format('left', left, 'top', top)}  {note}"]
 
 
-def _offset(rule: Resize, resized: str, size: int, leading: str, trailing: str) -> str:
+def _new_size(rule: Resize, size: Size, dialect: Dialect) -> list[str]:
+    rounded, real, least = dialect.rounded[rule.size_rounding].format, dialect.real, f"{dialect.prefix}min"
+
+    def sized(width: object, height: object) -> str:
+        return dialect.pair.format("new_w", width, "new_h", height)
+
+    if not rule.rescale:
+        return [f"{sized('w', 'h')}  {dialect.comment} no resize"]
+    if rule.scale_to and not rule.keep_aspect:
+        return [sized(rule.scale_to.width, rule.scale_to.height)]
+    if rule.fill_height:
+        return [sized(f"{least}({rounded(f'{size.height}{real} * w / h')}, {size.width})", size.height)]
+    if rule.shorter_side and rule.upscale:
+        return [sized(*(rounded(f"{rule.shorter_side}{real} * {side} / {least}(w, h)") for side in "wh"))]
+    goal = rule.scale_to or size
+    across, down = rule.shorter_side or goal.width, rule.shorter_side or goal.height
+    choice = least if rule.fit == "letterbox" else f"{dialect.prefix}max"
+    scale = f"{choice}({across}{real} / w, {down}{real} / h)"
+    return [
+        dialect.scale.format(scale if rule.upscale else f"{least}({scale}, 1)"),
+        sized(rounded("w * scale"), rounded("h * scale")),
+    ]
+
+
+def _offset(rule: Resize, resized: str, size: int, ends: tuple[str, str], dialect: Dialect) -> str:
     spare = f"{size} - {resized}" if rule.fit == "letterbox" else f"{resized} - {size}"
-    if leading in rule.anchor:
+    if ends[0] in rule.anchor:
         return "0"
-    if trailing in rule.anchor:
+    if ends[1] in rule.anchor:
         return spare
     if rule.offset_rounding == "floor":
-        return f"({spare}) // 2"
-    return _ROUNDED[rule.offset_rounding].format(f"({spare}) / 2")
+        return dialect.halved.format(spare)
+    return dialect.rounded[rule.offset_rounding].format(f"({spare}) / 2{dialect.real}")

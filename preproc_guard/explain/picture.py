@@ -22,6 +22,7 @@ from preproc_guard.spec.constants import numbers, shortest
 from preproc_guard.spec.geometry import Plan
 from preproc_guard.spec.model import Orientation
 from preproc_guard.targets.rknn.model_input import shape_words
+from preproc_guard.words import some
 
 _UNDO: dict[Orientation, str] = {
     "flip-horizontal": "cv2.flip(image, 1)",
@@ -228,6 +229,8 @@ def resampler(found: kinds.OtherResampler, pair: Pair) -> Wording:
         evidence += (
             f" There the samples lie up to {found.shift:.2f} source px from where {reference} takes them."
         )
+    if by_rga := pair.observed.info.rga_sizes:
+        evidence += f" That is its CPU code: it uses RGA for {some(sorted(by_rga), 3)}."
     fix = _resize_fix(ours)
     if theirs.is_unknown:
         nearest = theirs.resampler.name
@@ -241,6 +244,17 @@ def resampler(found: kinds.OtherResampler, pair: Pair) -> Wording:
         fix += f"\nIf it is hardware such as RGA, train with `interpolation: {nearest}`, "
         fix += "and pass --allow interpolation.unknown."
     return Wording(f"{who} {fault}.", resampler_words(ours), resampler_words(theirs), evidence, fix)
+
+
+def rga(found: kinds.ResizedByRga, pair: Pair) -> Wording:
+    (who, reference), ours, sizes = nouns(pair), found.example[0], some(list(found.by_size or ()), 3)
+    return Wording(
+        f"{who} resizes with RGA, which shrinks by averaging, but {reference} with {ours.resampler.name}.",
+        resampler_words(ours),
+        "RGA, whose weights are not published",
+        f"RGA resized {sizes}. The size is an estimate: the mock's filter is not RGA's.",
+        "Measure it on a board with the capture library, or train with `interpolation: pillow-bilinear`.",
+    )
 
 
 def _resize_fix(expected: RecoveredSize) -> str:

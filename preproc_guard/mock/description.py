@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,9 +20,10 @@ _WRITING = struct.Struct("<3IfiiiI")
 _TYPES = ("float32", "float16", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "bool")
 _NCHW, _NHWC, _NC1HWC2, _UNDEFINED = range(4)
 _AFFINE, _AS_ASKED = 2, -1
-_INT8_OFFSET, _INT16_STEPS = 128, 65535
+_INT16_STEPS = 65535
 # As the toolkit lays out an input: its rows hold a multiple of this many pixels, or of a group's channels.
 _LEAST_ROW_MULTIPLE = 8
+_Quantizer = tuple[float, int]
 
 
 def describe(
@@ -39,6 +40,15 @@ def describe(
         starts = np.cumsum([0, *(math.prod(each.shape) for each in tensors.outputs)])
         parts += [_output(at, each, soc, starts[at], delivery) for at, each in enumerate(tensors.outputs)]
     return b"".join([*parts, *(np.ascontiguousarray(each, "<f4").tobytes() for each in values)])
+
+
+def as_received(model: MockModel, values: Sequence[Array], in_steps: Collection[int]) -> list[Array]:
+    """What is left of the values, where the outputs at these indices are handed over quantised."""
+    received = list(values)
+    for index, tensor in enumerate(_holding(model.shapes[0], values, None).outputs):
+        if index in in_steps and tensor.quantizer:
+            received[index] = np.floor(values[index] / tensor.quantizer[0] + 0.5) * tensor.quantizer[0]
+    return received
 
 
 def _holding(tensors: Tensors, values: Sequence[Array], delivery: Delivery | None) -> Tensors:
@@ -60,20 +70,25 @@ def _type_of(tensor: OutputTensor) -> str:
     return tensor.type if tensor.type in _TYPES[1:] and tensor.type else "float16"
 
 
-def _quantizer(tensor: OutputTensor) -> tuple[float, int]:
+def _quantizer(tensor: OutputTensor) -> _Quantizer:
     if tensor.type == "int16" and tensor.span:
         return 2 * max(map(abs, tensor.span)) / _INT16_STEPS or 1.0, 0
     return tensor.quantizer or (1.0, 0)
 
 
 def _attr(
-    index: int, tensor: OutputTensor, dims: Sequence[int], fmt: int, stride: int = 0, zero_shift: int = 0
+    index: int,
+    tensor: OutputTensor,
+    dims: Sequence[int],
+    fmt: int,
+    stride: int = 0,
+    told: _Quantizer | None = None,
 ) -> bytes:
-    kind, (scale, zero_point) = _type_of(tensor), _quantizer(tensor)
+    kind, (scale, zero_point) = _type_of(tensor), told or _quantizer(tensor)
     count, width = math.prod(dims), np.dtype(kind).itemsize
     padded = count // dims[2] * stride if stride else count
     shape = len(dims), *dims, *[0] * (16 - len(dims))
-    fields = count, count * width, fmt, _TYPES.index(kind), _AFFINE, 0, zero_point + zero_shift, scale
+    fields = count, count * width, fmt, _TYPES.index(kind), _AFFINE, 0, zero_point, scale
     return _ATTR.pack(index, *shape, tensor.name.encode()[:255], *fields, stride, padded * width, 0, 0)
 
 
@@ -90,15 +105,18 @@ def _input(index: int, tensor: OutputTensor, soc: Chip) -> bytes:
 
 
 def _output(index: int, tensor: OutputTensor, soc: Chip, start: int, delivery: Delivery | None) -> bytes:
-    shape, (scale, zero_point) = tensor.shape, _quantizer(tensor)
-    shift = _INT8_OFFSET * (delivery == "uint8")
+    # The attr keeps its type, or a program that looks at it would take another branch.
+    shape, told = (
+        tensor.shape,
+        _quantizer(replace(tensor, type=delivery) if "int8" in (delivery or "") else tensor),
+    )
     views, planes = [(shape, _UNDEFINED)] * 3, (1, 1, math.prod(shape))
     if len(shape) == 4:
         (batch, channels, height, width), group = shape, _group(tensor, soc)
         grouped = (batch, math.ceil(channels / group), height, width, group)
         views = [(shape, _NCHW), (grouped, _NC1HWC2), ((batch, height, width, channels), _NHWC)]
         planes = (batch, channels, height * width)
-    constants = (1.0, 0) if delivery == "steps" else (scale, zero_point + shift)
+    constants = (1.0, 0) if delivery == "steps" else told
     kind = _TYPES.index(delivery) if delivery in _TYPES and delivery else _AS_ASKED
     writing = _WRITING.pack(*planes, *constants, kind, _NCHW if delivery == "planes" else _AS_ASKED, start)
-    return b"".join([*(_attr(index, tensor, *view, zero_shift=shift) for view in views), writing])
+    return b"".join([*(_attr(index, tensor, *view, told=told) for view in views), writing])

@@ -91,13 +91,13 @@ class Machine:
                 return cls(arch, root.absolute(), "uClibc" in elf.loader)
         if sysroot:
             raise SideError(
-                f"--sysroot {sysroot} does not hold {elf.loader}, the loader of {program}. Give a copy of the "
-                "board's root, or your toolchain's sysroot. Its links must be relative, or copied as files."
+                f"--sysroot {sysroot} does not hold {elf.loader}, the loader of {program}. Give a copy of "
+                "the board's root, or your toolchain's sysroot, with no link that leads out of it."
             )
         package = "" if "uClibc" in elf.loader else f"`apt install g++-{arch.triplet}`, or "
         raise SideError(
-            f"{program} needs the board's C library, with {elf.loader}. Get it with {package}--sysroot: a copy "
-            "of the board's root, or your toolchain's sysroot."
+            f"{program} needs the board's C library, with {elf.loader}. Get it with {package}--sysroot: a "
+            "copy of the board's root, or your toolchain's sysroot."
         )
 
     def compiler(self, is_cpp: bool = False) -> list[str]:

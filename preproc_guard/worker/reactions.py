@@ -71,6 +71,8 @@ class Reaction:
     blended_at: list[str | None]
     handed: frozenset[tuple[str, str]] = frozenset()
     """The types and layouts in which a C program asked for its outputs."""
+    received: Sequence[Any] = ()
+    """The outputs as it got them, if it asked for 8 bits."""
 
     @property
     def is_quantized(self) -> bool:

@@ -21,13 +21,15 @@ from preproc_guard.pixels.affine import to_source
 from preproc_guard.probes.places import PlacesProbe
 from preproc_guard.probes.probe import STANDARD_SIZES, SourceSize
 from preproc_guard.sides.base import Side
-from preproc_guard.worker.reactions import Question, Reaction, Sampled
+from preproc_guard.worker.reactions import Delivery, Question, Reaction, Sampled
 
 _log = logging.getLogger(__name__)
 # For outputs that the side may misread into a flood: seconds, and times its slowest reply so far.
 _LEAST_PATIENCE, _PATIENCE = 5.0, 3
 # Among more boxes than this, one has any planted centre by chance.
 _MOST_CENTRES = 100
+# What 8 bits take off a planted score: half a step of 1/255 in each of two factors.
+_SCORE_STEPS = 0.004
 # A wide source and a tall one, each padded by an odd number of pixels.
 _MAPPING_SIZES = STANDARD_SIZES[1:3]
 
@@ -42,7 +44,18 @@ class Reply:
 
     @cached_property
     def views(self) -> list[ResultView]:
-        return views_of(self.reaction, self.scenery.source, self.canvas)
+        views = views_of(self.reaction, self.scenery.source, self.canvas)
+        # In 8 bits a box no longer ends on whole pixels, so cutting it to them loses up to one.
+        lost = self.scenery.scale * self.reaction.is_quantized
+        return [
+            replace(each, slack=each.slack + lost * np.abs(each.from_source[:2, :2]).max()) for each in views
+        ]
+
+    def as_received(self, head: DetectorHead, planted: PlantedObject) -> PlantedObject:
+        """With the box that its 8-bit outputs hold."""
+        if not self.reaction.received or head.is_list or head.has("angle"):
+            return planted
+        return replace(planted, box=_boxes_in(self, head)[head.rows_of([planted])[0]])
 
     @property
     def text(self) -> str:
@@ -59,8 +72,10 @@ class Reply:
 
     def shows(self, value: float) -> bool:
         """Whether a number with decimals, or a percentage, is that value rounded or cut."""
+        steps = _SCORE_STEPS * self.reaction.is_quantized
         return any(
-            each.unit < 1 and abs(each.value - value) <= max(each.unit * 1.001, 2e-3) for each in self.numbers
+            each.unit < 1 and abs(each.value - value) <= max(each.unit * 1.001, 2e-3) + steps
+            for each in self.numbers
         )
 
 
@@ -71,13 +86,14 @@ class Reading:
     head: DetectorHead
     dequantized: tuple[tuple[float, float], ...] = ()
     """The gain and offset that it first applies to each."""
+    delivery: Delivery | None = None
 
-    def outputs(self, objects: Sequence[PlantedObject], idle_boxes: bool = True) -> list[Array]:
+    def outputs(self, objects: Sequence[PlantedObject], idle_boxes: bool = True) -> Question:
         arrays = self.head.encode(objects, idle_boxes)
         undone = [
             (each - offset) / gain for each, (gain, offset) in zip(arrays, self.dequantized, strict=False)
         ]
-        return undone or arrays
+        return Question(undone or arrays, "steps" if undone else self.delivery)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +103,10 @@ class Sighting:
     head: DetectorHead
     objects: Sequence[PlantedObject]
     replies: Sequence[Reply]
+
+    def __post_init__(self) -> None:
+        pairs = zip(self.objects, self.replies, strict=True)
+        object.__setattr__(self, "objects", [reply.as_received(self.head, each) for each, reply in pairs])
 
     def placements(
         self, planted: Array | None = None, subject: Subject = "boxes", is_free: bool = True
@@ -167,18 +187,23 @@ class Asker:
         return [self.sceneries[each] for each in sizes] or list(self.sceneries.values())[:2]
 
     def ask(
-        self, outputs: Sequence[Array], scenery: Scenery | None = None, is_guess: bool = False, **more: Any
+        self,
+        outputs: Sequence[Array] | Question,
+        scenery: Scenery | None = None,
+        is_guess: bool = False,
+        **more: Any,
     ) -> Reply:
         scenery, started = scenery or self.home, time.monotonic()
         probe = self._probes.setdefault(scenery.source, PlacesProbe.at(scenery.source, self._folder))
         seconds = max(_LEAST_PATIENCE, _PATIENCE * self._slowest) if is_guess else None
-        reaction = self._side.react(probe, Question(outputs, notes_cuts=True, seconds=seconds, **more))
+        question = outputs if isinstance(outputs, Question) else Question(outputs)
+        reaction = self._side.react(probe, replace(question, notes_cuts=True, seconds=seconds, **more))
         assert reaction
         if not is_guess and not reaction.was_held_back:
             self._slowest = max(self._slowest, time.monotonic() - started)
         _log.debug(
             "Given %s at %s, the side drew %d shapes from %s, wrote %r and %s",
-            [each.shape for each in outputs],
+            [each.shape for each in question.outputs],
             scenery.source,
             len(reaction.shapes),
             [each.points for each in reaction.shapes[:6]],
@@ -218,6 +243,11 @@ class Asker:
         return Sighting(
             reading.head, planted, [self.ask(reading.outputs([each]), scenery) for each in planted]
         )
+
+
+@lru_cache(maxsize=4)
+def _boxes_in(reply: Reply, head: DetectorHead) -> Array:
+    return head.decode(reply.reaction.received)[0]
 
 
 @lru_cache(maxsize=256)

@@ -19,6 +19,8 @@ from preproc_guard.worker.reactions import Sampled
 _FEWEST_SAMPLES = 40
 # Sizes that are rounded to whole pixels keep their aspect this well.
 _SAME_ASPECT = 0.02
+# Levels of blue. JPEG rings by less beside a line, and pure blue lies twice as far.
+_PAINTED = 27
 
 
 def source_on(
@@ -66,6 +68,12 @@ def corner_in_source(cut: Sampled, source: SourceSize) -> tuple[int, int] | None
     shift = np.rint((pairs[1] - pairs[0]).mean(axis=0))
     is_slice = _misfit(scaling(1, shift), *pairs, source) < tolerances.SAME_CANVAS
     return (int(shift[0]), int(shift[1])) if is_slice else None
+
+
+def marks_on(picture: Sampled) -> Array:
+    """Where the probe has been painted over."""
+    off = (np.abs(picture.samples[..., at].astype(np.int16) - BLUE) > _PAINTED for at in (0, 2))
+    return np.asarray(min(off, key=np.count_nonzero))
 
 
 def _whole(source: SourceSize, sides: Array, turn: Orientation) -> Array:

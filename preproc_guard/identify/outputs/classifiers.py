@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from preproc_guard.heads.plain import ClassifierHead, TextHead
 from preproc_guard.heads.recognising import ModelOutputs
-from preproc_guard.identify.outputs import labels
+from preproc_guard.identify.outputs import labels, variants
 from preproc_guard.identify.outputs.asking import Asker, Reply
 from preproc_guard.identify.outputs.recovered import LabelUse, Misreading, OpenQuestion, RecoveredOutputs
 from preproc_guard.identify.outputs.views import Medium
+from preproc_guard.worker.reactions import Question
 
 _TOP = 0.97
 
@@ -24,6 +25,9 @@ def study_classifier(asker: Asker, model: ModelOutputs, heads: Sequence[Classifi
     result = RecoveredOutputs(model, one.reaction, head, _medium(one) if use else None, labels=use)
     if one.shows(_TOP):
         return replace(result, medium=_medium(one), gaps=_gaps(use, len(heads) > 1))
+    for delivery, misreading in variants.other_deliveries(one.reaction):
+        if (reply := asker.ask(Question(head.encode({classes[0]: _TOP}), delivery))).shows(_TOP):
+            return replace(result, medium=_medium(reply), misreadings=(misreading,), labels=None)
     flipped = replace(head, has_logits=not head.has_logits)
     if (flipped in heads or not head.has_logits) and (
         reply := asker.ask(flipped.encode({classes[0]: _TOP}))

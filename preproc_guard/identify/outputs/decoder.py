@@ -12,7 +12,7 @@ from preproc_guard.heads.recognising import ModelOutputs
 from preproc_guard.identify.outputs import scenes, variants
 from preproc_guard.identify.outputs.asking import Asker, Reading, Reply, Sighting
 from preproc_guard.identify.outputs.attempts import Attempt, judge
-from preproc_guard.identify.outputs.recovered import Misreading
+from preproc_guard.identify.outputs.recovered import Habit, Misreading
 from preproc_guard.pixels.affine import mapped
 from preproc_guard.pixels.regions import from_edges
 
@@ -114,6 +114,8 @@ class DecoderSearch:
         reaction = first.reply.reaction
         if not any(each.found and each.found.count > 1 for each in own) and not reaction.crash:
             yield from self._past_its_filters(first.reading)
+        for each in own[:2]:
+            yield from self._delivered_otherwise(each)
         if heads[0].grid.anchors and heads[0].knows_anchors and not reaction.crash:
             yield from self._with_other_anchors(heads[0])
         hints = variants.class_hints(reaction.crash, reaction.name_lists)
@@ -138,6 +140,10 @@ class DecoderSearch:
             yield self.attempt(Reading(head), Misreading("head", head))
         if reaction.crash:
             yield from map(self._undoing, scores)
+
+    def _delivered_otherwise(self, attempt: Attempt) -> Iterator[Attempt]:
+        for delivery, misreading in variants.other_deliveries(attempt.reply.reaction):
+            yield self.attempt(replace(attempt.reading, delivery=delivery), *attempt.misreadings, misreading)
 
     def _undoing(self, misreading: Misreading, *earlier: Misreading) -> Attempt:
         assert isinstance(misreading.read_as, DetectorHead)
@@ -176,28 +182,30 @@ class DecoderSearch:
             self.label, self.top = 0, scenes.TOP_SCORE
 
     def _undequantized(self, attempt: Attempt) -> Iterator[Attempt]:
-        head, tensors = attempt.reading.head, self._model.tensors
-        outputs = attempt.reading.outputs(attempt.sighting.objects)
-        traced = self._asker.ask(outputs, is_guess=True, traces_arithmetic=True).reaction.arithmetic
+        head, tensors, reaction = attempt.reading.head, self._model.tensors, attempt.reply.reaction
+        count, question = len(head.outputs), attempt.reading.outputs(attempt.sighting.objects)
+        traced = self._asker.ask(question, is_guess=True, traces_arithmetic=True).reaction.arithmetic
         firsts = {
             at: next((each for each in steps if abs(each[0]) not in _OTHER_GAINS), None)
             for at, steps in traced.items()
         }
-        choices = [[firsts.get(at) or (1.0, 0.0) for at in range(len(outputs))]]
-        if not attempt.is_complete or self._floods(attempt):
-            own = [each.quantizer for each in tensors] if len(tensors) == len(outputs) else [None]
-            for quantizers in (own, *([each] * len(outputs) for each in _USUAL_QUANTIZERS)):
-                steps = [(each[0], -each[0] * each[1]) for each in quantizers if each]
+        choices = [[firsts.get(at) or (1.0, 0.0) for at in range(count)]]
+        own = [each.quantizer for each in tensors] if len(tensors) == count else [None]
+        if not attempt.is_complete or self._floods(attempt) or reaction.is_quantized:
+            alike = (*own[:1] * reaction.is_quantized, *_USUAL_QUANTIZERS)
+            for steps in map(_as_steps, (own, *([each] * count for each in alike))):
                 on_scores = zip(steps, head.outputs, strict=False)
                 choices += [
                     steps,
                     [(1.0, 0.0) if "box" in each.columns else step for step, each in on_scores],
                 ]
+        habit: Habit = "other-constants" if reaction.is_quantized else "dequantized"
         for choice in dict.fromkeys(map(tuple, choices)):
-            if len(choice) == len(outputs) and set(choice) != {(1, 0)}:
-                yield self.attempt(
-                    Reading(head, choice), *attempt.misreadings, Misreading("dequantized", head, choice)
-                )
+            if len(choice) == count and set(choice) != {(1, 0)}:
+                # The model's own constants may be written into the program.
+                is_right = reaction.is_quantized and list(choice) == _as_steps(own)
+                found = () if is_right else (Misreading(habit, head, choice),)
+                yield self.attempt(Reading(head, choice), *attempt.misreadings, *found)
 
     def _with_right_scores(self, attempt: Attempt) -> Attempt:
         if attempt.is_replayed or attempt.reading.dequantized or self._is_settled(attempt):
@@ -209,6 +217,9 @@ class DecoderSearch:
         return attempt
 
     def _other_scores(self, attempt: Attempt) -> Iterator[Attempt]:
+        if attempt.reading.delivery:
+            return
+        yield from self._delivered_otherwise(attempt)
         if not any(each.habit.startswith("sigmoid") for each in attempt.misreadings):
             for misreading in variants.with_sigmoid_elsewhere(attempt.reading.head):
                 # Probabilities would flood a right decoder, which may take long.
@@ -236,3 +247,8 @@ def _is_alike(one: Reply, other: Reply) -> bool:
     shapes = [{str(each.points) for each in reply.reaction.shapes} for reply in (one, other)]
     values = [{each.value for each in reply.numbers if each.value > _LARGEST_SCORE} for reply in (one, other)]
     return len(shapes[0] ^ shapes[1]) + len(values[0] ^ values[1]) / 2 < FLOOD
+
+
+def _as_steps(quantizers: Sequence[tuple[float, int] | None]) -> list[tuple[float, float]]:
+    """As gains and offsets."""
+    return [(each[0], -each[0] * each[1]) for each in quantizers if each]

@@ -72,8 +72,8 @@ class _Study:
         use = None
         if self._heads:
             use, other = self._classes(best)
-            if not head.is_list:
-                self._overlaps(best.reading, other, is_alone)
+            if not head.is_list:  # In a picture, boxes that overlap cannot be told apart.
+                self._overlaps(best.reading, other, is_alone or view.medium == "shown")
         followed = follow_objects(self._asker, best.reading, view, search.label, search.top, is_alone)
         self._misreadings += {each.habit: each for each in reversed(followed.misreadings)}.values()
         self._gaps |= followed.gaps

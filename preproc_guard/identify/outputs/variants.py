@@ -18,8 +18,10 @@ from preproc_guard.pixels.affine import mapped
 from preproc_guard.pixels.regions import from_edges, to_edges
 from preproc_guard.spec.outputs import MOST_CLASSES, OutputsSection
 from preproc_guard.spec.roi import BoxOrder
+from preproc_guard.worker.reactions import Delivery, Reaction
 
 _ORDERS: tuple[BoxOrder, ...] = ("cxcywh", "xyxy", "xywh", "yxyx")
+_C_TYPES: tuple[Delivery, ...] = ("uint8", "int8", "float32")
 
 
 def with_sigmoid_elsewhere(head: DetectorHead) -> Iterator[Misreading]:
@@ -31,6 +33,19 @@ def with_sigmoid_elsewhere(head: DetectorHead) -> Iterator[Misreading]:
         if is_twice or part <= head.logits:
             other = replace(head, logits=head.logits ^ part)
             yield Misreading("sigmoid-twice" if is_twice else "sigmoid-missing", other, tuple(sorted(part)))
+
+
+def other_deliveries(reaction: Reaction) -> Iterator[tuple[Delivery, Misreading]]:
+    """A C program may read its outputs' bytes as another type or layout than it asked for."""
+    types, layouts = (sorted({each[at] for each in reaction.handed}) for at in (0, 1))
+    if own := [each for each in layouts if each in ("nc1hwc2", "nhwc")]:
+        yield "planes", Misreading("native-layout", details=(own[0],))
+    for read in _C_TYPES if types else ():
+        if types != [read]:
+            yield (
+                read,
+                Misreading("output-type", details=(next(each for each in types if each != read), read)),
+            )
 
 
 def rearranged(head: DetectorHead) -> Iterator[Misreading]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from preproc_guard.arrays import Array
-from preproc_guard.identify.outputs.canvas import to_source
+from preproc_guard.identify.outputs.canvas import marks_on, to_source
 from preproc_guard.pixels.affine import bounds_of, mapped
 from preproc_guard.pixels.regions import to_edges
 from preproc_guard.probes.probe import SourceSize
@@ -88,7 +88,7 @@ def views_of(reaction: Reaction, source: SourceSize, place: Placer) -> list[Resu
                 location=reaction.cuts[0].location,
             )
         )
-    return views
+    return views + list(_outlined(reaction, place) if reaction.handed and not reaction.shapes else ())
 
 
 def mask_views(reaction: Reaction, without: Reaction, place: Placer) -> Iterator[ResultView]:
@@ -121,6 +121,21 @@ def _drawn(reaction: Reaction, place: Placer) -> Iterator[ResultView]:
                 *found,
                 location,
             )
+
+
+def _outlined(reaction: Reaction, place: Placer) -> Iterator[ResultView]:
+    """For a C program that draws by itself. A box is a hole in the marks, whatever text touches it."""
+    for picture in reaction.pictures[-1:]:
+        if picture.samples.ndim == 3 and (found := place(picture)):
+            inside = cv2.connectedComponentsWithStats((~marks_on(picture)).astype(np.uint8), connectivity=4)[
+                2
+            ][1:]
+            holes = inside[
+                (inside[:, 2:4].min(axis=1) > _STROKE) & (2 * inside[:, 4] > inside[:, 2:4].prod(axis=1))
+            ]
+            boxes = to_edges(holes[:, :4].astype(float), "xywh") + np.array([-1, -1, 1, 1]) * _STROKE / 4
+            size, slack = picture.shape[1::-1], found[1] + _STROKE / 2
+            yield ResultView("shown", boxes, np.empty((0, 2)), size, found[0], slack, picture.location)
 
 
 def _joined_lines(shapes: Sequence[DrawnShape]) -> Iterator[Array]:

@@ -48,6 +48,8 @@ class Replays:
             return "RKNN would refuse this array"
         if isinstance(found, kinds.Unexplained):
             return "no recovered field reproduces it, so only the deployed rows hold it"
+        if isinstance(found, kinds.ResizedByRga):
+            return "RGA's weights are not published, and the deployed rows hold the mock's"
         if isinstance(found, kinds.OtherResampler) and found.aspect == "unknown":
             return "the resampler is unknown, so only the deployed rows hold it"
         if isinstance(found, kinds.KeepsValues) and not isinstance(found, kinds.ExifDifference):

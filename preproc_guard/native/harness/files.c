@@ -81,10 +81,14 @@ const char *preproc_guard_model_path(size_t bytes) {
     return path;
 }
 
+static int is_the_checks_own(const char *path) {
+    return starts_with(path, job_folder()) || starts_with(path, getenv("PREPROC_GUARD_LAUNCH")) ||
+           starts_with(path, getenv("PREPROC_GUARD_CAPTURE_DIR"));
+}
+
 /* The file to open in place of `path`. */
 static const char *place_of(char room[PATH_MAX], const char *path, int flags) {
-    if (!path || !job_folder() || starts_with(path, job_folder()) || starts_with(path, getenv("PREPROC_GUARD_LAUNCH")))
-        return path;
+    if (!path || !job_folder() || is_the_checks_own(path)) return path;
     int error = errno, writes = (flags & O_ACCMODE) != O_RDONLY;
     const char *place = room;
     Quoted quoted;

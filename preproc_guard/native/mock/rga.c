@@ -227,6 +227,7 @@ EXPORT_AS("c_RkRgaDeInit", gives_zero);
 EXPORT_AS("c_RkRgaFlush", gives_zero);
 EXPORT_AS("c_RkRgaGetContext", gives_zero);
 EXPORT_AS("imsetOpacity", gives_zero);
+EXPORT_AS("rga_check_perpare", gives_zero); /* So spelt. Older headers call it before imcheck_t. */
 EXPORT_AS("_Z13imcheckHeaderj", gives_one);
 EXPORT_AS("_Z10imbeginJob" UINT64, gives_one);
 EXPORT_AS("_Z11imcancelJobj", gives_one);

@@ -109,7 +109,10 @@ class ApplicationSide(BufferSide):
             return None
         header = self._target.header
         settings = {"SKIP": header.frame, "FRAMES": 0, "STOP": ""}
-        return reaction_of(self._run(image, settings, answers={header.model: question}))
+        recording = self._run(image, settings, answers={header.model: question})
+        return replace(
+            reaction_of(recording), received=self._board.received(header.model, question, recording)
+        )
 
     def later_calls(self, image: InputImage) -> list[LaterCall]:
         return [
@@ -265,8 +268,9 @@ class ApplicationSide(BufferSide):
                 raise BlockingFaultError(finding.model_copy(update={"side": self._role}))
         if recording.status == 0 and not recording.of_kind("model"):
             return Failure(
-                "it exited with code 0, and no input was recorded. Only a program that links the RKNN runtime "
-                f"dynamically can be seen. Any other needs {{output}}, a file for the model's input.{output}"
+                "it exited with code 0, and no input was recorded. Only a program that links the RKNN "
+                "runtime dynamically can be seen. Any other needs {output}, a file for the model's "
+                f"input.{output}"
             )
         hint = format_hint(self.info) * (not self._has_answered)
         return Failure(f"it {Ending(recording.status, b'').in_words} before any input.{output}{hint}")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from preproc_guard.arrays import Shape
+from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import ModelError, SideError
 from preproc_guard.heads.tensors import OutputTensor
-from preproc_guard.mock.description import describe
+from preproc_guard.mock.description import as_received, describe
 from preproc_guard.mock.models import MISSING, MockModel, usual_outputs
 from preproc_guard.mock.rga import limits_of
 from preproc_guard.probes.probe import SourceSize
@@ -54,6 +54,12 @@ class MockBoard:
             self._models[event["id"]] = self._model(event, shape)
         question = answers.get(event["id"]) or Question(())
         return describe(*self._models[event["id"]], question.outputs, question.delivery)
+
+    def received(self, model: str, question: Question, recording: Recording) -> list[Array]:
+        in_steps = {each["index"] for each in recording.of_kind("output") if "int8" in each["type"]}
+        if not in_steps or question.delivery not in (None, "planes", "uint8"):
+            return []
+        return as_received(self._models[model][0], question.outputs, in_steps)
 
     def _model(self, event: Mapping[str, Any], shape: Shape | None) -> tuple[MockModel, str]:
         stated, own = self._stated, self._read(event)

@@ -37,7 +37,7 @@ class RgaUse:
         self._has_own_copy = self._fills_in_colour = False
 
     def settle(self, recording: Recording, inputs_under: Callable[[RgaMode], object]) -> bool:
-        """Whether to run again. Unless the program copes, the limits are lifted, so that the rest can be checked.
+        """Whether to run again. Unless the program copes, the limits are lifted, to check the rest.
 
         It copes with a refusal if its input does not depend on what the refused job left behind.
         """
@@ -84,12 +84,14 @@ class RgaUse:
                 event = self._refused[sizes[0]]
                 yield make_finding(
                     code,
-                    f"RGA refuses {event['function']}{' for some sources' * (not is_always)}, and the program "
-                    "has no other way to its input.",
+                    f"RGA refuses {event['function']}{' for some sources' * (not is_always)}, and the "
+                    "program has no other way to its input.",
                     f"a job within the limits of the {platform}",
                     f"for a {sizes[0]} source, {event['why']}",
-                    f"By Rockchip's RGA guide, not by a board, it refuses {some(sizes, 3)}. The rest was checked "
-                    "as if it did not." + " --source-size says whether yours is such a one." * (not is_sure),
+                    f"By Rockchip's RGA guide, not by a board, it refuses {some(sizes, 3)}. The rest was "
+                    "checked as if it did not."
+                    + " --source-size says whether yours is such a one."
+                    * (not is_sure),
                     fix,
                     severity="error" if is_sure else "warning",
                     location=event.get("location"),
@@ -100,7 +102,7 @@ class RgaUse:
             text = "RGA's exact resampling: its weights are not published, and the mock has its own."
             yield NotChecked(Topic.RESAMPLER, text)
         if self._fills_in_colour:
-            text = "The order of bytes in RGA's fill colour: red was taken as the lowest, as in Rockchip's samples."
+            text = "The order of bytes in RGA's fill colour: red was taken as the lowest, as samples have it."
             yield NotChecked(Topic.COLOR, text)
 
 
