@@ -82,7 +82,9 @@ def _fault(placements: Sequence[Landing], stated: Sequence[SourceSize]) -> Other
 
 def _is_slight(placement: Landing) -> bool:
     """As where the way back takes a size for exact that was rounded to a multiple of 4."""
-    return error_of(placement) <= tolerances.SIZE_ROUNDING * placement.scenery.scale + tolerances.DRAWN_PIXEL
+    slack = placement.view.slack / np.abs(placement.view.from_source[:2, :2]).max()
+    limit = tolerances.SIZE_ROUNDING * placement.scenery.scale + tolerances.DRAWN_PIXEL + slack
+    return bool(error_of(placement) <= limit)
 
 
 def _drift(placement: Landing) -> float:

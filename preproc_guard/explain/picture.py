@@ -231,6 +231,7 @@ def resampler(found: kinds.OtherResampler, pair: Pair) -> Wording:
         )
     if by_rga := pair.observed.info.rga_sizes:
         evidence += f" That is its CPU code: it uses RGA for {some(sorted(by_rga), 3)}."
+        evidence += " --source-size says which is yours." * (not pair.source_sizes)
     fix = _resize_fix(ours)
     if theirs.is_unknown:
         nearest = theirs.resampler.name
@@ -248,8 +249,9 @@ def resampler(found: kinds.OtherResampler, pair: Pair) -> Wording:
 
 def rga(found: kinds.ResizedByRga, pair: Pair) -> Wording:
     (who, reference), ours, sizes = nouns(pair), found.example[0], some(list(found.by_size or ()), 3)
+    how = "may weigh pixels otherwise than" if ours.resampler.antialias else "shrinks by averaging, unlike"
     return Wording(
-        f"{who} resizes with RGA, which shrinks by averaging, but {reference} with {ours.resampler.name}.",
+        f"{who} resizes with RGA, which {how} {reference}'s {ours.resampler.name}.",
         resampler_words(ours),
         "RGA, whose weights are not published",
         f"RGA resized {sizes}. The size is an estimate: the mock's filter is not RGA's.",

@@ -46,6 +46,7 @@ def identify(side: Recovered, rotated_last: bool = False, reference: Recovered |
             key: replace(size, sampling=size.result.trial(rotated_last).filtered() or size.sampling)
             for key, size in sizes.items()
         }
+    sizes = {key: _with_its_edge(size) for key, size in sizes.items()}
     sizes = _with_one_order(_with_one_resampler(sizes))
     dead = _dead_pixels(sizes)
     unusable = [mask for mask in (dead, side.stale) if mask is not None]
@@ -73,6 +74,19 @@ def _filters(side: Recovered, sizes: Mapping[SourceSize, RecoveredSize]) -> bool
         return side.asked_not_to_resize is not None
     # Dumps cannot be asked. A filter before the resize looks like another kernel, but one after it does not.
     return all(size.result.trial(size.rotated_last).filtered(after_only=True) for size in unknown)
+
+
+def _with_its_edge(size: RecoveredSize) -> RecoveredSize:
+    """Rockchip's resampler differs only past the last pixel, and noise may end in two equal ones."""
+    names, enlarges = size.sampling.resamplers, max(size.plan.x.scale, size.plan.y.scale) > 1
+    if "rockchip-bilinear" not in names[1:] or not enlarges:
+        return size
+    other = replace(size, sampling=size.sampling.narrowed(["rockchip-bilinear"]))
+    usual, own = (
+        np.abs(each.levels(each.scene) - each.scene_replay)[size.picture_mask()].max()
+        for each in (size, other)
+    )
+    return other if own + tolerances.VISIBLE < usual else size
 
 
 def _with_one_order(sizes: Mapping[SourceSize, RecoveredSize]) -> dict[SourceSize, RecoveredSize]:

@@ -135,12 +135,13 @@ def place(
     wrong_limits = (mapped_points(view.from_source, each) for each in (scenery.model, scenery.source[::-1]))
     others = [tried(right, "clamped", each.tolist()) for each in wrong_limits if planted.shape[1] == 4]
     others += [tried(matrix, "scale") for matrix in _usual_mistakes(scenery, view)]
+    others = [each for each in others if each.count > best.count]
     if not any(each.is_complete for each in others):
         fits = (tried(matrix, "scale") for matrix in _fits(planted, pools))
         fewest = _FEWEST_TO_FIT + (planted.shape[1] == 2)
-        others += [each for each in fits if each.count >= fewest]
-    other = max(others, key=lambda each: (each.is_complete, each.count))
-    if other.count <= best.count:
+        others += [each for each in fits if each.count >= max(fewest, best.count + 1)]
+    other = max(others, key=lambda each: (each.is_complete, each.count), default=None)
+    if other is None:
         return best
     return other if other.kind == "clamped" else replace(other, kind=_kind_of(other))
 
