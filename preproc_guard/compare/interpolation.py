@@ -48,10 +48,11 @@ def find_interpolation_faults(pair: Pair) -> Iterator[Difference]:
         chosen = _telling_size(pair, beyond_ties or effects)
         example = shared[chosen]
         aspect, shift = _aspect(*example), _shift_between(*example)
+        runs_on_a_board = set(pair.source_sizes or effects) - pair.observed.info.fallback_sizes
         yield OtherResampler(
             f"interpolation.{aspect}",
             effects,
-            severity=None if beyond_ties else "warning",
+            severity=None if beyond_ties and runs_on_a_board else "warning",
             box_shift=shift if aspect == "grid" else None,
             example=example,
             sized_at=chosen if any(size.is_unknown for size in example) else None,

@@ -111,6 +111,8 @@ class SideInfo:
     """The model that it runs in onnxruntime."""
     language: Literal["python", "c"] = "python"
     """For its fixes."""
+    fallback_sizes: frozenset[SourceSize] = frozenset()
+    """Where it looked for RGA in vain, so that a board may resize otherwise."""
     rga_sizes: frozenset[SourceSize] = frozenset()
     """The sources that the mock RGA resized, by a filter that is not the hardware's."""
     is_spec: bool = False

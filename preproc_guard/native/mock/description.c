@@ -45,7 +45,7 @@ static void *ask_the_script(const void *bytes, size_t length, const char *path) 
     posix_spawn_file_actions_adddup2(&actions, answer, STDOUT_FILENO);
     char *argv[] = {"sh", script, NULL};
     pid_t child;
-    if (model >= 0 && (!bytes || write(model, bytes, length) == (ssize_t)length) &&
+    if (model >= 0 && (!bytes || pwrite(model, bytes, length, 0) == (ssize_t)length) &&
         posix_spawn(&child, "/bin/sh", &actions, NULL, argv, environ) == 0)
         while (waitpid(child, NULL, 0) < 0 && errno == EINTR) {}
     posix_spawn_file_actions_destroy(&actions);

@@ -63,6 +63,7 @@ IMPORTS(importbuffer_virtualaddr, "_Z24importbuffer_virtualaddrPv", void *, 0, a
 IMPORTS(importbuffer_physicaladdr, "_Z25importbuffer_physicaladdr" UINT64, uint64_t, 0, (void *)(uintptr_t)at);
 
 void imsetColorSpace(rga_buffer_t *buffer, IM_COLOR_SPACE_MODE mode) { buffer->color_space_mode = (int)mode; }
+EXPORT_AS("_Z15imsetColorSpaceP12rga_buffer_t19IM_COLOR_SPACE_MODE", imsetColorSpace);
 
 /* ---- Jobs ---- */
 
@@ -162,6 +163,10 @@ static IM_STATUS rectangle(rga_buffer_t to, im_rect rect, uint32_t color, int th
 }
 EXPORT_AS("_Z16imrectangleArray12rga_buffer_tP7im_rectijiiPi", rectangles);
 EXPORT_AS("_Z11imrectangle12rga_buffer_t7im_rectjiiPi", rectangle);
+static IM_STATUS rectangle_task(im_job_handle_t job, rga_buffer_t to, im_rect rect, uint32_t color, int thick) {
+    return (void)job, rectangle(to, rect, color, thick, 1, NULL);
+}
+EXPORT_AS("_Z15imrectangleTaskj12rga_buffer_t7im_rectji", rectangle_task);
 
 static IM_STATUS border(rga_buffer_t from, rga_buffer_t to, int top, int bottom, int left, int right, int type, int color,
                         int sync, int awaited, int *fence) {
@@ -211,6 +216,18 @@ int c_RkRgaColorFill(const Info *to) {
     return fill_each(JOB(__func__, .to = buffer_of(to), .color = (uint32_t)to->color), &to->rect, 1) > 0 ? 0 : -1;
 }
 
+#define CLASS "_ZN11RockchipRga"
+static void *itself(void *object) { return object; }
+static int blit_method(void *object, Info *from, Info *to, Info *pattern) { return (void)object, c_RkRgaBlit(from, to, pattern); }
+static int fill_method(void *object, Info *to) { return (void)object, c_RkRgaColorFill(to); }
+EXPORT_AS(CLASS "C1Ev", itself);
+EXPORT_AS(CLASS "D1Ev", itself);
+EXPORT_AS(CLASS "9RkRgaBlitEP8rga_infoS1_S1_", blit_method);
+EXPORT_AS(CLASS "15RkRgaCollorFillEP8rga_info", fill_method);
+/* RockchipRga::get() keeps its object, and a mutex, in these. */
+void *the_instance __asm__("_ZN9SingletonI11RockchipRgaE9sInstanceE");
+uint64_t the_lock[8] __asm__("_ZN9SingletonI11RockchipRgaE5sLockE");
+
 /* ---- The rest ---- */
 
 const char *imStrError_t(IM_STATUS status) { return status > 0 ? "No error" : last_refusal(); }
@@ -227,6 +244,10 @@ EXPORT_AS("c_RkRgaDeInit", gives_zero);
 EXPORT_AS("c_RkRgaFlush", gives_zero);
 EXPORT_AS("c_RkRgaGetContext", gives_zero);
 EXPORT_AS("imsetOpacity", gives_zero);
+EXPORT_AS("_Z12imsetOpacityP12rga_buffer_th", gives_zero);
+EXPORT_AS(CLASS "9RkRgaInitEv", gives_zero);
+EXPORT_AS(CLASS "11RkRgaDeInitEv", gives_zero);
+EXPORT_AS(CLASS "10RkRgaFlushEv", gives_zero);
 EXPORT_AS("rga_check_perpare", gives_zero); /* So spelt. Older headers call it before imcheck_t. */
 EXPORT_AS("_Z13imcheckHeaderj", gives_one);
 EXPORT_AS("_Z10imbeginJob" UINT64, gives_one);

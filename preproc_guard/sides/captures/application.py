@@ -99,6 +99,7 @@ class ApplicationSide(BufferSide):
         if any(each.code == "model.call" and each.severity == "error" for each in kept):
             kept = [each for each in kept if each.code != "unexplained.refused"]
         self.learn(findings=(), rga_sizes=frozenset(self._rga.resized_at))
+        self.learn(fallback_sizes=frozenset(self._rga.fell_back_at))
         self._add([*kept, *self._rga.findings(self._board.platform, self._named_sizes)])
         for gap in self._rga.gaps():
             self.skip(gap.topic, gap.text)

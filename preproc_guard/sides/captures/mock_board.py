@@ -64,7 +64,7 @@ class MockBoard:
     def _model(self, event: Mapping[str, Any], shape: Shape | None) -> tuple[MockModel, str]:
         stated, own = self._stated, self._read(event)
         file = next((each for each in (own, stated.file) if each and each.inputs), None)
-        platform = stated.platform or next((f.platform for f in (own, stated.file) if f and f.platform), None)
+        platform = next((f.platform for f in (own, stated.file) if f and f.platform), stated.platform)
         if file and (file.outputs or shape):
             model = MockModel.of_file(file, () if file.outputs or not shape else stated.outputs(shape))
         elif shape:

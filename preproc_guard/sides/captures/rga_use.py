@@ -34,7 +34,8 @@ class RgaUse:
         self._refused: dict[SourceSize, dict[str, Any]] = {}
         self._ran_at: set[SourceSize] = set()
         self.resized_at: set[SourceSize] = set()
-        self._has_own_copy = self._fills_in_colour = False
+        self.fell_back_at: set[SourceSize] = set()
+        self._fills_in_colour = False
 
     def settle(self, recording: Recording, inputs_under: Callable[[RgaMode], object]) -> bool:
         """Whether to run again. Unless the program copes, the limits are lifted, to check the rest.
@@ -59,12 +60,13 @@ class RgaUse:
             self._ran_at.add(size)
         if any(each["resizes"] for each in jobs):
             self.resized_at.add(size)
-        self._has_own_copy |= any(each["name"] == "rga" for each in recording.of_kind("device")) and not jobs
+        if any(each["name"] == "rga" for each in recording.of_kind("device")) and not jobs:
+            self.fell_back_at.add(size)
         colors = (each["color"].to_bytes(4, "little") for each in recording.of_kind("rga fill"))
         self._fills_in_colour |= any(len(set(each[:3])) > 1 for each in colors)
 
     def findings(self, platform: str, named: Sequence[SourceSize]) -> Iterator[Finding]:
-        if self._has_own_copy and not self._ran_at:
+        if self.fell_back_at and not self._ran_at:
             yield make_finding(
                 "interpolation.fallback",
                 "The program found no RGA here, so its CPU code was checked, which a board may not run.",
