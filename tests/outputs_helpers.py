@@ -60,7 +60,7 @@ def write_spec(more="", size="{height: 320, width: 320}", resize=LETTERBOX, name
     return name
 
 
-def write_rknn(outputs, size=(320, 320), name="m.rknn"):
+def write_rknn(outputs, size=(320, 320), name="m.rknn", platform=None):
     """A mock with only what the reader needs. `outputs` are shapes, each with its calibrated range."""
     attrs = {
         "x": {
@@ -77,10 +77,11 @@ def write_rknn(outputs, size=(320, 320), name="m.rknn"):
         for at, (shape, _) in enumerate(outputs)
     }
     ranges = {f"y{at}": {"min": [span[0]], "max": [span[1]]} for at, (_, span) in enumerate(outputs)}
+    ranges |= {"x": {"min": [0], "max": [1]}} if platform else {}
     described = repr({"attrs": attrs, "quant_tab": ranges}).encode()
     section = struct.pack("<I", len(described)) + described
     types = [{"url": each, "dtype": {"qnt_type": "int8"}} for each in ranges]
-    trailer = json.dumps({"norm_tensor": types}).encode()
+    trailer = json.dumps({"norm_tensor": types, "target_platform": [platform]}).encode()
     header = struct.pack("<8sQQ", b"RKNN", 6, len(section)).ljust(64, b"\0")
     Path(name).write_bytes(header + section + struct.pack("<Q", len(trailer)) + trailer)
 

@@ -128,6 +128,8 @@ def coverage_of_outputs(pair: Pair, is_second_stage: bool) -> Iterator[Entry]:
 
 def _unseen(outputs: RecoveredOutputs) -> str:
     reaction, head = outputs.reaction, outputs.head
+    if not reaction.was_answered:
+        return f"On the image for the planted objects, deployment {reaction.ending} before its inference."
     if OpenQuestion.NO_MODEL in outputs.gaps:
         return (
             "No readable file gives the model's outputs, "

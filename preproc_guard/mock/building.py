@@ -10,7 +10,7 @@ from pathlib import Path
 
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.files import replacing
-from preproc_guard.mock.machines import Machine, run_compiler
+from preproc_guard.mock.machines import Processor, run_compiler
 
 NATIVE = Path(__file__).parents[1] / "native"
 RUNTIME, RGA, HARNESS = "librknnrt.so", "librga.so", "libpreproc_guard_harness.so"
@@ -33,7 +33,7 @@ _FLAGS = (
 _C_LIBRARY = ("libc.so.6", "libdl.so.2", "libpthread.so.0")
 
 
-def place_libraries(machine: Machine, folder: Path) -> None:
+def place_libraries(machine: Processor, folder: Path) -> None:
     """All three, and links under the other names that programs know them by."""
     compiler, libraries = machine.compiler(), _c_library(machine)
     cache = _cache_for([*compiler, *libraries])
@@ -55,7 +55,7 @@ def _place(name: str, compiler: Sequence[str], libraries: Sequence[str], folder:
         shutil.copy(folder / name, draft)
 
 
-def _c_library(machine: Machine) -> list[str]:
+def _c_library(machine: Processor) -> list[str]:
     """A board's is often older than the compiler's own, and lacks the versions of symbols that this has."""
     if machine.arch and machine.sysroot:
         folders = (

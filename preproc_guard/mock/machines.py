@@ -64,18 +64,18 @@ def is_rockchip_board() -> bool:
 
 
 @dataclass(frozen=True)
-class Machine:
+class Processor:
     arch: Arch | None = None
     """None for this one."""
     sysroot: Path | None = None
     is_uclibc: bool = False
 
     @classmethod
-    def named(cls, name: str | None) -> "Machine":
+    def named(cls, name: str | None) -> "Processor":
         return cls(ARCHES[name] if name and is_foreign(ARCHES[name].number) else None)
 
     @classmethod
-    def of_program(cls, program: str, elf: Elf, sysroot: Path | None) -> "Machine":
+    def of_program(cls, program: str, elf: Elf, sysroot: Path | None) -> "Processor":
         if not is_foreign(elf.machine):
             return cls()
         arch = next((each for each in ARCHES.values() if each.number == elf.machine), None)

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from preproc_guard.errors import SideError
 from preproc_guard.files import refuse_to_overwrite, replacing
 from preproc_guard.mock.building import HARNESS, NATIVE, place_libraries
-from preproc_guard.mock.machines import Machine
+from preproc_guard.mock.machines import Processor
 from preproc_guard.mock.rga import limits_of
 
 TOOLCHAIN = "toolchain.cmake"
@@ -35,7 +35,7 @@ def write_sdk(folder: Path, arch: str | None, platform: str, overwrite: bool) ->
 
 
 def _contents(arch: str | None, platform: str) -> Iterator[tuple[str, bytes]]:
-    machine = Machine.named(arch)
+    machine = Processor.named(arch)
     with TemporaryDirectory(prefix="preproc-guard-") as built:
         place_libraries(machine, Path(built))
         yield from ((f"lib/{f.name}", f.read_bytes()) for f in Path(built).iterdir() if f.name != HARNESS)

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from preproc_guard.arrays import Array
 from preproc_guard.probes.patterns import ramp
@@ -25,3 +26,13 @@ class PlacesProbe(Probe):
         pixels = np.full((self.size.height, self.size.width, 3), BLUE, np.uint8)
         pixels[..., 0], pixels[..., 1] = ramp(self.size.width), ramp(self.size.height)[:, None]
         return pixels
+
+
+class PlacesJpeg(PlacesProbe):
+    """For a program that reads nothing else. Its ramps are so gentle that they come through."""
+
+    def path(self) -> Path:
+        file = self.folder / f"{self.name}.jpg"
+        if not file.exists():
+            Image.fromarray(self.pixels()).save(file, quality=100, subsampling=0)
+        return file

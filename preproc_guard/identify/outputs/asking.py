@@ -18,7 +18,7 @@ from preproc_guard.identify.outputs.placing import Landing, Scenery, Subject, pl
 from preproc_guard.identify.outputs.views import Number, ResultView, numbers_in, views_of
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.pixels.affine import to_source
-from preproc_guard.probes.places import PlacesProbe
+from preproc_guard.probes.places import PlacesJpeg, PlacesProbe
 from preproc_guard.probes.probe import STANDARD_SIZES, SourceSize
 from preproc_guard.sides.base import Side
 from preproc_guard.worker.reactions import Delivery, Question, Reaction, Sampled
@@ -194,7 +194,8 @@ class Asker:
         **more: Any,
     ) -> Reply:
         scenery, started = scenery or self.home, time.monotonic()
-        probe = self._probes.setdefault(scenery.source, PlacesProbe.at(scenery.source, self._folder))
+        kind = PlacesProbe if self._side.info.answers_probes else PlacesJpeg
+        probe = self._probes.setdefault(scenery.source, kind.at(scenery.source, self._folder))
         seconds = max(_LEAST_PATIENCE, _PATIENCE * self._slowest) if is_guess else None
         question = outputs if isinstance(outputs, Question) else Question(outputs)
         reaction = self._side.react(probe, replace(question, notes_cuts=True, seconds=seconds, **more))

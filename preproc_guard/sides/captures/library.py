@@ -5,7 +5,7 @@ from pathlib import Path
 
 from preproc_guard.errors import SideError
 from preproc_guard.mock.building import NATIVE
-from preproc_guard.mock.machines import Machine, read_elf, run_compiler
+from preproc_guard.mock.machines import Processor, read_elf, run_compiler
 
 SOURCE = NATIVE / "rknn_capture.c"
 LIBRARY_NAME = "librknn_capture.so"
@@ -19,7 +19,7 @@ def build_arguments(source: Path, include: Path, library: Path) -> list[str]:
     return ["-O2", "-shared", "-fPIC", *files, "-ldl", "-pthread"]
 
 
-def place_library(machine: Machine, folder: Path) -> Path:
+def place_library(machine: Processor, folder: Path) -> Path:
     """In `folder`, since LD_PRELOAD cannot hold a path with a space or a colon."""
     given, library = os.environ.get(LIBRARY_VARIABLE), folder / LIBRARY_NAME
     path = Path(given or NATIVE / "include").absolute()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from preproc_guard.errors import SideError
 from preproc_guard.mock.building import HARNESS, RGA, RUNTIME, place_libraries
-from preproc_guard.mock.machines import Elf, Machine, is_foreign, is_rockchip_board, read_elf
+from preproc_guard.mock.machines import Elf, Processor, is_foreign, is_rockchip_board, read_elf
 from preproc_guard.sides.captures.library import LIBRARY_VARIABLE, place_library
 
 _MISSING_LIBRARY = re.compile(r"error while loading shared libraries|version `\S+' not found")
@@ -17,7 +17,7 @@ _MISSING_LIBRARY = re.compile(r"error while loading shared libraries|version `\S
 
 class Start:
     def __init__(self, argv: Sequence[str], sysroot: Path | None) -> None:
-        self.argv, self._machine, self._program = list(argv), Machine(), argv[0]
+        self.argv, self._machine, self._program = list(argv), Processor(), argv[0]
         self.is_mocked = not os.environ.get(LIBRARY_VARIABLE) and not is_rockchip_board()
         self._reads_frames = _mentions(argv, b"VideoCapture")
         if os.uname().sysname != "Linux":
@@ -28,7 +28,7 @@ class Start:
             at, self._program, elf = found
             has_emulator = any(Path(word).name.startswith("qemu-") for word in argv[:at])
             named = next((Path(argv[i + 1]) for i in range(at) if has_emulator and argv[i] == "-L"), None)
-            self._machine = Machine.of_program(self._program, elf, sysroot or named)
+            self._machine = Processor.of_program(self._program, elf, sysroot or named)
             if not has_emulator:
                 self.argv[at : at + 1] = self._machine.emulator(), self._program
         elif sysroot:

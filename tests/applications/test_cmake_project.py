@@ -1,0 +1,47 @@
+"""A project that was written for a board builds with the toolchain file, and its camera loop is checked."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from preproc_guard import check
+from preproc_guard.cli.main import app
+from tests.applications.conftest import PROJECT, SANITIZED, line_of, needs, write_detector
+from tests.outputs_helpers import codes, write_rknn, write_spec
+
+STRETCH = "{fit: stretch, interpolation: opencv-linear}"
+
+
+def test_it_builds_unchanged_and_a_threaded_camera_loop_is_checked(sanitized, tmp_path_factory, monkeypatch):
+    needs("cmake", "c++")
+    if not Path("/usr/include/opencv4").exists():
+        pytest.skip("There is no libopencv-dev.")
+    monkeypatch.setenv("CXX", SANITIZED.replace("cc", "c++"))
+    # OpenCV's own libraries keep memory until the end.
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ["ASAN_OPTIONS"] + ":detect_leaks=0")
+    folder = tmp_path_factory.mktemp("with a space")
+    printed = CliRunner().invoke(app, ["mock-sdk", str(folder / "sdk")]).output
+    line = next(each for each in printed.splitlines() if each.startswith("  cmake"))
+    subprocess.run(line.replace("cmake -B", f"cmake -S {PROJECT} -B"), shell=True, check=True)
+    assert check(write_detector((128, 256)), deploy="build/detector m.rknn - {ppm}").verdict == "match"
+
+    write_rknn([((7, 2100), (0, 320))])
+    spec = write_spec(resize=STRETCH)
+    report = check(spec, deploy="build/camera m.rknn corners 0", outputs=True)
+    assert (codes(report), report.outputs.seen_as) == ({"quantization.shared-output"}, "drawn")
+    report = check(spec, deploy="build/camera m.rknn bgr,unmapped missing.mp4", outputs=True)
+    assert codes(report) == {"quantization.shared-output", "channel-order.swapped", "mapping.missing"}
+    (unmapped,) = (each for each in report.findings if each.code == "mapping.missing")
+    assert unmapped.location.endswith(line_of("camera.cc", "DRAWS"))
+
+
+def test_mock_sdk_keeps_a_file_that_is_in_its_way():
+    Path("sdk").mkdir()
+    Path("sdk/toolchain.cmake").write_text("mine")
+    assert CliRunner().invoke(app, ["mock-sdk", "sdk"]).exit_code == 2
+    assert [(each.name, each.read_text()) for each in Path("sdk").iterdir()] == [("toolchain.cmake", "mine")]
+    assert CliRunner().invoke(app, ["mock-sdk", "sdk", "--force"]).exit_code == 0
+    assert CliRunner().invoke(app, ["mock-sdk", "sdk"]).exit_code == 0
