@@ -22,6 +22,11 @@ class Attempt:
     """The last misreading was not undone, so the boxes lie where it puts them."""
 
     @property
+    def undone(self) -> tuple[Misreading, ...]:
+        """The misreadings that its outputs were written for."""
+        return self.misreadings[:-1] if self.is_replayed else self.misreadings
+
+    @property
     def is_complete(self) -> bool:
         return bool(self.found and self.found.is_complete)
 

@@ -143,7 +143,7 @@ class DecoderSearch:
 
     def _delivered_otherwise(self, attempt: Attempt) -> Iterator[Attempt]:
         for delivery, misreading in variants.other_deliveries(attempt.reply.reaction):
-            yield self.attempt(replace(attempt.reading, delivery=delivery), *attempt.misreadings, misreading)
+            yield self.attempt(replace(attempt.reading, delivery=delivery), *attempt.undone, misreading)
 
     def _undoing(self, misreading: Misreading, *earlier: Misreading) -> Attempt:
         assert isinstance(misreading.read_as, DetectorHead)
@@ -205,7 +205,7 @@ class DecoderSearch:
                 # The model's own constants may be written into the program.
                 is_right = reaction.is_quantized and list(choice) == _as_steps(own)
                 found = () if is_right else (Misreading(habit, head, choice),)
-                yield self.attempt(Reading(head, choice), *attempt.misreadings, *found)
+                yield self.attempt(Reading(head, choice), *attempt.undone, *found)
 
     def _with_right_scores(self, attempt: Attempt) -> Attempt:
         if attempt.is_replayed or attempt.reading.dequantized or self._is_settled(attempt):
