@@ -113,7 +113,8 @@ def _output(index: int, tensor: OutputTensor, soc: Chip, start: int, delivery: D
     views, planes = [(shape, _UNDEFINED)] * 3, (1, 1, math.prod(shape))
     if len(shape) == 4:
         (batch, channels, height, width), group = shape, _group(tensor, soc)
-        grouped = (batch, math.ceil(channels / group), height, width, group)
+        count = math.ceil(channels / group / soc.group_multiple) * soc.group_multiple
+        grouped = (batch, count, height, width, group)
         views = [(shape, _NCHW), (grouped, _NC1HWC2), ((batch, height, width, channels), _NHWC)]
         planes = (batch, channels, height * width)
     constants = (1.0, 0) if delivery == "steps" else told

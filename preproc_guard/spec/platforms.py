@@ -37,9 +37,11 @@ class Chip(NamedTuple):
     """Its runtime, librknnmrt, has no rknn_inputs_set and no rknn_outputs_get."""
     group_bytes: int = 16
     """Of one group of channels in the NPU's own layout."""
+    group_multiple: int = 1
+    """An output holds a multiple of this many groups."""
 
 
-_RK3566 = Chip("rk3566", rga=_RGA2, group_bytes=8)
+_RK3566 = Chip("rk3566", rga=_RGA2, group_bytes=8, group_multiple=2)
 _RK3588 = Chip("rk3588", rga=_RGA2_AND_RGA3, npu_cores=3)
 _RV1103 = Chip("rv1103", "armv7l", runs_float16=False, rga=_RGA2, is_zero_copy_only=True)
 _RV1103B = _RV1103._replace(npu="rv1103b", rga=_RGA2_LITE3, group_bytes=8)
@@ -48,7 +50,7 @@ PLATFORMS = {
     "rk3562": Chip("rk3562", rga=_RGA2),
     "rk3566": _RK3566,
     "rk3568": _RK3566,
-    "rk3576": Chip("rk3576", rga=_RGA2_PRO, npu_cores=2),
+    "rk3576": Chip("rk3576", rga=_RGA2_PRO, npu_cores=2, group_multiple=2),
     "rk3588": _RK3588,
     "rk3588s": _RK3588,
     "rv1103": _RV1103,

@@ -46,8 +46,8 @@ void write_output(const Description *model, const Tensor *tensor, rknn_tensor_ty
     const rknn_tensor_attr *native = &tensor->views[NATIVE];
     /* Planes, pixels and NC1HWC2 are all groups of channels: of 1, of all, and of C2. */
     size_t width = width_of(type), group = format == RKNN_TENSOR_NHWC ? tensor->channels : 1;
-    if (format == RKNN_TENSOR_NC1HWC2 && native->fmt == RKNN_TENSOR_NC1HWC2) group = native->dims[4];
-    size_t groups = (tensor->channels + group - 1) / group;
+    size_t groups = tensor->channels / group;
+    if (format == RKNN_TENSOR_NC1HWC2 && native->fmt == RKNN_TENSOR_NC1HWC2) groups = native->dims[1], group = native->dims[4];
     for (size_t image = 0; image < tensor->batch; image++)
         for (size_t channel = 0; channel < tensor->channels; channel++) {
             size_t at = ((image * groups + channel / group) * tensor->places * group + channel % group) * width;
