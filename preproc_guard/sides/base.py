@@ -20,6 +20,7 @@ from preproc_guard.targets.rknn.model_file import RknnModel
 from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.worker.images import InputImage
 from preproc_guard.worker.reactions import Question, Reaction
+from preproc_guard.worker.recording import Recording
 
 Role = Literal["train", "deploy"]
 Takes = Literal["path", "pil", "bgr", "rgb", "frame"]
@@ -104,6 +105,8 @@ class SideInfo:
     """What its dumps seem to hold, where no file or flag says and the model takes another."""
     may_refuse_png: bool = False
     """It decodes files with a library of its own choice."""
+    later_crash: str | None = None
+    """What ends it once its inference has given it zeros."""
     can_react: bool = False
     """Its inference can be answered with designed outputs."""
     is_offline: bool = False
@@ -149,6 +152,10 @@ class Side(ABC):
         """What it does with designed outputs. None for a side that ends before the inference."""
         return None
 
+    def trace(self, image: InputImage, question: Question | None = None) -> Recording | None:
+        """One run with the values of its expressions. None for a side that is no Python file."""
+        return None
+
     def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
         """Tell it the shape of the model's input. Unless that is certain, what it knows already stands."""
         if is_certain or self._info.model_shape is None:
@@ -189,6 +196,9 @@ class SideWrapper(Side):
 
     def react(self, image: InputImage, question: Question) -> Reaction | None:
         return self._side.react(image, question)
+
+    def trace(self, image: InputImage, question: Question | None = None) -> Recording | None:
+        return self._side.trace(image, question)
 
     def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
         self._side.expect(shape, is_certain=is_certain)

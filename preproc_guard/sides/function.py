@@ -12,6 +12,7 @@ from preproc_guard.sides.running import FunctionHosts, as_side_errors
 from preproc_guard.worker.functions.client import FunctionHost, FunctionWorker, LiveHost
 from preproc_guard.worker.functions.trial import Convention
 from preproc_guard.worker.images import InputImage
+from preproc_guard.worker.reactions import Question
 from preproc_guard.worker.recording import Recording
 
 
@@ -43,6 +44,10 @@ class FunctionSide(Side):
         self._describe()
         call = recording.call
         return Output(call.inputs[0], call.data_format) if call else Failure(recording.failure)
+
+    def trace(self, image: InputImage, question: Question | None = None) -> Recording | None:
+        with as_side_errors():
+            return self.worker.trace(image) if isinstance(self.worker, FunctionWorker) else None
 
     def assume_array_order(self, order: Literal["rgb", "bgr"]) -> None:
         if self.info.color_undecided:

@@ -13,9 +13,10 @@ import subprocess
 import sys
 import tempfile
 import weakref
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import asdict
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 from .mirror import Mirror, link_entries
 
@@ -24,6 +25,19 @@ _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _FOLLOWER = 1, 32, 4096, 16384, 1 << 19
 _LOCKED_FLAGS = 2 | 4 | 8  # nosuid, nodev and noexec, which a user may not take off a mount.
 _SIGNAL_AT_PARENTS_DEATH = 1
+
+
+_edits: ContextVar[Mapping[str, bytes] | None] = ContextVar("edits", default=None)
+
+
+@contextmanager
+def edited(files: Mapping[str, bytes]) -> Iterator[None]:
+    """Each mirror that is made in this block holds this content in place of the files' own."""
+    earlier = _edits.set(files)
+    try:
+        yield
+    finally:
+        _edits.reset(earlier)
 
 
 class Scratch:
@@ -39,6 +53,7 @@ class Scratch:
         folder = tempfile.mkdtemp(prefix="preproc-guard-", dir=temporary)
         self.close = weakref.finalize(self, _remove, folder, os.getpid())
         self._is_shielded = self.is_offline = False
+        self._edits = _edits.get() or {}
         if guarded is None or os.name != "posix":  # Windows lets only administrators make links.
             self.mirror, self.cwd, self._filled_at = Mirror("", (), temporary), here, 0.0
             return
@@ -61,6 +76,10 @@ class Scratch:
             os.mkdir(base)
             link_entries("/", base)
             self.mirror.fill(self._folders)
+            for path, content in self._edits.items():
+                with open(self.mirror.own(base + path), "wb") as file:
+                    file.write(content)
+                os.utime(file.name, (0, 1))  # No cached bytecode is of that time.
             os.utime(base)  # By the clock that stamps files, which lags behind the system's.
             self._filled_at = os.stat(base).st_mtime
 

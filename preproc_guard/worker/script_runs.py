@@ -60,6 +60,8 @@ class ScriptRunner:
     def run(self, image: str | None, **settings: Any) -> Recording:
         """With None for `image`, the script reads its own files."""
         settings["image"] = image and os.path.abspath(image)
+        if settings.get("traces"):  # From its first line, so in a start-up of its own.
+            return self._attempt(settings, may_fork=False, renews=self._spoils_its_files)[0]
         may_fork = self._may_fork and image is not None
         recording, was_forked = self._attempt(settings, may_fork, renews=self._spoils_its_files)
         failure = _kind_of_failure(recording)

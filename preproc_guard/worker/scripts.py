@@ -73,12 +73,14 @@ class ScriptWorker(Worker):
     def record_later(self, image: InputImage, call: Call) -> Recording:
         return self.record(image, wanted=[call.site, call.ordinal], **self._going_on)
 
-    def ask(self, image: InputImage, question: Question) -> Recording:
+    def ask(self, image: InputImage, question: Question, **more: Any) -> Recording:
         """Answer the call under check, and watch what follows."""
         assert self.found
         answers = self.runner.settings.get("answers", {})
         answers = {**answers, **self.stored(self.found.call.model.names[0], question.outputs)}
-        return self.record(image, **{**vars(question), "outputs": None}, answers=answers, watches=True)
+        return self.record(
+            image, **{**vars(question), "outputs": None}, answers=answers, watches=True, **more
+        )
 
     def stored(self, model: str, outputs: Sequence[Any]) -> dict[str, list[str]]:
         """As `answers`. They last until the same model's next ones are stored."""

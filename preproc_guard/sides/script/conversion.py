@@ -23,13 +23,23 @@ def recorded_conversion(
     guarded: Sequence[str] = (),
 ) -> Iterator[Conversion]:
     """The calibration samples stay readable until the block ends."""
-    try:
-        argv = shlex.split(command)
-    except ValueError as error:
-        raise SideError(f"Cannot read the command {command}: {error}.") from None
-    with closing(open_runner(argv, timeout, guarded=guarded, converting=True, model=model)) as runner:
+    with closing(
+        open_runner(_words(command), timeout, guarded=guarded, converting=True, model=model)
+    ) as runner:
         chosen = _choose(command, runner.run(None), model)
         yield records.conversion_of(chosen, _image_position(chosen, input_name))
+
+
+def traced_conversion(command: str, model: str | None, guarded: Sequence[str]) -> Recording:
+    with closing(open_runner(_words(command), None, guarded=guarded, converting=True, model=model)) as runner:
+        return runner.run(None, traces=True)
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise SideError(f"Cannot read the command {command}: {error}.") from None
 
 
 def built_models(recording: Recording) -> list[RecordedModel]:

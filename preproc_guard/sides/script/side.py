@@ -69,6 +69,11 @@ class ScriptSide(Side):
     def react(self, image: InputImage, question: Question) -> Reaction | None:
         return Reaction.of(self.worker.ask(image, question)) if self.info.can_react else None
 
+    def trace(self, image: InputImage, question: Question | None = None) -> Recording | None:
+        if question and self.info.can_react:
+            return self.worker.ask(image, question, traces=True)
+        return self.worker.record(image, traces=True)
+
     def input_of(self, model: str, photo: InputImage | None) -> Call | None:
         """Its first call of that model, on a photo or else on its own image."""
         recording = self._runner.run(self.worker.file_for(photo) if photo else None, model=model, answers={})
@@ -76,6 +81,7 @@ class ScriptSide(Side):
 
     def later_calls(self, image: InputImage) -> list[LaterCall]:
         recording = self._run_on(image)
+        self.learn(later_crash=recording.ending if recording.crashed else None)
         if recording.crashed or recording.of_kind("stopped"):
             self.skip(
                 Topic.OTHER_INPUTS,

@@ -7,7 +7,9 @@ import logging
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +19,7 @@ import numpy as np
 from ..child import Child, ChildEndedError
 from ..errors import NoAnswerError, WorkerError
 from ..images import InputImage, encode_png, lend
+from ..inside.job import EVENTS
 from ..launch import with_stand_ins
 from ..processes import TIMEOUT_VARIABLE
 from ..recording import Recording, Worker
@@ -45,13 +48,16 @@ class FunctionHost:
         board: Mapping[str, str],
         source: str = "",
         guarded: Iterable[str] | None = (),
+        traces: bool = False,
     ) -> None:
         """Without `python` it is this interpreter, with this import path. `board` is as in `inside.job`."""
         self._python, self._seconds = python or sys.executable, {"load": load_seconds, "score": None}
         self._call_seconds = call_seconds
         self._scratch = Scratch([os.path.expanduser(source)], guarded)
         job: dict[str, Any] = {"hosts_functions": True, "image": None, **self._scratch.settings, **board}
-        job["log_level"] = logging.getLogger(LOGGER).getEffectiveLevel()
+        job.update(log_level=logging.getLogger(LOGGER).getEffectiveLevel(), traces=traces)
+        self.watched = partial(FunctionHost, python, call_seconds, load_seconds, board, source, guarded, True)
+        """Starts another like it, which traces."""
         argv = [self._python, "-c", _START, json.dumps(None if python else list(map(str, sys.path)))]
         try:
             self._child = Child(
@@ -83,6 +89,10 @@ class FunctionHost:
             raise ERRORS[reply["_error"][0]](original(reply["_error"][1]))
         return {key: original(each) if isinstance(each, str) else each for key, each in reply.items()}
 
+    def events(self) -> list[dict[str, Any]]:
+        lines = self._scratch.mirror.original((self._child.folder / EVENTS).read_text()).splitlines()
+        return list(map(json.loads, lines))
+
     def close(self) -> None:
         self._child.close()
         self._scratch.close()
@@ -112,7 +122,7 @@ class FunctionWorker(Worker):
         takes: str | None = None,
         purpose: str = "image",
     ) -> None:
-        self.host, self._takes = host, takes
+        self.host, self._takes, self._named = host, takes, (source, steps, label)
         self.facts = host.ask("load", source=source, steps=list(steps), label=label, purpose=purpose)
         self.location: str | None = self.facts.get("location")
         self.order = "bgr" if takes == "bgr" else "rgb"
@@ -141,6 +151,19 @@ class FunctionWorker(Worker):
         except NoAnswerError as error:
             return Recording(failure=f"it {error}")
         return Recording.of(reply["array"], reply["layout"])
+
+    def trace(self, image: InputImage) -> Recording | None:
+        """None for a live object, whose code has been compiled already."""
+        if not isinstance(self.host, FunctionHost):
+            return None
+        with closing(self.host.watched()) as host:
+            twin = FunctionWorker(host, *self._named, self._takes)
+            twin.order = self.order
+            twin._conventions[image.is_frame] = twin._settle(image)
+            trials = len(host.events())
+            recording, events = twin.record(image), host.events()
+        recording.events = [*events[:trials], {"kind": "settled"}, *events[trials:]]
+        return recording
 
     def crop(self, forms: tuple[ImageForm, BoxForm], white: float, pixels: Any, boxes: Any) -> list[Any]:
         """One HxWxC array for each box. Raises NoAnswerError."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..errors import WorkerError
-from ..inside import job, writes
+from ..inside import job, tracing, writes
 
 
 def import_source(source: str) -> ModuleType:
@@ -43,7 +43,7 @@ def _import_file(file: Path, here: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         # Compiled afresh: cached bytecode misses an edit of equal length made within the same second.
-        exec(compile(file.read_bytes(), str(file), "exec", dont_inherit=True), vars(module))
+        tracing.run(file.read_bytes(), str(file), vars(module))
     except BaseException:
         sys.modules.pop(name, None)
         raise

@@ -14,6 +14,9 @@ WARM_UP = re.compile(r"warm(ing)?[\s_-]?up|\u9884\u70ed", re.IGNORECASE)  # Also
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
+replaced: list[FrameType] = []
+"""The main script's first frame, where a watched one runs in its place."""
+
 
 def is_installed(frame: FrameType) -> bool:
     return bool({"site-packages", "dist-packages"} & set(frame.f_code.co_filename.split(os.sep)))
@@ -29,7 +32,7 @@ def frames() -> Iterator[FrameType]:
     while frame:
         file = frame.f_code.co_filename
         is_standard = file.startswith((_STANDARD_LIBRARY, "<frozen")) and not is_installed(frame)
-        if not is_standard and not file.startswith(_OURS):
+        if not is_standard and not file.startswith(_OURS) and frame not in replaced:
             yield frame
         frame = frame.f_back
 

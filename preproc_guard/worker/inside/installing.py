@@ -18,6 +18,7 @@ from . import (
     model_files,
     readers,
     rknn_api,
+    tracing,
     writes,
 )
 from .patching import Importer
@@ -43,4 +44,6 @@ def install() -> None:
         drawing.install(importer)
         cuts.install(importer)
     importer.after_import("cv2", camera.patch_opencv)
+    if job.settings.get("traces"):
+        tracing.install()
     job.report("started")

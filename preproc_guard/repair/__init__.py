@@ -1,0 +1,1 @@
+"""From a difference to the line of source that causes it, and on to a patch."""
