@@ -11,6 +11,7 @@ from textwrap import dedent
 from preproc_guard.api.diagnose import diagnose
 from preproc_guard.api.opening import Arguments, open_sides
 from preproc_guard.api.outputs import check_outputs
+from preproc_guard.explain.heads import outputs_summary
 from preproc_guard.findings.collector import Collector
 from preproc_guard.probes.probe import BASE_SIZE, Probe
 from preproc_guard.reports.model import Report
@@ -29,10 +30,10 @@ def way_back(**arguments):
         side.answer(Probe("red", BASE_SIZE, Path(folder)))
         pair = _pair_of(request.spec.model_copy(update={"outputs": None}), request.source_sizes)
         pair = replace(pair, observed=replace(pair.observed, info=side.info))
-        summary = check_outputs(
-            request.outputs, side, pair, request.facts, request.photos, Path(folder), found
-        )
-    return Report(**found.conclusion(request.settings), outputs=summary)
+        pair = check_outputs(request.outputs, side, pair, request.facts, request.photos, Path(folder), found)
+    return Report(
+        **found.conclusion(request.settings), outputs=pair and outputs_summary(pair.observed.outputs)
+    )
 
 
 def codes(report):

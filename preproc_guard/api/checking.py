@@ -1,17 +1,21 @@
 """`check`: from what the user gives to a report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 
 from preproc_guard.api.arguments import SourceSizes
 from preproc_guard.api.diagnose import diagnose
+from preproc_guard.api.locating import locate
 from preproc_guard.api.opening import Arguments, FilePath, open_sides, refuse_idle_flags
 from preproc_guard.api.recovery import Recovery, recover
+from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.findings.collector import Checked
 from preproc_guard.identify.photo_run import PhotoProgress
+from preproc_guard.repair.causes.case import Case, Cause
+from preproc_guard.repair.sources import Sources
 from preproc_guard.reports.model import Report
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import Takes
@@ -21,6 +25,7 @@ from preproc_guard.spec.fields import Size
 from preproc_guard.spec.model import Layout
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
 from preproc_guard.targets.rknn.toolkit import TapSimulator
+from preproc_guard.worker.scratch import edited
 
 
 def check(
@@ -100,6 +105,30 @@ def run_check(
     wants_previews: bool = False,
 ) -> Report:
     """`check`, with what only the command line needs."""
+    return examine(arguments, simulate, jobs, roi, progress, wants_previews).report
+
+
+@dataclass(frozen=True)
+class Examination:
+    report: Report
+    sources: Sources
+    pair: Pair | None = None
+    case: Case | None = None
+    causes: Mapping[str, Cause] = field(default_factory=dict)
+    """Of deployment's findings, by code."""
+
+
+def examine(
+    arguments: Arguments,
+    simulate: bool,
+    jobs: int | None,
+    roi: bool,
+    progress: PhotoProgress | None = None,
+    wants_previews: bool = False,
+    sources: Sources | None = None,
+) -> Examination:
+    """The code runs with the edits that `sources` holds."""
+    sources = sources or Sources()
     if jobs is not None and (not isinstance(jobs, Integral) or jobs < 1):
         raise PreprocGuardError(f"--jobs takes a whole number, 1 or more, not {jobs!r}.")
     if simulate and (roi or arguments.aipp is not None):
@@ -109,8 +138,8 @@ def run_check(
     if roi:
         from preproc_guard.api.regions import check_regions
 
-        return check_regions(arguments)
-    with open_sides(arguments) as request, ExitStack() as stack:
+        return Examination(check_regions(arguments), sources)
+    with edited(sources.edited), open_sides(arguments) as request, ExitStack() as stack:
         request = replace(
             request, jobs=jobs or request.jobs, progress=progress, wants_previews=wants_previews
         )
@@ -120,8 +149,11 @@ def run_check(
             )
             request = replace(request, simulator=tap.first_layer)
         diagnosis = diagnose(request)
+        case, causes = locate(diagnosis, request, arguments, sources)
     diagnosis.found.add(Checked("the NPU's input stage, in the simulator") if simulate else None)
-    return diagnosis.report(request.settings)
+    return Examination(
+        diagnosis.report(request.settings), sources, diagnosis.way_back or diagnosis.pair, case, causes
+    )
 
 
 def recover_spec(

@@ -20,6 +20,7 @@ from preproc_guard.errors import SideError
 from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
 from preproc_guard.explain import coverage, figures
 from preproc_guard.explain.findings import findings_of
+from preproc_guard.explain.heads import outputs_summary
 from preproc_guard.explain.previews import previews
 from preproc_guard.findings.collector import Collector, NotChecked, Topic
 from preproc_guard.findings.finding import Finding
@@ -87,6 +88,10 @@ class Diagnosis:
     pair: Pair | None = None
     """The reference and deployment, where they could be compared."""
     suggests_outputs: bool = False
+    training: Pair | None = None
+    """The spec and training, where there are three sides."""
+    way_back: Pair | None = None
+    """`pair`, with what --outputs found too."""
 
     def report(self, settings: CheckSettings, beyond: NotChecked = _BEYOND_THE_HOST) -> Report:
         found = Collector(*self.found.entries, beyond if self.sides else None)
@@ -141,10 +146,13 @@ def _diagnose_both_ways(request: CheckRequest, folder: Path) -> Diagnosis:
     diagnosis = _diagnose_any_source(request, folder)
     diagnosis.found.add(*(stage.entries if stage else ()))
     side = diagnosis.sides[-1].side
-    diagnosis.figures["outputs"] = check_outputs(
-        wanted, side, diagnosis.pair, request.facts, photos, folder, diagnosis.found
+    back = check_outputs(wanted, side, diagnosis.pair, request.facts, photos, folder, diagnosis.found)
+    if not diagnosis.pair or not back or not back.observed.outputs:
+        return diagnosis
+    diagnosis.figures["outputs"] = outputs_summary(back.observed.outputs)
+    return replace(
+        diagnosis, way_back=replace(back, differences=(*diagnosis.pair.differences, *back.differences))
     )
-    return diagnosis
 
 
 def _diagnose_any_source(request: CheckRequest, folder: Path) -> Diagnosis:
@@ -270,7 +278,9 @@ def _diagnose(
         "proof": None if recorded else figures.proof(comparisons),
         "previews": _previews(runner, layers, on_photos, request.photos) if request.wants_previews else (),
     }
-    return Diagnosis(found, measured, sides, pairs[-1] if pairs else None)
+    return Diagnosis(
+        found, measured, sides, pairs[-1] if pairs else None, training=pairs[0] if pairs[1:] else None
+    )
 
 
 def _compare(

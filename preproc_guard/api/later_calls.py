@@ -46,7 +46,11 @@ def news_of(
     new = [each for each in findings if not any(_is_same(each, other) for other in known)]
     meant = _meant(pair) if pair else set()
     for finding in new:
-        update = {"summary": f"{call.where}: {finding.summary}"}
+        update: dict[str, object] = {
+            "summary": f"{call.where}: {finding.summary}",
+            "call": call.side.info.location,
+        }
+        update["is_later"] = True
         if finding.code in meant:
             note = " That is no fault if it is test-time augmentation, or tiling."
             update |= {"severity": "warning", "evidence": finding.evidence + note}

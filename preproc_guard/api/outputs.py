@@ -11,7 +11,7 @@ from preproc_guard.compare.decoding import find_decoding_faults
 from preproc_guard.compare.mapping import find_mapping_faults
 from preproc_guard.compare.pair import Pair
 from preproc_guard.explain.findings import findings_of
-from preproc_guard.explain.heads import coverage_of_outputs, outputs_summary
+from preproc_guard.explain.heads import coverage_of_outputs
 from preproc_guard.findings.collector import Collector, NotChecked, Topic
 from preproc_guard.heads.detector import DetectorHead
 from preproc_guard.heads.plain import ClassifierHead, MapHead, TextHead
@@ -23,7 +23,6 @@ from preproc_guard.inspection.model_facts import ModelFacts
 from preproc_guard.inspection.model_outputs import OutputSources
 from preproc_guard.inspection.output_ranges import range_faults, stored_outputs
 from preproc_guard.probes.photos import Photo
-from preproc_guard.reports.model import OutputsSummary
 from preproc_guard.sides.base import Side
 from preproc_guard.sides.script.side import ScriptSide
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
@@ -54,7 +53,8 @@ def check_outputs(
     photos: Sequence[Photo],
     folder: Path,
     found: Collector,
-) -> OutputsSummary | None:
+) -> Pair | None:
+    """Gives the pair with what was found of the way back."""
     if pair is None or not side.info.can_react:
         found.leave_open(
             Topic.RESULTS, _NO_INFERENCE if pair else "The way back: the input's geometry is not known."
@@ -86,7 +86,7 @@ def check_outputs(
     found.drop(Topic.RESULTS)
     found.add(*findings_of(pair), *coverage_of_outputs(pair, request.is_second_stage))
     found.add(None if info.is_offline else NotChecked(Topic.HARDWARE, _ONLINE))
-    return outputs_summary(outputs)
+    return pair
 
 
 def seems_a_detector(pair: Pair, facts: ModelFacts) -> bool:

@@ -1,11 +1,14 @@
 """`preproc-guard check`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from preproc_guard.cli import options, output
-from preproc_guard.cli.options import SideOptions, flag, text
-from preproc_guard.cli.page import PageOptions
+from preproc_guard.cli.options import Group, SideOptions, flag, text
+from preproc_guard.cli.page import PageOptions, SarifOptions
 from preproc_guard.cli.progress import photo_bar
+
+if TYPE_CHECKING:
+    from preproc_guard.api.opening import Arguments
 
 EXAMPLES = (
     "preproc-guard check imagenet --deploy infer.py:preprocess --rknn model.rknn",
@@ -19,7 +22,14 @@ EXAMPLES = (
 _OUTPUTS = "Also check decoding, and mapping back. Your code runs on past its inference, on invented objects."
 
 
-def check(
+class Checking(NamedTuple):
+    arguments: "Arguments"
+    simulate: bool
+    jobs: int | None
+    roi: bool
+
+
+def _checking(
     *,
     sides: SideOptions,
     aipp: Annotated[str | None, text("FILE", "A static Ascend AIPP config, as the NPU's stage.")] = None,
@@ -34,7 +44,23 @@ def check(
         bool, flag("--simulate", "Send the deployed array through the RKNN simulator.")
     ] = False,
     jobs: Annotated[int | None, text("N", "Processes that --images run in. Default: one per core.")] = None,
+) -> Checking:
+    from preproc_guard.api.opening import Arguments
+
+    arguments = Arguments(
+        **sides, aipp=aipp, outputs=outputs, onnx=onnx, allow=options.words(allow), strict=strict or None
+    )
+    return Checking(arguments, simulate, jobs, roi)
+
+
+CheckOptions = Annotated[Checking, Group(_checking)]
+
+
+def check(
+    *,
+    checking: CheckOptions,
     page: PageOptions,
+    sarif: SarifOptions,
     as_json: options.Json = False,
     verbose: options.Verbose = False,
 ) -> int:
@@ -45,11 +71,9 @@ def check(
     could not decide.
     """
     from preproc_guard.api.checking import run_check
-    from preproc_guard.api.opening import Arguments
 
-    arguments = Arguments(
-        **sides, aipp=aipp, outputs=outputs, onnx=onnx, allow=options.words(allow), strict=strict or None
-    )
     with photo_bar() as progress:
-        report = run_check(arguments, simulate, jobs, roi, progress, wants_previews=bool(page))
+        report = run_check(*checking, progress, wants_previews=bool(page))
+    if sarif:
+        sarif.write_report(report)
     return output.show_report(report, as_json, verbose, page, "check")

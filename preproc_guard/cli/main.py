@@ -86,6 +86,7 @@ def _add(to: typer.Typer, command: Callable[..., int], examples: Sequence[str], 
 
 for _name in (
     "check",
+    "fix",
     "impact",
     "inspect",
     "init",
@@ -100,7 +101,7 @@ for _name in (
 ):
     _module = import_module(f"preproc_guard.cli.{_name}")
     # The shell turns `--images *.jpg` into further arguments.
-    _extra = {"allow_extra_args": _name in ("check", "impact", "convert")}
+    _extra = {"allow_extra_args": _name in ("check", "fix", "impact", "convert")}
     _add(app, getattr(_module, _name), _module.EXAMPLES, context_settings=_extra)
 _device = typer.Typer(help=device.HELP, no_args_is_help=True, rich_markup_mode=None)
 _add(_device, device.verify, device.VERIFY_EXAMPLES, cls=device.OptionalSerial)

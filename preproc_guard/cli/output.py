@@ -19,17 +19,22 @@ if TYPE_CHECKING:
     from preproc_guard.cli.page import PageFile
     from preproc_guard.findings.finding import Finding
     from preproc_guard.records import Record
-    from preproc_guard.reports.model import Report
+    from preproc_guard.reports.model import FixReport, Report
+
+_DIFF_STYLES = {"-": "red", "+": "green", "@": "cyan"}
 
 
-def write(text: str, to_stderr: bool = False) -> None:
+def write(text: str | bytes, to_stderr: bool = False) -> None:
     """Write text as it is. A reader that has gone, like `head`, does not change the exit code."""
     stream = sys.stderr if to_stderr else sys.stdout
     try:
         if stream is None:
             raise OSError(errno.EBADF, "it is closed")
         encoding = stream.encoding or "utf-8"
-        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        if isinstance(text, bytes):
+            stream.buffer.write(text)
+        else:
+            stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
     except OSError as error:
         if stream:  # Python would try again as it exits, and change the exit code.
@@ -79,6 +84,34 @@ def show_report(
     else:
         width = min(Console().width, WIDEST_PROSE) if sys.stdout and sys.stdout.isatty() else WIDEST_PROSE
         _show(render(report, width=width, verbose=verbose))
+    announce(page)
+    return report.exit_code
+
+
+def show_fix(report: "FixReport", as_json: bool, verbose: bool, page: "PageFile | None") -> int:
+    """Only the diff, or the JSON, goes to standard output."""
+    from rich.text import Text
+
+    from preproc_guard.reports.terminal import render, render_fix
+
+    if page:
+        from preproc_guard.reports.html.rendering import check_page
+
+        page.write(check_page(report, "fix"))
+    if as_json:
+        show_json(report)
+    elif sys.stdout and sys.stdout.isatty():
+        for line in report.diff.expandtabs(4).splitlines():
+            say(line, _DIFF_STYLES.get(line[:1], ""))
+    else:
+        write(report.raw_diff)
+    if not as_json:
+        whole: list[Text | str] = (
+            [render(report, width=WIDEST_PROSE, verbose=True), "\n\n"] if verbose else []
+        )
+        _show(
+            Text.assemble("\n" * bool(report.diff), *whole, render_fix(report, WIDEST_PROSE)), to_stderr=True
+        )
     announce(page)
     return report.exit_code
 

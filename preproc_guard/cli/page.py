@@ -1,21 +1,30 @@
-"""`--html FILE`, for every command that can write its report as a page."""
+"""`--html FILE` and `--sarif FILE`: a report that is written to a file too."""
 
 import os
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from preproc_guard.cli.options import Group, flag, text
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.files import write_file
 
+if TYPE_CHECKING:
+    from preproc_guard.reports.model import Report
+
+_MARKED_WITHIN = 200
+
 
 class PageFile:
     """Made before the work starts, so that a bad name does not cost a long run."""
 
+    _flag, _suffix, _noun = "--html", "html", "a page"
+
     def __init__(self, name: str, force: bool) -> None:
         if not name or name.startswith("-") or name.endswith(("/", os.sep)):
-            raise PreprocGuardError(f"--html takes a file's name, such as report.html, not '{name}'.")
+            raise PreprocGuardError(
+                f"{self._flag} takes a file's name, such as report.{self._suffix}, not '{name}'."
+            )
         self.name, self._force = name, force
         self._path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111 (Path's raises on "~name")
         self._vet()
@@ -40,29 +49,54 @@ class PageFile:
             raise PreprocGuardError(f"Cannot write {self.name}: it is {kind}.")
         if self._force:
             return
-        if not _is_page(self._path):
-            problem = "exists, and is not a page that preproc-guard wrote"
+        if not self._is_ours():
+            problem = f"exists, and is not {self._noun} that preproc-guard wrote"
         elif not os.access(self._path, os.W_OK):
             problem = "is read-only"
         else:
             return
         raise PreprocGuardError(f"{self.name} {problem}. Pass --force to replace it, or choose another name.")
 
+    def _is_ours(self) -> bool:
+        from preproc_guard.reports.html.rendering import PAGE_MARK
 
-def _is_page(path: Path) -> bool:
-    from preproc_guard.reports.html.rendering import PAGE_MARK
+        return self._start().startswith(PAGE_MARK)
 
-    with path.open(encoding="utf-8", errors="replace") as file:
-        return file.read(len(PAGE_MARK)) == PAGE_MARK
+    def _start(self) -> str:
+        with self._path.open(encoding="utf-8", errors="replace") as file:
+            return file.read(_MARKED_WITHIN)
+
+
+class SarifFile(PageFile):
+    _flag, _suffix, _noun = "--sarif", "sarif", "a report"
+
+    def write_report(self, report: "Report") -> None:
+        from preproc_guard.reports.sarif import as_sarif
+
+        self.write(as_sarif(report))
+
+    def _is_ours(self) -> bool:
+        return '"driver":{"name":"preproc-guard"' in "".join(self._start().split())
+
+
+_Force = Annotated[bool, flag("--force", "Let a report replace a file that preproc-guard did not write.")]
 
 
 def _page(
     html: Annotated[str | None, text("FILE", "Also write the report as one page that works offline.")] = None,
-    force: Annotated[
-        bool, flag("--force", "Let --html replace a file that is not one of its pages.")
-    ] = False,
+    force: _Force = False,
 ) -> PageFile | None:
     return None if html is None else PageFile(html, force)
 
 
 PageOptions = Annotated[PageFile | None, Group(_page)]
+
+
+def _sarif(
+    sarif: Annotated[str | None, text("FILE", "Also write the findings as SARIF, for code review.")] = None,
+    force: _Force = False,
+) -> SarifFile | None:
+    return None if sarif is None else SarifFile(sarif, force)
+
+
+SarifOptions = Annotated[SarifFile | None, Group(_sarif)]

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from preproc_guard.records import Record
 
@@ -16,6 +16,14 @@ class DiffSize(Record):
     mean: float
     max: float
     share_beyond_tolerance: float
+
+
+class Excerpt(Record):
+    """A line of source, and the characters in it that are at fault."""
+
+    text: str
+    start: int
+    end: int
 
 
 class Finding(Record):
@@ -36,7 +44,17 @@ class Finding(Record):
     """How far a box edge moves, in source pixels."""
     at_source_size: Literal["shown", "hidden"] | None = None
     location: str | None = None
+    """As file:line."""
+    location_is_cause: bool | None = None
+    """False where that is only the inference call, the function, or the place at which the fault shows."""
+    excerpt: Excerpt | None = None
+    call: str | None = None
+    """The inference call, as file:line."""
     allowed: bool = False
+    is_later: bool = Field(False, exclude=True, repr=False)
+    """It is of a later inference than the one that was traced."""
+    fields: tuple[tuple[str, str], ...] = Field((), exclude=True, repr=False)
+    """For a C program: what to set in the struct that declares its input."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from itertools import pairwise
 
 from preproc_guard.repair.origins import origins
 from preproc_guard.repair.patch import Patch
@@ -55,14 +56,17 @@ def set_numbers(
                 patch.replace(site, array + f".reshape{shape}" * (len(shape) > 1))
             else:
                 depth = max(len(shape) - 1, 0)
-                patch.replace(site, "[" * depth + _listed(values, "[]" if depth or "[" in site.text else "()") + "]" * depth)
+                patch.replace(
+                    site,
+                    "[" * depth + _listed(values, "[]" if depth or "[" in site.text else "()") + "]" * depth,
+                )
             return
 
 
 def _free_part(patch: Patch, use: Seen, everywhere: bool = False) -> tuple[list[Seen], Seen | None]:
     """The links that nothing else reads. With a call, the last is a parameter that it must now pass."""
     chain = origins(use)
-    for at, (link, earlier) in enumerate(zip(chain, chain[1:], strict=False)):
+    for at, (link, earlier) in enumerate(pairwise(chain)):
         if not isinstance(link.node, ast.Name | ast.Attribute):
             continue
         is_default = isinstance(earlier.parent, ast.arguments)

@@ -46,12 +46,18 @@ def _earlier(seen: Seen) -> Seen | None:
         return next((each for each in map(seen.part, branches) if _is_same(each, seen)), None)
     if isinstance(node, ast.Subscript):
         whole, key = seen.part(node.value), seen.part(node.slice).value.get("plain")
-        is_reshape = whole.numbers is not None and seen.numbers is not None and whole.numbers.size == seen.numbers.size
+        is_reshape = (
+            whole.numbers is not None and seen.numbers is not None and whole.numbers.size == seen.numbers.size
+        )
         return _entry(origins(whole)[-1], key) or (whole if is_reshape and "::-1" not in seen.text else None)
     if isinstance(node, ast.Tuple | ast.List) and len({ast.dump(each) for each in node.elts}) == 1:
         is_one_name = not isinstance(node.elts[0], ast.Constant)
         return seen.part(node.elts[0]) if is_one_name else None
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) and isinstance(node.left, ast.Tuple | ast.List):
+    if (
+        isinstance(node, ast.BinOp)
+        and isinstance(node.op, ast.Mult)
+        and isinstance(node.left, ast.Tuple | ast.List)
+    ):
         return seen.part(node.left.elts[0]) if len(node.left.elts) == 1 else None
     return _of_call(seen) if isinstance(node, ast.Call) else None
 
@@ -79,7 +85,11 @@ def _is_same(one: Seen, other: Seen) -> bool:
 
 def _entry(whole: Seen, key: object) -> Seen | None:
     node = whole.node
-    if isinstance(node, ast.Tuple | ast.List) and isinstance(key, int) and -len(node.elts) <= key < len(node.elts):
+    if (
+        isinstance(node, ast.Tuple | ast.List)
+        and isinstance(key, int)
+        and -len(node.elts) <= key < len(node.elts)
+    ):
         return whole.part(node.elts[key])
     if isinstance(node, ast.Dict):
         pairs = zip(node.keys, node.values, strict=True)
@@ -125,7 +135,9 @@ def _assigned(seen: Seen) -> Iterator[tuple[ast.AST, Seen]]:
 
 
 def _latest(scope: Scope, node: ast.AST, time: int) -> Scope | None:
-    return next((each for each in reversed(scope.trace.scopes) if each.node is node and each.time <= time), None)
+    return next(
+        (each for each in reversed(scope.trace.scopes) if each.node is node and each.time <= time), None
+    )
 
 
 def _parameter(scope: Scope, name: str) -> Seen | None:
@@ -165,7 +177,9 @@ def _default(scope: Scope, name: str) -> Seen | None:
 def _imported(module: Scope, name: str, time: int) -> Seen | None:
     for node in (each for each in ast.walk(module.node) if isinstance(each, ast.ImportFrom)):
         for alias in (each for each in node.names if name == (each.asname or each.name) or each.name == "*"):
-            endings = tuple(f"/{(node.module or '').replace('.', '/')}{each}" for each in (".py", "/__init__.py"))
+            endings = tuple(
+                f"/{(node.module or '').replace('.', '/')}{each}" for each in (".py", "/__init__.py")
+            )
             for other in module.trace.scopes:
                 is_it = other.node is other.source.tree and other.source.path.endswith(endings)
                 original = name if alias.name == "*" else alias.name
@@ -180,7 +194,9 @@ def _attribute(seen: Seen) -> Seen | None:
     for each in seen.scope.trace.before(seen.time):
         found: list[Seen | None] = []
         if isinstance(each.parent, ast.Assign | ast.AnnAssign):
-            is_member = isinstance(each.source.parents[each.parent], ast.ClassDef) or each.source is not seen.source
+            is_member = (
+                isinstance(each.source.parents[each.parent], ast.ClassDef) or each.source is not seen.source
+            )
             found += [
                 value
                 for target, value in _assigned(each)

@@ -45,7 +45,7 @@ class TextPatch:
     def files(self) -> dict[str, bytes]:
         files = {}
         for source, edits in self._edits.items():
-            parts, done = [], 0
+            parts, done = list[str](), 0
             for start, end, text in sorted(dict.fromkeys(edits), key=lambda each: each[:2]):
                 if start < done:
                     raise WithheldError("Two of its edits fall on the same code.")
@@ -62,7 +62,9 @@ class Patch(TextPatch):
 
     def replace(self, seen: Seen, text: str, is_atom: bool = True) -> None:
         self.refuse_if_shared(seen)
-        self.splice(seen.source, *seen.source.span(seen.node), text if is_atom or _is_loose(seen) else f"({text})")
+        self.splice(
+            seen.source, *seen.source.span(seen.node), text if is_atom or _is_loose(seen) else f"({text})"
+        )
 
     def wrap(self, seen: Seen, before: str, after: str, is_atom: bool = True) -> None:
         """`is_atom` is false where the result needs brackets to be an operand."""
@@ -132,7 +134,9 @@ class Patch(TextPatch):
             line = _end_of_imports(source) + 1
         while line > 3 and source.lines[line - 2].startswith("#"):
             line -= 1
-        step = next((source.indent_of(at + 1) for at, each in enumerate(source.lines) if re.match(r"\s+\w", each)), "")
+        step = next(
+            (source.indent_of(at + 1) for at, each in enumerate(source.lines) if re.match(r"\s+\w", each)), ""
+        )
         step = "\t" if step.startswith("\t") else "    "
         blank = [not each.strip() for each in source.lines]
         above = [""] * (line > 1 and not blank[line - 2]) * 2
@@ -146,7 +150,10 @@ class Patch(TextPatch):
                 if f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") == module:
                     return alias.asname or alias.name
         name, line, package = _LIBRARIES[module]
-        if any(getattr(each, "id", "") == name and isinstance(each.ctx, ast.Store) for each in ast.walk(source.tree)):  # type: ignore[attr-defined]
+        if any(
+            isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, ast.Store)
+            for each in ast.walk(source.tree)
+        ):
             raise WithheldError(f"It needs {module}, and the file has a {name} of its own.")
         self.insert_lines(source, _end_of_imports(source) + 1, [line])
         self.packages |= {package} if package else set()
@@ -154,7 +161,9 @@ class Patch(TextPatch):
 
     def refuse_if_shared(self, seen: Seen) -> None:
         if other := self.sharing.other_caller(seen.scope):
-            raise WithheldError(f"{seen.scope.node.name}() is also used at {other}, which the edit would change.")
+            raise WithheldError(
+                f"{seen.scope.node.name}() is also used at {other}, which the edit would change."
+            )
 
     @staticmethod
     def starts_its_line(source: Source, node: Any) -> bool:
@@ -166,7 +175,9 @@ class Patch(TextPatch):
         blocks = (getattr(source.parents[statement], each, ()) for each in ("body", "orelse", "finalbody"))
         if [statement] in blocks:
             self.splice(source, start, end, "pass")
-        elif rest.strip().startswith((";", "#")) and (self.starts_its_line(source, statement) or ";" in rest[:2]):
+        elif rest.strip().startswith((";", "#")) and (
+            self.starts_its_line(source, statement) or ";" in rest[:2]
+        ):
             self.splice(source, start, end + len(rest) - len(rest.lstrip("; \t")), "")
         elif self.starts_its_line(source, statement):
             self.splice(source, source.starts[statement.lineno - 1], end + len(rest), "")

@@ -38,11 +38,15 @@ class Sharing:
         """Of the variable or attribute that `use` reads, beside the statement that it stands in."""
         name, home = name_of(use.node), written.source
         function = written.scope.node if written.scope is use.scope else use.scope.node
-        is_local = isinstance(use.node, ast.Name) and isinstance(function, FUNCTIONS) and _binds(function, name)
+        is_local = (
+            isinstance(use.node, ast.Name) and isinstance(function, FUNCTIONS) and _binds(function, name)
+        )
         for source in [use.source] if is_local else self._that_mention(name, home):
             for node in ast.walk(function if is_local else source.tree):
                 is_read = isinstance(getattr(node, "ctx", None), ast.Load) and name_of(node) == name
-                if not is_read or (source is home and type(node) is not type(use.node) and use.source is home):
+                if not is_read or (
+                    source is home and type(node) is not type(use.node) and use.source is home
+                ):
                     continue
                 inner = source.function_of(node)
                 is_shadowed = not is_local and isinstance(node, ast.Name) and _binds(inner, name)
@@ -56,7 +60,9 @@ class Sharing:
         for source in () if name.startswith("__") else self._that_mention(name, scope.source):
             if scope in self._own and source in self._traced:
                 continue
-            if source is not scope.source and any(getattr(each, "name", "") == name for each in _functions(source)):
+            if source is not scope.source and any(
+                getattr(each, "name", "") == name for each in _functions(source)
+            ):
                 continue
             for node in ast.walk(source.tree):
                 is_read = isinstance(getattr(node, "ctx", None), ast.Load) and name_of(node) == name
@@ -70,19 +76,28 @@ class Sharing:
         if not seen:
             # cv2.resize is not the user's own resize, and a helper's self-test is no part of deployment.
             owner = name_of(node.value) if isinstance(node, ast.Attribute) else None
-            is_self_test = source is scope.source and source is not self._own[-1].source and any(
-                isinstance(each, ast.If) and "__main__" in source.segment(each.test) for each in source.around(node)
+            is_self_test = (
+                source is scope.source
+                and source is not self._own[-1].source
+                and any(
+                    isinstance(each, ast.If) and "__main__" in source.segment(each.test)
+                    for each in source.around(node)
+                )
             )
             is_reached = owner not in (None, "cv2", "np") if is_method else owner not in ("cv2", "np", "self")
             return is_reached and not is_self_test
         runs = [each for each in self._trace.scopes if each.node is scope.node and each.mention in seen]
-        pictures = (it for run in runs for values in run.seen.values() for each in values for it in each.pictures)
+        pictures = (
+            it for run in runs for values in run.seen.values() for each in values for it in each.pictures
+        )
         # A warm-up on a blank picture is the same use.
         return any(map(is_varied, pictures))
 
     def _that_mention(self, name: str, home: Source) -> Iterator[Source]:
         file = Path(home.path)
-        module = re.compile(rf"import.*\b{re.escape(file.stem)}\b|\b{re.escape(file.stem)}\b.*import".encode())
+        module = re.compile(
+            rf"import.*\b{re.escape(file.stem)}\b|\b{re.escape(file.stem)}\b.*import".encode()
+        )
         yield home
         for path, content in self._project.items():
             if path != home.path and name.encode() in content and module.search(content):
@@ -92,7 +107,10 @@ class Sharing:
     def _project(self) -> dict[str, bytes]:
         root = os.path.commonpath([str(Path(each.path).parent) for each in self._traced])
         roots = [root] if Path(root) not in Path.cwd().parents or len(Path(root).parts) > 2 else []
-        files = [*(each.path for each in self._traced), *islice(_python_files([*roots, str(Path.cwd())]), _MOST_FILES)]
+        files = [
+            *(each.path for each in self._traced),
+            *islice(_python_files([*roots, str(Path.cwd())]), _MOST_FILES),
+        ]
         return {each: self._trace.sources.content(each) for each in files if os.access(each, os.R_OK)}
 
 
@@ -110,8 +128,9 @@ def _functions(source: Source) -> Iterator[ast.AST]:
 
 def _binds(function: ast.AST, name: str) -> bool:
     return isinstance(function, FUNCTIONS) and any(
-        getattr(each, "arg", None) == name if isinstance(each, ast.arg) else
-        isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, ast.Store)
+        getattr(each, "arg", None) == name
+        if isinstance(each, ast.arg)
+        else isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, ast.Store)
         for each in ast.walk(function)
     )
 

@@ -42,7 +42,10 @@ class Source(SourceText):
     @cached_property
     def nodes(self) -> dict[str, ast.AST]:
         """By the keys of a trace."""
-        return {"": self.tree, **{key_of(each): each for each in ast.walk(self.tree) if hasattr(each, "lineno")}}
+        return {
+            "": self.tree,
+            **{key_of(each): each for each in ast.walk(self.tree) if hasattr(each, "lineno")},
+        }
 
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
@@ -65,7 +68,9 @@ class Source(SourceText):
 
     def function_of(self, node: ast.AST) -> ast.AST:
         """Or the module."""
-        return next((each for each in self.around(self.parents[node]) if isinstance(each, FUNCTIONS)), self.tree)
+        return next(
+            (each for each in self.around(self.parents[node]) if isinstance(each, FUNCTIONS)), self.tree
+        )
 
     def _offset(self, line: int, column: int) -> int:
         """A node's column counts bytes of UTF-8."""
@@ -75,12 +80,21 @@ class Source(SourceText):
 class Sources:
     """The user's files, with `edited` content in place of their own."""
 
-    def __init__(self, edited: Mapping[str, bytes] | None = None) -> None:
+    def __init__(self) -> None:
         self._known: dict[str, Source | None] = {}
-        self.edited = edited or {}
+        self.edited: Mapping[str, bytes] = {}
+        self.originals: dict[str, bytes] = {}
+        """As each file was when it was first read."""
+
+    def with_edits(self, files: Mapping[str, bytes]) -> "Sources":
+        other = Sources()
+        other.edited, other.originals = {**self.edited, **files}, self.originals
+        return other
 
     def content(self, path: str) -> bytes:
-        return self.edited[path] if path in self.edited else Path(path).read_bytes()
+        if path not in self.originals:
+            self.originals[path] = Path(path).read_bytes()
+        return self.edited.get(path, self.originals[path])
 
     def get(self, name: str) -> Source | None:
         """None for a file that this Python cannot read."""

@@ -4,6 +4,7 @@ import ast
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,11 @@ class Step:
     def pads(self) -> bool:
         if not self.before or not self.is_geometric or (self.resizes and self.callee != "pad"):
             return False
-        return bool(self.canvas) or self.callee == "pad" or math.prod(self.picture["size"]) > math.prod(self.before["size"])
+        return (
+            bool(self.canvas)
+            or self.callee == "pad"
+            or math.prod(self.picture["size"]) > math.prod(self.before["size"])
+        )
 
     @property
     def casts(self) -> bool:
@@ -98,7 +103,7 @@ class Step:
 
 
 def _samples(picture: Facts) -> Array:
-    return np.nan_to_num(np.array(picture["samples"], float).reshape(len(picture["samples"]), -1))
+    return np.asarray(np.nan_to_num(np.array(picture["samples"], float)).reshape(len(picture["samples"]), -1))
 
 
 def is_varied(picture: Facts) -> bool:
@@ -130,7 +135,7 @@ class ImagePath:
             for picture in seen.pictures:
                 self._first.setdefault(picture["token"], seen)
         self.end, self.steps = self._last_picture(values), list[Step]()
-        seen, picture = self.end or (None, None)
+        picture = self.end[1] if self.end else None
         while picture and len(self.steps) < len(self._first):
             self.steps.insert(0, self._step(self._first[picture["token"]], picture))
             picture = self.steps[0].before
@@ -142,7 +147,7 @@ class ImagePath:
     def swaps(self) -> list[Step]:
         blues = [(step, blue_of(step.picture)) for step in self.steps]
         known = [each for each in blues if each[1] is not None]
-        return [step for (_, earlier), (step, blue) in zip(known, known[1:], strict=False) if blue != earlier]
+        return [step for (_, earlier), (step, blue) in pairwise(known) if blue != earlier]
 
     def use_after(self, step: Step) -> Seen | None:
         """Where that step's picture is next used. What is wrapped there changes no variable that holds it."""
@@ -160,16 +165,31 @@ class ImagePath:
     def _last_picture(self, values: int) -> tuple[Seen, Facts] | None:
         near = list(_given_to(self.inference)) if self.inference else []
         earlier = (each for each in self.trace.before(self.trace.inference) if each.time >= self.trace.start)
-        found = [(seen, each) for seen in (*near, *earlier) for each in seen.pictures if each["token"] in self._first]
+        found = [
+            (seen, each)
+            for seen in (*near, *earlier)
+            for each in seen.pictures
+            if each["token"] in self._first
+        ]
         fitting = (each for each in found if math.prod(each[1]["size"]) == values)
         return next(fitting, found[0] if found else None)
 
     def _step(self, seen: Seen, picture: Facts) -> Step:
-        inputs = [(each, it) for each in _given_to(seen) for it in each.pictures if it["token"] != picture["token"]]
+        inputs = [
+            (each, it) for each in _given_to(seen) for it in each.pictures if it["token"] != picture["token"]
+        ]
         others = [each for each in inputs if each[1]["token"] != picture["was"]]
         given = next((each for each in others if is_varied(each[1])), None)
         if was := picture["was"]:
-            own = next(((each, it) for each in self.trace.before(seen.time) for it in each.pictures if it["token"] == was), None)
+            own = next(
+                (
+                    (each, it)
+                    for each in self.trace.before(seen.time)
+                    for it in each.pictures
+                    if it["token"] == was
+                ),
+                None,
+            )
             if given and own:
                 return Step(seen, picture, *given, canvas=self._origin_of(was))
             given = own
@@ -177,7 +197,12 @@ class ImagePath:
         if not given and seen.callee not in _READERS and is_varied(picture):
             # It came through a comprehension, another process, or a library's own container.
             earlier = (each for each in self.trace.before(seen.time) if each.time >= self.trace.start)
-            found = (it for each in earlier for it in each.pictures if it["token"] != picture["token"] and is_varied(it))
+            found = (
+                it
+                for each in earlier
+                for it in each.pictures
+                if it["token"] != picture["token"] and is_varied(it)
+            )
             return Step(seen, picture, None, next(found, None))
         return Step(seen, picture, *(given or ()))
 
@@ -196,7 +221,9 @@ def _holds(seen: Seen, token: str) -> bool:
 def _given_to(seen: Seen) -> Iterator[Seen]:
     """The parts of an expression or a statement that could hold a picture."""
     node = seen.node.value if isinstance(seen.node, ast.Expr) else seen.node
-    waiting = [node.value] if isinstance(node, ast.Assign | ast.AugAssign) else list(ast.iter_child_nodes(node))
+    waiting: list[ast.AST] = (
+        [node.value] if isinstance(node, ast.Assign | ast.AugAssign) else list(ast.iter_child_nodes(node))
+    )
     while waiting:
         each = waiting.pop(0)
         is_method = isinstance(each, ast.Attribute) and each is getattr(node, "func", None)

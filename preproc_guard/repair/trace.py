@@ -34,7 +34,7 @@ class Scope:
             if each.time <= time:
                 return each
         with suppress(ValueError, TypeError):
-            return Seen(self, node, time, {"plain": ast.literal_eval(node)})  # type: ignore[arg-type]
+            return Seen(self, node, time, {"plain": ast.literal_eval(node)})
         return Seen(self, node, time, {})
 
     @cached_property
@@ -132,7 +132,9 @@ class Trace:
                     scope.seen.setdefault(node, []).append(self.seen[-1])
             elif kind == "settled":
                 self.start = time
-            elif kind == "call" and not event.get("skipped") and not event.get("doubt") and self.inference < 0:
+            elif (
+                kind == "call" and not event.get("skipped") and not event.get("doubt") and self.inference < 0
+            ):
                 self.inference = time
         self.inference = len(self.seen) if self.inference < 0 else self.inference
         self.scopes = list(scopes.values())

@@ -204,3 +204,40 @@ class Report(Record):
             for finding in self.findings
         ]
         raise MismatchError("\n".join([f"preprocessing check: {self.verdict}", *lines, *self.undecided]))
+
+
+class Edit(Record):
+    """Lines of a file that are replaced, without their line ends."""
+
+    file: str
+    line: int
+    """The first of the `old` ones, or the one that `new` goes before."""
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+
+class Withheld(Record):
+    code: str
+    reason: str
+
+
+class FixReport(Report):
+    """What `fix` gives. The keys of a check describe the code as it is with the edits."""
+
+    fixed: tuple[Finding, ...] = ()
+    unverified: tuple[str, ...] = ()
+    """The codes that a C program has edits for. They stay among the findings until it is rebuilt."""
+    withheld: tuple[Withheld, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    diff: str = ""
+    apply_in: str = "."
+    """The folder that the diff's paths start from."""
+    written: bool = False
+    convert_again: bool = False
+    new_dependencies: tuple[str, ...] = ()
+    raw_diff: bytes = Field(b"", exclude=True, repr=False)
+
+    @property
+    def exit_code(self) -> int:
+        """0 where nothing is left, and else 1."""
+        return int(self.verdict != "match")

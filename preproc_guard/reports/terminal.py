@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from preproc_guard.findings.finding import DiffSize, Finding
+from preproc_guard.findings.finding import DiffSize, Excerpt, Finding
 from preproc_guard.reports import model
-from preproc_guard.reports.words import effects, level, percent, verdict_words
+from preproc_guard.reports.words import effects, fix_notes, level, percent, place_words, verdict_words
 from preproc_guard.spec.constants import numbers
 from preproc_guard.words import counted, printable
 
@@ -40,6 +40,24 @@ def render(report: model.Report, *, width: int = 100, verbose: bool = False) -> 
     return Text("\n\n").join(text for block in blocks if (text := Text("\n").join(block)))
 
 
+def render_fix(report: model.FixReport, width: int) -> Text:
+    """All but the diff."""
+    page, reasons = _Page(width, verbose=False), {each.code: each.reason for each in report.withheld}
+    blocks = [
+        page.bullets(
+            "fixed", [f"{each.code}{f' at {each.location}' * bool(each.location)}" for each in report.fixed]
+        )
+    ]
+    blocks += [page.remaining(each, reasons.get(each.code)) for each in report.findings]
+    idle = ["There is nothing to fix."] * (not report.edits and not report.withheld)
+    blocks += [
+        page.bullets("undecided", report.undecided),
+        page.bullets("notes", [*idle, *fix_notes(report)]),
+    ]
+    last = Text.assemble("with the edits: " * bool(report.fixed), _verdict(report))
+    return Text("\n\n").join([*(text for block in blocks if (text := Text("\n").join(block))), last])
+
+
 def render_finding(finding: Finding, width: int) -> Text:
     return Text("\n").join(_Page(width, verbose=False).finding(finding))
 
@@ -68,14 +86,21 @@ class _Page:
         summary = finding.summary + (" (allowed)" if finding.allowed else "")
         head = f"{finding.severity}[{finding.code}]: "
         yield from self._field(head, summary, _STYLES[finding.severity], "bold", indent=4)
-        where = finding.location or ("the training side" if finding.side == "train" else None)
-        if where:
+        if where := place_words(finding):
             yield Text.assemble(("  --> ", "blue"), printable(where))
+        if finding.excerpt and finding.location:
+            yield from _excerpt(
+                finding.excerpt, finding.location.rpartition(":")[2], _STYLES[finding.severity]
+            )
         yield from self._field("  expected: ", finding.expected, is_code=True)
         yield from self._field("  observed: ", finding.observed, is_code=True)
         yield from self._field("      size: ", "; ".join(effects(finding)))
         yield from self._field("  evidence: ", finding.evidence)
         yield from self._field("       fix: ", finding.fix, "bold green", is_code=True)
+
+    def remaining(self, finding: Finding, reason: str | None) -> Iterator[Text]:
+        yield from self.finding(finding)
+        yield from self._field("  withheld: ", reason or "", "bold yellow")
 
     def figures(self, report: model.Report) -> Iterator[Text]:
         if report.probes:
@@ -154,6 +179,14 @@ class _Page:
             for line in [paragraph] if is_code else _wrap(paragraph, *room):
                 yield Text.assemble((label, label_style), (line, style))
                 label = margin
+
+
+def _excerpt(excerpt: Excerpt, line: str, style: str) -> Iterator[Text]:
+    indent = len(excerpt.text) - len(excerpt.text.lstrip())
+    cuts = ((indent, excerpt.start), (excerpt.start, excerpt.end), (excerpt.end, None))
+    before, part, after = (printable(excerpt.text[start:end].replace("\t", " ")) for start, end in cuts)
+    yield Text.assemble((f"{line:>9} | ", "blue"), before + part + after)
+    yield Text.assemble((f"{'':9} | ", "blue"), " " * cell_len(before), ("^" * max(cell_len(part), 1), style))
 
 
 def _wrap(paragraph: str, first_width: int, width: int) -> Iterator[str]:

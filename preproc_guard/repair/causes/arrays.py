@@ -24,7 +24,9 @@ def layout(case: Case) -> Cause | None:
 
 
 def reshaped(case: Case) -> Cause | None:
-    step = next((each for each in reversed(case.path.steps) if each.moves_axes and each.callee in _RESHAPES), None)
+    step = next(
+        (each for each in reversed(case.path.steps) if each.moves_axes and each.callee in _RESHAPES), None
+    )
     if not step or not step.given:
         return None
     given, axes = step.given, [len(each.get("shape", "hwc")) for each in (step.before or {}, step.picture)]
@@ -39,7 +41,11 @@ def reshaped(case: Case) -> Cause | None:
 def batch_axis(case: Case) -> Cause:
     last = case.path.steps[-1]
     axes, use = case.pair.observed.sample.output.array.ndim, case.path.use_after(last)
-    added = [each for each in case.path.steps if each.before and len(each.picture.get("shape", ())) > max(len(each.before.get("shape", ())), 4)]
+    added = [
+        each
+        for each in case.path.steps
+        if each.before and len(each.picture.get("shape", ())) > max(len(each.before.get("shape", ())), 4)
+    ]
     if added:
         return Cause(added[-1].seen, [partial(_remove, added[-1:])])
     after = {2: "[None, :, :, None]", 3: "[None]"}.get(axes, "[0]")
@@ -55,7 +61,11 @@ def unsupported_type(case: Case) -> Cause:
 def damaging_cast(case: Case) -> Cause | None:
     """The first step that leaves integers which are no longer plain pixels."""
     for at, step in enumerate(case.path.steps[1:], 1):
-        if "int8" in step.picture["dtype"] and step.casts and (step.scales or step.picture["dtype"] == "int8"):
+        if (
+            "int8" in step.picture["dtype"]
+            and step.casts
+            and (step.scales or step.picture["dtype"] == "int8")
+        ):
             edits: list[Edit] = [partial(_remove, [step]), partial(_cast_to, step, "float32")]
             return Cause(step.seen, [*edits, partial(without_arithmetic, case, more=[step])])
         if step.picture["dtype"] == "uint8" and step.operand:
@@ -68,7 +78,11 @@ def damaging_cast(case: Case) -> Cause | None:
 def shifted(case: Case) -> Cause | None:
     scales = case.path.where("operand")
     casts = [each for each in case.path.where("casts") if not each.operand]
-    return Cause(scales[0].seen, [partial(without_arithmetic, case, more=casts)]) if scales else damaging_cast(case)
+    return (
+        Cause(scales[0].seen, [partial(without_arithmetic, case, more=casts)])
+        if scales
+        else damaging_cast(case)
+    )
 
 
 def _remove(steps: list[Step], patch: Patch) -> None:

@@ -20,7 +20,10 @@ def swapped(case: Case) -> Cause:
         code = swaps[-1].argument(1, "code") if swaps[-1].callee == "cvtColor" else None
         edits: list[Edit] = [partial(_unswap, each) for each in reversed(swaps)]
         # A picture that is shown or saved later must keep its colours.
-        is_late = not case.path.where("is_geometric") or swaps[-1].seen.time > case.path.where("is_geometric")[0].seen.time
+        is_late = (
+            not case.path.where("is_geometric")
+            or swaps[-1].seen.time > case.path.where("is_geometric")[0].seen.time
+        )
         if not is_late and _is_kept(case, swaps[-1]):
             edits = []
         return Cause(written_at(code) if code else swaps[-1].seen, [*edits, add])
@@ -32,7 +35,12 @@ def _is_kept(case: Case, step: Step) -> bool:
     source, targets = step.seen.source, getattr(step.seen.parent, "targets", ())
     shows = ("imwrite", "imshow", "rectangle", "save", "show", "draw", "Draw", "putText", "write")
     calls = (each for each in ast.walk(step.seen.scope.node) if isinstance(each, ast.Call))
-    words = {getattr(it, "id", None) for each in calls if any(w in source.segment(each.func) for w in shows) for it in ast.walk(each)}
+    words = {
+        getattr(it, "id", None)
+        for each in calls
+        if any(w in source.segment(each.func) for w in shows)
+        for it in ast.walk(each)
+    }
     return any(getattr(each, "id", "") in words for each in targets)
 
 
@@ -50,12 +58,18 @@ def _add_swap(case: Case, patch: Patch) -> None:
     """As late as the array is still plain pixels, since earlier ones may be drawn on."""
     steps = case.path.steps
     plain = next((at for at, each in enumerate(steps) if each.scales or each.moves_axes), len(steps))
-    pictures = [each for each in steps[:plain] if len(each.picture.get("shape", "hwc")) == 3 and each.picture["size"][2] == 3]
+    pictures = [
+        each
+        for each in steps[:plain]
+        if len(each.picture.get("shape", "hwc")) == 3 and each.picture["size"][2] == 3
+    ]
     pictures = [each for each in pictures if each.picture["library"] != "torch"]
     if not pictures or not case.pair.transforms:
         raise WithheldError("There is no array of plain pixels whose channels could be swapped.")
     step = next((each for each in reversed(pictures) if each.is_geometric), pictures[0])
-    step = next((each for each in pictures[pictures.index(step) :] if each.picture["library"] == "numpy"), step)
+    step = next(
+        (each for each in pictures[pictures.index(step) :] if each.picture["library"] == "numpy"), step
+    )
     use, (wanted, given) = case.use_after(step), map(color_words, case.pair.transforms)
     if step.picture["library"] == "pil":
         patch.wrap(use, f"{patch.library(use.source, 'PIL.Image')}.merge('RGB', ", ".split()[::-1])")
@@ -67,18 +81,26 @@ def _add_swap(case: Case, patch: Patch) -> None:
 
 
 def gray(case: Case) -> Cause:
-    steps = [each for each in case.path.steps if each.before and each.before["size"][2] != each.picture["size"][2]]
+    steps = [
+        each for each in case.path.steps if each.before and each.before["size"][2] != each.picture["size"][2]
+    ]
     step = steps[0] if steps else case.path.steps[0]
     flag = step.argument(1, "code", "flags") if step.callee in ("cvtColor", "imread") else None
     names = ("COLOR_BGR2GRAY", "COLOR_RGB2GRAY") if steps else (_APPLIES,)
     edits: list[Edit] = [partial(set_flag, use=flag, module="cv2", name=each) for each in names if flag]
-    return Cause(written_at(flag) if flag else step.seen, [*edits, *[lambda patch: patch.remove(steps)] * (len(steps) == 2)])
+    return Cause(
+        written_at(flag) if flag else step.seen,
+        [*edits, *[lambda patch: patch.remove(steps)] * (len(steps) == 2)],
+    )
 
 
 def turned(case: Case, found: kinds.OtherOrientation) -> Cause | None:
     turns = case.path.where("turns")
     if not turns:
-        is_missing = rotation_between(*(each.orientation for each in found.example)) and found.example[1].orientation == "none"
+        is_missing = (
+            rotation_between(*(each.orientation for each in found.example))
+            and found.example[1].orientation == "none"
+        )
         return Cause(case.path.steps[0].seen) if is_missing else None
     return Cause(turns[-1].seen, [partial(_unturn, case, each) for each in reversed(turns)])
 
@@ -86,7 +108,10 @@ def turned(case: Case, found: kinds.OtherOrientation) -> Cause | None:
 def _unturn(case: Case, step: Step, patch: Patch) -> None:
     axes = step.call.node.args if step.callee in ("transpose", "permute") and step.moves_axes else ()
     if axes and step.picture["channel_axis"] == 0:
-        start, end = step.seen.source.span(axes[0] if len(axes) == 3 else axes[-1])[0], step.seen.source.span(axes[-1])[1]
+        start, end = (
+            step.seen.source.span(axes[0] if len(axes) == 3 else axes[-1])[0],
+            step.seen.source.span(axes[-1])[1],
+        )
         patch.refuse_if_shared(step.seen)
         patch.splice(step.seen.source, start, end, "2, 0, 1" if len(axes) == 3 else "(2, 0, 1)")
     elif case.is_detector and not case.planted and case.path.inference:

@@ -5,7 +5,15 @@ from functools import partial
 from typing import Any
 
 from preproc_guard.compare import differences as kinds
-from preproc_guard.repair.causes import arrays, colours, geometry, normalization, padding, resampling, way_back
+from preproc_guard.repair.causes import (
+    arrays,
+    colours,
+    geometry,
+    normalization,
+    padding,
+    resampling,
+    way_back,
+)
 from preproc_guard.repair.causes.case import Case, Cause, Edit
 
 
@@ -47,10 +55,22 @@ _BY_KIND: dict[type[kinds.Difference], Callable[[Case, Any], Cause | None]] = {
 _BY_CODE: dict[str, Callable[[Case], Cause | None]] = {
     "model.config": normalization.config_cause,
     "calibration.channel-order": normalization.calibration_order,
-    "dtype.declared": lambda case: None if case.pair.observed.info.feeds_npu else arrays.unsupported_type(case),
+    "dtype.declared": lambda case: (
+        None if case.pair.observed.info.feeds_npu else arrays.unsupported_type(case)
+    ),
 }
 # The order to fix them in: each may hide or move those after it.
-ORDER = ("model", "layout", "dtype", "orientation", "decoding", "channel-order", "geometry", "interpolation", "padding")
+ORDER = (
+    "model",
+    "layout",
+    "dtype",
+    "orientation",
+    "decoding",
+    "channel-order",
+    "geometry",
+    "interpolation",
+    "padding",
+)
 
 
 def has_a_rule(code: str, differences: tuple[kinds.Difference, ...]) -> bool:

@@ -93,14 +93,23 @@ def _to_the_corner(case: Case, offsets: list[Seen], patch: Patch) -> None:
 
 
 def _add_resize(case: Case, patch: Patch) -> None:
-    step = next((each for each in reversed(case.path.steps) if each.picture["dtype"] == "uint8" and len(each.picture.get("shape", "hwc")) == 3), case.path.steps[0])
+    step = next(
+        (
+            each
+            for each in reversed(case.path.steps)
+            if each.picture["dtype"] == "uint8" and len(each.picture.get("shape", "hwc")) == 3
+        ),
+        case.path.steps[0],
+    )
     _call_helper(case, patch, case.use_after(step), None, step, moves=True)
 
 
 def rewrite(case: Case, patch: Patch, moves: bool = True) -> None:
     """Without `moves` the picture stays where it is, and so does the way back."""
     steps = case.path.where("is_geometric")
-    common = [scope for scope in steps[0].seen.scope.stack if all(scope in each.seen.scope.stack for each in steps)]
+    common = [
+        scope for scope in steps[0].seen.scope.stack if all(scope in each.seen.scope.stack for each in steps)
+    ]
     scope = next((each for each in common if not case.sharing.other_caller(each)), None)
     if scope is None:
         patch.refuse_if_shared(steps[0].seen)
@@ -134,7 +143,9 @@ def _within(scope: Scope, step: Step) -> Step:
     arguments = map(call.part, [*call.node.args, *(each.value for each in call.node.keywords)])
     given = next((each for each in arguments if "token" in each.value and is_varied(each.value)), None)
     if not ended or "token" not in ended.value or not given:
-        raise WithheldError(f"{step.seen.scope.node.name}() has other callers or steps, and gives more than the picture.")
+        raise WithheldError(
+            f"{step.seen.scope.node.name}() has other callers or steps, and gives more than the picture."
+        )
     return Step(ended, ended.value, given, given.value)
 
 

@@ -98,7 +98,7 @@ def _host_causes(case: Case, terms: list[_Term], npu: Constants, right: Constant
     """The smallest change first. Each is one that the arithmetic says will do."""
     for term in reversed(terms):
         if _is_same(_total([each for each in terms if each is not term], npu), right):
-            yield Cause(term.step.seen, [lambda patch, step=term.step: patch.remove([step])])  # type: ignore[misc]
+            yield Cause(term.step.seen, [lambda patch, step=term.step: patch.remove([step])])
     steps = case.path.steps
     last = steps[steps.index(terms[0].step) - 1] if terms else steps[-1]
     if terms and _is_same(_total([_Term(last, None, np.array([255.0]), True, True), *terms], npu), right):
@@ -109,7 +109,9 @@ def _host_causes(case: Case, terms: list[_Term], npu: Constants, right: Constant
             changed = [solved[at] for at in free]
             if _is_same(_total(solved, npu), right) and (first := changed[0].use):
                 yield Cause(written_at(first), [partial(_set_terms, changed)])
-    last = terms[-1].step if terms else next((each for each in reversed(steps) if each.is_geometric), steps[0])
+    last = (
+        terms[-1].step if terms else next((each for each in reversed(steps) if each.is_geometric), steps[0])
+    )
     yield Cause(last.seen, [partial(_append, case, last, _total(terms, _NOTHING), npu, right)])
 
 
@@ -137,12 +139,29 @@ def _append(case: Case, step: Step, host: Constants, npu: Constants, right: Cons
     std = right.std / npu.std / host.std
     mean = (right.mean - host.mean) / host.std - npu.mean * std
     if step.picture["library"] != "numpy":
-        step = next((each for each in case.path.steps[case.path.steps.index(step) :] if each.picture["library"] == "numpy"), step)
+        step = next(
+            (
+                each
+                for each in case.path.steps[case.path.steps.index(step) :]
+                if each.picture["library"] == "numpy"
+            ),
+            step,
+        )
     use = case.use_after(step)
-    numpy, shape = patch.library(use.source, "numpy"), "[:, None, None]" * (step.picture.get("channel_axis") == 0)
-    words = [f"{numpy}.float32({number(v[0])})" if np.ptp(v) < 1e-9 else f"{numpy}.float32({as_list(v.tolist())}){shape}" for v in (mean, std)]
+    numpy, shape = (
+        patch.library(use.source, "numpy"),
+        "[:, None, None]" * (step.picture.get("channel_axis") == 0),
+    )
+    words = [
+        f"{numpy}.float32({number(v[0])})"
+        if np.ptp(v) < 1e-9
+        else f"{numpy}.float32({as_list(v.tolist())}){shape}"
+        for v in (mean, std)
+    ]
     if np.abs(mean).max() < 1e-6:
-        patch.wrap(use, "", f".astype({numpy}.float32) / {words[1] if np.ptp(std) else number(std[0])}", False)
+        patch.wrap(
+            use, "", f".astype({numpy}.float32) / {words[1] if np.ptp(std) else number(std[0])}", False
+        )
     else:
         patch.wrap(use, "(", f".astype({numpy}.float32) - {words[0]}) / {words[1]}", False)
 
@@ -150,7 +169,9 @@ def _append(case: Case, step: Step, host: Constants, npu: Constants, right: Cons
 def without_arithmetic(case: Case, patch: Patch, more: Sequence[Step] = ()) -> None:
     steps = [each for each in case.path.steps if each.scales or each in more]
     if not all(each.operand or each in more for each in steps):
-        raise WithheldError("The host scales the pixels in a library's call, which cannot be taken out alone.")
+        raise WithheldError(
+            "The host scales the pixels in a library's call, which cannot be taken out alone."
+        )
     patch.remove(steps)
 
 
@@ -167,7 +188,11 @@ def config_cause(case: Case, right: Constants | None = None) -> Cause | None:
 
     def is_wrong(use: Seen | None, values: Array, default: float) -> bool:
         given = np.full(len(values), default) if not use or use.value.get("plain", 0) is None else use.numbers
-        return given is None or given.size != len(values) or not np.allclose(given.ravel(), values, atol=SAME_CONSTANTS / 10)
+        return (
+            given is None
+            or given.size != len(values)
+            or not np.allclose(given.ravel(), values, atol=SAME_CONSTANTS / 10)
+        )
 
     wrong = [at for at in (0, 1) if is_wrong(uses[at], wanted[at], at)] or [0, 1]
 

@@ -48,24 +48,38 @@ def value(case: Case, *others: Edit) -> Cause | None:
     if maker.callee == "pad" and step.is_pil:
         position, name, is_list = 3, "color", True
     use = argument(maker, position, name) if name else _number_in(maker)
-    return Cause(written_at(use) if use else maker, [partial(_fill, case, step, maker, use, name, is_list), *others])
+    return Cause(
+        written_at(use) if use else maker, [partial(_fill, case, step, maker, use, name, is_list), *others]
+    )
 
 
 def _number_in(maker: Seen) -> Seen | None:
     """As in `np.ones(...) * 114`, or `canvas[:] = 114`."""
     node = maker.node
-    parts = (node.right, node.left) if isinstance(node, ast.BinOp) else [node.value] if isinstance(node, ast.stmt) else ()  # type: ignore[attr-defined]
+    parts = (
+        (node.right, node.left)
+        if isinstance(node, ast.BinOp)
+        else [node.value]
+        if isinstance(node, ast.Assign | ast.AugAssign)
+        else ()
+    )
     return next((each for each in map(maker.part, parts) if each.numbers is not None), None)
 
 
-def _fill(case: Case, step: Step, maker: Seen, use: Seen | None, name: str, is_list: bool, patch: Patch) -> None:
+def _fill(
+    case: Case, step: Step, maker: Seen, use: Seen | None, name: str, is_list: bool, patch: Patch
+) -> None:
     values = wanted_pad(case, step)
     text = as_tuple(values if is_list or len(set(values)) > 1 else values[:1])
     if use:
         set_numbers(patch, use, values, is_list=is_list)
     elif name:
         patch.set_argument(maker, None, name, text)
-    elif maker.callee in ("zeros", "ones", "empty") and maker.node.args and isinstance(maker.node.func, ast.Attribute):
+    elif (
+        maker.callee in ("zeros", "ones", "empty")
+        and maker.node.args
+        and isinstance(maker.node.func, ast.Attribute)
+    ):
         patch.refuse_if_shared(maker)
         end = maker.source.span(maker.node.func)[1]
         patch.splice(maker.source, end - len(maker.callee), end, "full")
@@ -103,6 +117,8 @@ def stale(case: Case) -> Cause | None:
         if not isinstance(target, ast.Subscript):
             raise WithheldError("The canvas is not an array that is pasted into.")
         canvas = step.seen.source.segment(target.value)
-        patch.insert_before(step.seen, f"{canvas}[:] = {as_tuple(values[: 1 if len(set(values)) == 1 else None])}")
+        patch.insert_before(
+            step.seen, f"{canvas}[:] = {as_tuple(values[: 1 if len(set(values)) == 1 else None])}"
+        )
 
     return Cause(step.seen, [edit])

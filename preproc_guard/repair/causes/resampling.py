@@ -20,11 +20,15 @@ def wanted_resampler(case: Case, is_pil: bool) -> Resampler:
     names = set(RESAMPLERS).intersection(*(each.sampling.resamplers for each in sizes))
     found = [each for name, each in RESAMPLERS.items() if name in names and each.library in _MODULES]
     if not found or any(each.is_unknown or each.sampling.shifts for each in sizes):
-        raise WithheldError("No one call of OpenCV or Pillow resizes as training does. `emit` writes code that does.")
+        raise WithheldError(
+            "No one call of OpenCV or Pillow resizes as training does. `emit` writes code that does."
+        )
     return next((each for each in found if (each.library == "pillow") == is_pil), found[0])
 
 
-def resize_code(patch: Patch, source: Source, resampler: Resampler, image: str, size: str, is_pil: bool) -> str:
+def resize_code(
+    patch: Patch, source: Source, resampler: Resampler, image: str, size: str, is_pil: bool
+) -> str:
     library = patch.library(source, _MODULES[resampler.library])
     flag = f"{library}.{resampler.argument.partition('.')[2]}"
     if resampler.library == "pillow":
@@ -51,7 +55,9 @@ def resampler(case: Case, *others: Edit) -> Cause | None:
         return None
     step, flag = resizes[-1], _flag_of(resizes[-1])
     size = size_of(step)
-    is_by_factor = step.callee == "resize" and (size is None or size.numbers is None or not size.numbers.any())
+    is_by_factor = step.callee == "resize" and (
+        size is None or size.numbers is None or not size.numbers.any()
+    )
     site = written_at(flag) if flag and not is_by_factor and not _changes_library(case, step) else step.seen
     return Cause(site, [partial(_set_resampler, case, step, is_by_factor), *others])
 

@@ -9,15 +9,30 @@ from functools import partial
 import numpy as np
 
 from preproc_guard.arrays import Array
+from preproc_guard.identify.outputs.recovered import OpenQuestion
 from preproc_guard.repair.causes.case import Case, Cause, Planted
 from preproc_guard.repair.causes.helper import Helper
 from preproc_guard.repair.patch import Patch, WithheldError, fresh_name
 from preproc_guard.repair.sources import FUNCTIONS, name_of
 from preproc_guard.repair.trace import Scope, Seen
 
-_SPATIAL = re.compile(r"box|mask|keypoint|kpt|landmark|nms|xyxy|rectangle|circle|polylines|contour|addweighted", re.I)
+_SPATIAL = re.compile(
+    r"box|mask|keypoint|kpt|landmark|nms|xyxy|rectangle|circle|polylines|contour|addweighted", re.I
+)
 # With these, the outputs are looked at or stored, and nothing is placed in the source.
-_HARMLESS = {"print", "len", "save", "savez", "savez_compressed", "argmax", "max", "min", "sum", "mean", "type"}
+_HARMLESS = {
+    "print",
+    "len",
+    "save",
+    "savez",
+    "savez_compressed",
+    "argmax",
+    "max",
+    "min",
+    "sum",
+    "mean",
+    "type",
+}
 # Of a factor. A scale that comes from a rounded size differs from the exact one by less.
 _SAME_FACTOR = 0.002
 # In the model's pixels. Planted edges lie further apart.
@@ -42,7 +57,9 @@ def refuse_unless_absent(case: Case) -> None:
     """For a check without --outputs, which cannot tell whether boxes still come back."""
     inference, sources = case.path.inference, {each.source for each in case.path.trace.scopes}
     words = (name_of(node) for each in sources for node in ast.walk(each.tree))
-    is_spatial = case.is_detector or any(_SPATIAL.search(each) for each in words if "letterbox" not in each.lower())
+    is_spatial = case.is_detector or any(
+        _SPATIAL.search(each) for each in words if "letterbox" not in each.lower()
+    )
     if is_spatial and inference is None:
         raise WithheldError(
             "It moves the picture, and the code that maps results back is not in the check. Give the whole "
@@ -72,9 +89,13 @@ def _is_used(scope: Scope, node: ast.AST, depth: int = 8) -> bool:
         return not isinstance(statement, ast.Expr | ast.If | ast.Assert)
     targets = [each for target in statement.targets for each in ast.walk(target)]
     names = {each.id for each in targets if isinstance(each, ast.Name)}
-    reads = (each for each in ast.walk(scope.node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load))
+    reads = (
+        each for each in ast.walk(scope.node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)
+    )
     is_stored = any(isinstance(each, ast.Attribute | ast.Subscript) for each in targets)
-    return is_stored or any(_is_used(scope, each, depth - 1) for each in reads if each.id in names and each is not node)
+    return is_stored or any(
+        _is_used(scope, each, depth - 1) for each in reads if each.id in names and each is not node
+    )
 
 
 def follow(case: Case, patch: Patch, helper: Helper) -> bool:
@@ -87,13 +108,23 @@ def follow(case: Case, patch: Patch, helper: Helper) -> bool:
         try:
             refuse_unless_absent(case)
         except WithheldError:
-            raise WithheldError("It moves the picture, and no result was seen to come back to the source.") from None
+            raise WithheldError(
+                "It moves the picture, and no result was seen to come back to the source."
+            ) from None
         return False
+    if outputs.gaps & {OpenQuestion.KEYPOINTS, OpenQuestion.MASKS, OpenQuestion.ANGLES}:
+        raise WithheldError(
+            "It moves the picture, and the model's points or masks were not seen to come back."
+        )
     scalings, masks = list(_scalings(case, case.planted)), list(_resized_masks(case, case.planted))
     names: dict[Scope, tuple[str, ...]] = {}
-    for seen in sorted([*(each.seen for each in scalings), *masks], key=lambda each: each.source.span(each.node)):
+    for seen in sorted(
+        [*(each.seen for each in scalings), *masks], key=lambda each: each.source.span(each.node)
+    ):
         if not any(scope.node is seen.scope.node for scope in names):
-            factors = [it for each in scalings if each.seen.scope.node is seen.scope.node for it in each.factors]
+            factors = [
+                it for each in scalings if each.seen.scope.node is seen.scope.node for it in each.factors
+            ]
             names[seen.scope] = _introduce(case, patch, helper, seen, factors)
     by_function = {scope.node: each for scope, each in names.items()}
     for each in scalings:
@@ -130,7 +161,11 @@ def sigmoid(case: Case) -> Cause | None:
 
     def edit(patch: Patch) -> None:
         for each in calls.values():
-            patch.replace(each, each.part(each.node.args[0]).text, isinstance(each.node.args[0], ast.Name | ast.Subscript))
+            patch.replace(
+                each,
+                each.part(each.node.args[0]).text,
+                isinstance(each.node.args[0], ast.Name | ast.Subscript),
+            )
 
     return Cause(next(iter(calls.values())), [edit])
 
@@ -164,12 +199,16 @@ def _scalings(case: Case, planted: Planted) -> Iterator[_Scaling]:
             yield scaling
 
 
-def _scaling(case: Case, planted: Planted, seen: Seen, data: Seen, others: list[tuple[Seen, int]]) -> _Scaling | None:
+def _scaling(
+    case: Case, planted: Planted, seen: Seen, data: Seen, others: list[tuple[Seen, int]]
+) -> _Scaling | None:
     factor: Array = np.ones(1)
     for each, power in others:
         if each.numbers is None or not each.numbers.all() or each.numbers.size not in (1, 2, 4):
             return None
-        factor = np.resize(factor, max(factor.size, each.numbers.size)) * np.resize(each.numbers**power, max(factor.size, each.numbers.size))
+        factor = np.resize(factor, max(factor.size, each.numbers.size)) * np.resize(
+            each.numbers**power, max(factor.size, each.numbers.size)
+        )
     model, source = np.array(case.pair.observed.size), np.array(planted.source)
     if data.numbers is not None and np.isin(data.numbers, [*source, *model]).all():
         return None
@@ -179,7 +218,11 @@ def _scaling(case: Case, planted: Planted, seen: Seen, data: Seen, others: list[
             continue
         axes: Sequence[int] = fits.argmax(axis=1).tolist()
         inner = data
-        if isinstance(data.node, ast.BinOp) and isinstance(data.node.op, ast.Sub) and _is_pad(case, planted, data.part(data.node.right)):
+        if (
+            isinstance(data.node, ast.BinOp)
+            and isinstance(data.node.op, ast.Sub)
+            and _is_pad(case, planted, data.part(data.node.right))
+        ):
             inner = data.part(data.node.left)
         values = inner.numbers if inner.numbers is not None or seen.numbers is None else seen.numbers / factor
         columns = _columns(planted, values, model if is_in_shares else np.ones(2), axes)
@@ -189,7 +232,8 @@ def _scaling(case: Case, planted: Planted, seen: Seen, data: Seen, others: list[
             columns = [(axes[at % len(axes)] if width == len(axes) else at % 2, True) for at in range(width)]
             columns = [(_axis_in(inner, columns[0][0]), True)] if is_uniform and width == 1 else columns
         columns = columns[:1] if len(set(columns)) == 1 else columns
-        return _Scaling(seen, inner, *map(tuple, zip(*columns, strict=True)), is_in_shares, [each for each, _ in others])  # type: ignore[arg-type,call-arg]
+        axes, are_places = zip(*columns, strict=True)
+        return _Scaling(seen, inner, tuple(axes), are_places, is_in_shares, [each for each, _ in others])
     return None
 
 
@@ -203,15 +247,25 @@ def _is_pad(case: Case, planted: Planted, seen: Seen) -> bool:
     return bool(np.abs(values[0].reshape(-1, 1) - [0, spare / 2, spare]).min(axis=1).max() <= _SAME_PLACE)
 
 
-def _columns(planted: Planted, values: Array | None, unit: Array, axes: Sequence[int]) -> list[tuple[int, bool]] | None:
+def _columns(
+    planted: Planted, values: Array | None, unit: Array, axes: Sequence[int]
+) -> list[tuple[int, bool]] | None:
     """What each column holds, if all of its values were planted as one kind of number."""
     if values is None or not values.size or values.ndim > 2:
         return None
-    kinds = {(0, True): planted.xs, (1, True): planted.ys, (0, False): planted.widths, (1, False): planted.heights}
+    kinds = {
+        (0, True): planted.xs,
+        (1, True): planted.ys,
+        (0, False): planted.widths,
+        (1, False): planted.heights,
+    }
 
     def kind_of(column: Array, axis: int) -> tuple[int, bool] | None:
         for kind, known in sorted(kinds.items(), key=lambda each: each[0][0] != axis):
-            if len(known) and np.abs(column.reshape(-1, 1) * unit[kind[0]] - known).min(axis=1).max() < _SAME_PLACE:
+            if (
+                len(known)
+                and np.abs(column.reshape(-1, 1) * unit[kind[0]] - known).min(axis=1).max() < _SAME_PLACE
+            ):
                 return kind
         return None
 
@@ -249,7 +303,9 @@ def _resized_masks(case: Case, planted: Planted) -> Iterator[Seen]:
                 yield mask
 
 
-def _introduce(case: Case, patch: Patch, helper: Helper, first: Seen, factors: Sequence[Seen]) -> tuple[str, ...]:
+def _introduce(
+    case: Case, patch: Patch, helper: Helper, first: Seen, factors: Sequence[Seen]
+) -> tuple[str, ...]:
     """Gives the code for the source's width and height, and the names of the picture's size and offset."""
     assert case.planted
     source, scope = first.source, first.scope
@@ -259,7 +315,11 @@ def _introduce(case: Case, patch: Patch, helper: Helper, first: Seen, factors: S
     names = [fresh_name(source, each) for each in ("fit_w", "fit_h", "pad_x", "pad_y")]
     statement, used = source.statement_of(first.node), set(re.findall(r"\w+", " ".join(size)))
     for outer in list(source.around(statement))[1:]:
-        bound = {each.id for each in ast.walk(outer) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+        bound = {
+            each.id
+            for each in ast.walk(outer)
+            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+        }
         if not isinstance(outer, ast.For | ast.If) or bound & used or isinstance(outer, FUNCTIONS):
             break
         statement = outer if isinstance(outer, ast.For) else statement
@@ -276,22 +336,37 @@ def _length_in(scope: Scope, first: Seen, axis: int, case: Case, factors: Sequen
     known = [
         seen[-1]
         for node, seen in scope.seen.items()
-        if isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and not isinstance(seen[-1].parent, ast.Attribute | ast.Subscript)
+        if isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
+        and not isinstance(seen[-1].parent, ast.Attribute | ast.Subscript)
         and all(each.value == seen[0].value or "token" in each.value for each in seen)
     ]
-    known.sort(key=lambda each: (not isinstance(each.node, ast.Name), abs(each.node.lineno - statement.lineno)))
+    known.sort(
+        key=lambda each: (not isinstance(each.node, ast.Name), abs(each.node.lineno - statement.lineno))
+    )
     for each in known:
-        if each.numbers is not None and each.numbers.shape == () and each.numbers == source[axis] and _is_bound_by(each, statement):
+        if (
+            each.numbers is not None
+            and each.numbers.shape == ()
+            and each.numbers == source[axis]
+            and _is_bound_by(each, statement)
+        ):
             return each.text
     for node, seen in scope.seen.items():
         last = seen[-1]
         if isinstance(node, ast.Name | ast.Attribute) and _is_bound_by(last, statement):
             if tuple(last.value.get("size", ())[1::-1]) == source:
-                return f"{last.text}.size[{axis}]" if last.value["library"] == "pil" else f"{last.text}.shape[{1 - axis}]"
+                return (
+                    f"{last.text}.size[{axis}]"
+                    if last.value["library"] == "pil"
+                    else f"{last.text}.shape[{1 - axis}]"
+                )
             if last.numbers is not None and last.numbers.ndim == 1 and source[axis] in last.numbers[:3]:
                 return f"{last.text}[{last.numbers.tolist().index(source[axis])}]"
     for each in factors:
-        for ratio, form in ((source[axis] / model[axis], "round({0} * {1})"), (model[axis] / source[axis], "round({1} / {0})")):
+        for ratio, form in (
+            (source[axis] / model[axis], "round({0} * {1})"),
+            (model[axis] / source[axis], "round({1} / {0})"),
+        ):
             if each.numbers is not None and each.numbers.shape == () and np.isclose(each.numbers, ratio):
                 return form.format(each.text, model[axis])
     raise WithheldError("The code that maps results back does not have the source's size at hand.")
@@ -301,14 +376,21 @@ def _is_bound_by(seen: Seen, statement: ast.stmt) -> bool:
     """Whether no name in it is first given its value below that statement."""
     for name in (each.id for each in ast.walk(seen.node) if isinstance(each, ast.Name)):
         nodes = (each for each in ast.walk(seen.scope.node) if isinstance(each, ast.Name) and each.id == name)
-        if min((each.lineno for each in nodes if isinstance(each.ctx, ast.Store)), default=0) > statement.lineno:
+        if (
+            min((each.lineno for each in nodes if isinstance(each.ctx, ast.Store)), default=0)
+            > statement.lineno
+        ):
             return False
     return True
 
 
 def _rewrite(patch: Patch, helper: Helper, scaling: _Scaling, names: tuple[str, ...]) -> None:
     lengths, fitted, offsets, data = names[:2], names[2:4], names[4:], scaling.data
-    text = data.text if isinstance(data.node, ast.Name | ast.Subscript | ast.Call | ast.Attribute) else f"({data.text})"
+    text = (
+        data.text
+        if isinstance(data.node, ast.Name | ast.Subscript | ast.Call | ast.Attribute)
+        else f"({data.text})"
+    )
 
     def each_column(words: Sequence[str]) -> str:
         if len(words) > 1 and isinstance(data.value.get("members"), list):
@@ -316,12 +398,22 @@ def _rewrite(patch: Patch, helper: Helper, scaling: _Scaling, names: tuple[str, 
         return words[0] if len(words) == 1 else f"[{', '.join(words)}]"
 
     if scaling.is_in_shares:
-        text += f" * {each_column([str((helper.size.width, helper.size.height)[axis]) for axis in scaling.axes])}"
+        text += (
+            f" * {each_column([str((helper.size.width, helper.size.height)[axis]) for axis in scaling.axes])}"
+        )
     if any(scaling.are_places) and helper.rule.fit != "stretch":
-        pads = [offsets[axis] if is_place else "0" for axis, is_place in zip(scaling.axes, scaling.are_places, strict=True)]
+        pads = [
+            offsets[axis] if is_place else "0"
+            for axis, is_place in zip(scaling.axes, scaling.are_places, strict=True)
+        ]
         text = f"({text} {'+' if helper.rule.fit == 'crop' else '-'} {each_column(pads)})"
     text += f" * {each_column([f'{lengths[axis]} / {fitted[axis]}' for axis in scaling.axes])}"
     if isinstance(scaling.seen.node, ast.AugAssign):
         patch.replace(scaling.seen, f"{data.text} = {text}")
     else:
-        patch.replace(scaling.seen, text, is_atom=isinstance(scaling.seen.parent, ast.BinOp) and isinstance(scaling.seen.parent.op, ast.Add | ast.Sub))
+        patch.replace(
+            scaling.seen,
+            text,
+            is_atom=isinstance(scaling.seen.parent, ast.BinOp)
+            and isinstance(scaling.seen.parent.op, ast.Add | ast.Sub),
+        )

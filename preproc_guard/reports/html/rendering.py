@@ -56,7 +56,16 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    wording = (words.level, words.percent, numbers, counted, words.verdict_words, words.effects)
+    wording = (
+        words.level,
+        words.percent,
+        numbers,
+        counted,
+        words.verdict_words,
+        words.effects,
+        words.place_words,
+        words.fix_notes,
+    )
     environment.filters.update({each.__name__: each for each in wording})
     environment.filters.update(
         base64=_base64, split_at_code=_CODE.split, role=lambda name: _ROLES.get(name, name)

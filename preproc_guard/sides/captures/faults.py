@@ -1,5 +1,7 @@
 """Findings that only a capture can show: a declaration that is not true of the buffer."""
 
+from typing import Any
+
 from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.sides.base import BlockingFaultError
 from preproc_guard.sides.captures.format import Header
@@ -12,23 +14,23 @@ class PartialBufferError(BlockingFaultError):
 def wrong_type(header: Header, taken: str, held: str) -> Finding:
     if header.declared.pass_through:
         summary = f"The buffer holds {held}, but pass-through hands it to a model that takes {taken}."
-        fix = f"{_struct(header)}.pass_through = 0;\n"
+        fields = {"pass_through": "0"}
     else:
-        summary, fix = f"The buffer holds {held}, but is declared as {taken}.", ""
-    zeroed = " A zeroed struct declares FLOAT32." if taken == "float32" and not fix else ""
+        summary, fields = f"The buffer holds {held}, but is declared as {taken}.", {}
+    zeroed = " A zeroed struct declares FLOAT32." if taken == "float32" and not fields else ""
     return make_finding(
         "dtype.declared",
         summary,
         f"{taken} values, as declared",
         f"{held} values",
         f"Its {header.declared.size:,} bytes are a picture when read as {held}.{zeroed}{_refusal(header)}",
-        f"{fix}{_struct(header)}.type = RKNN_TENSOR_{held.upper()};",
+        **_setting(header, **fields, type=f"RKNN_TENSOR_{held.upper()}"),
     )
 
 
 def shifted_as_unsigned(header: Header) -> Finding:
     fix = "Write the pixels as they are, 0 to 255: subtract nothing, and leave mean and std to the NPU."
-    return wrong_type(header, "uint8", "int8").model_copy(update={"fix": fix})
+    return wrong_type(header, "uint8", "int8").model_copy(update={"fix": fix, "fields": ()})
 
 
 def raw_pass_through(header: Header) -> Finding:
@@ -38,7 +40,7 @@ def raw_pass_through(header: Header) -> Finding:
         f"{header.input.type} values, already normalised" + " and quantised" * ("int" in header.input.type),
         "uint8 pixels",
         f"{header.call} has pass_through set, so the first layer gets the very bytes.{_refusal(header)}",
-        f"{_struct(header)}.pass_through = 0;\n{_struct(header)}.type = RKNN_TENSOR_UINT8;",
+        **_setting(header, pass_through="0", type="RKNN_TENSOR_UINT8"),
     )
 
 
@@ -49,7 +51,7 @@ def interleaved_as_planes(header: Header) -> Finding:
         "planes, as declared",
         "interleaved pixels",
         f"Each of its rows holds every channel. A zeroed struct declares NCHW.{_refusal(header)}",
-        f"{_struct(header)}.fmt = RKNN_TENSOR_NHWC;",
+        **_setting(header, fmt="RKNN_TENSOR_NHWC"),
     )
 
 
@@ -87,6 +89,7 @@ def too_small(header: Header, needed: int, held: str, is_counted_in_values: bool
         f"{size:,} bytes",
         f"The input is {list(header.input.dims)}, held as {held}. {why}{_refusal(header)}",
         f"memory = rknn_create_mem(context, {needed});" if header.is_zero_copy else f"input.size = {needed};",
+        fields=() if header.is_zero_copy or not is_counted_in_values else (("size", str(needed)),),
     )
 
 
@@ -112,6 +115,11 @@ def refused(header: Header) -> Finding:
         "With several inputs in one call, another may be at fault.",
         "Run the application with RKNN_LOG_LEVEL=1, and read the runtime's message.",
     )
+
+
+def _setting(header: Header, **fields: str) -> dict[str, Any]:
+    lines = (f"{_struct(header)}.{name} = {value};" for name, value in fields.items())
+    return {"fix": "\n".join(lines), "fields": tuple(fields.items())}
 
 
 def _struct(header: Header) -> str:
