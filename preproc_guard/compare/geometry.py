@@ -41,17 +41,20 @@ def _axis_gap(ours: AxisPlan, theirs: AxisPlan) -> Gap:
         # One side rounds in source pixels, and the other perhaps in output pixels.
         return "rounding" if moved <= tolerances.ONE_PIXEL * (1 + ours.scale) else "apart"
     is_close = abs(ours.resized - theirs.resized) <= 1 and abs(ours.offset - theirs.offset) <= 1
-    # Rockchip's demos cut a letterbox's picture down to a multiple of 4, and its offset to an even one.
-    smaller, larger = sorted((ours, theirs), key=lambda plan: plan.resized)
-    is_close |= (
-        larger.resized <= larger.size
-        and smaller.resized % 2 == 0
-        and larger.resized - smaller.resized <= (4 if smaller.resized % 4 == 0 else 2)
-        and abs(smaller.offset - larger.offset) <= 2
-    )
+    is_close |= _is_cut_down(ours, theirs) and abs(ours.offset - theirs.offset) <= 2
     # Through a narrow crop, the whole length cannot be measured to a pixel.
     is_narrow = ours.resized > tolerances.NARROW_CROP * ours.size
     return "rounding" if is_close or (is_narrow and moved <= 1.5) else "apart"
+
+
+def _is_cut_down(*plans: AxisPlan) -> bool:
+    """Rockchip's demos cut a letterbox's picture down to a multiple of 4, and its offset to an even one."""
+    smaller, larger = sorted(plans, key=lambda plan: plan.resized)
+    return (
+        larger.resized <= larger.size
+        and smaller.resized % 2 == 0
+        and larger.resized - smaller.resized <= (4 if smaller.resized % 4 == 0 else 2)
+    )
 
 
 def find_geometry_faults(pair: Pair) -> Iterator[Difference]:
@@ -124,6 +127,8 @@ def _causes(pair: Pair, sizes: Collection[AtSize]) -> list[tuple[type[kinds.Geom
 def _scales_differ(ours: Plan, theirs: Plan) -> bool:
     def differs(a: AxisPlan, b: AxisPlan) -> bool:
         in_source_pixels = a.span != a.source or b.span != b.source
+        if not in_source_pixels and _is_cut_down(a, b) and min(a.resized, b.resized) < a.size - 4:
+            return False
         reach = 1.01 + in_source_pixels * a.scale * max(extent(a) / a.size, 1)
         return abs(extent(a) - extent(b)) > reach and extent(a) <= tolerances.NARROW_CROP * a.size
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from preproc_guard.compare.comparing import Comparison
+from preproc_guard.compare.differences import PictureDifference
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.collector import Assumed, Checked, Entry, NotChecked, Topic, Undecided
 from preproc_guard.identify import tolerances
@@ -11,6 +12,7 @@ from preproc_guard.identify.photos_only.preparing import PhotosOnly
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.yuv import FrameReading
 from preproc_guard.probes.frames import size_of
+from preproc_guard.probes.probe import BASE_SIZE, SourceSize
 from preproc_guard.spec.constants import numbers
 from preproc_guard.spec.resamplers import RESAMPLERS
 from preproc_guard.words import counted, either, some
@@ -40,7 +42,9 @@ def of_side(side: Recovered) -> Iterator[Entry]:
         yield Undecided(
             Topic.SEQUENCE,
             f"{noun.capitalize()} answered the same image differently twice, "
-            "so it may be augmenting. Check the validation transform, without random steps.",
+            "so it may be augmenting. Check the validation transform, without random steps."
+            + " In C, it may also read memory that it never wrote."
+            * (side.info.language == "c"),
         )
         return
     if side.npu.assumed:
@@ -127,6 +131,9 @@ def of_comparison(comparison: Comparison) -> Iterator[Entry]:
             )
         if side.filters and any(size.is_unknown and size.plan.resizes for size in side.sizes.values()):
             yield NotChecked(Topic.RESAMPLER, f"The resampler of {side.noun}: another step hides it.")
+    if unseen := _unseen_sizes(comparison.pair):
+        text = f"The picture could not be found in what {observed.noun} makes of {some(unseen, 3)}."
+        yield Undecided(Topic.GEOMETRY, f"{text} Check that a width and a height are not exchanged.")
     if (
         expected.constants_from == observed.name
         and observed.transform
@@ -138,6 +145,16 @@ def of_comparison(comparison: Comparison) -> Iterator[Entry]:
             f"{expected.noun.capitalize()} gives raw pixels, so it does not show what "
             "normalisation is right. Give a spec, or a function that includes that step.",
         )
+
+
+def _unseen_sizes(pair: Pair) -> list[SourceSize]:
+    """Beside a warning that moves pixels, nothing compares the sides where one's geometry is not measured."""
+    expected, observed = pair.sides
+    if pair.errors or not pair.of(PictureDifference) or observed.warp is not None:
+        return []
+    lost = observed.results.keys() & expected.sizes.keys() - {*observed.sizes, *observed.misread_rows}
+    # A strip or a thumbnail may show too little for any side.
+    return sorted(each for each in lost if each in pair.source_sizes or min(each) >= min(BASE_SIZE))
 
 
 def of_named_sources(pair: Pair, photos: PhotoResults | None) -> Iterator[Entry]:

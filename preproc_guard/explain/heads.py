@@ -138,6 +138,8 @@ def _unseen(outputs: RecoveredOutputs) -> str:
         )
     taken = f" The outputs were written for {head_words(head)}." if head else ""
     unknown = "If the head is not a known one, give --onnx, and --images of photos that hold objects."
+    if reaction.crash and reaction.handed:
+        unknown = "A file that it needs, such as its labels, may be missing here. Else run it under ASan."
     if reaction.crash:
         where = f" at {reaction.crash_location}" if reaction.crash_location else ""
         return f"Given designed outputs, deployment {reaction.ending.rstrip('.')}{where}.{taken} {unknown}"

@@ -135,10 +135,10 @@ class ImagePath:
             for picture in seen.pictures:
                 self._first.setdefault(picture["token"], seen)
         self.end, self.steps = self._last_picture(values), list[Step]()
-        picture = self.end[1] if self.end else None
-        while picture and len(self.steps) < len(self._first):
-            self.steps.insert(0, self._step(self._first[picture["token"]], picture))
-            picture = self.steps[0].before
+        held = self.end[1] if self.end else None
+        while held and len(self.steps) < len(self._first):
+            self.steps.insert(0, self._step(self._first[held["token"]], held))
+            held = self.steps[0].before
 
     def where(self, quality: str) -> list[Step]:
         return [each for each in self.steps if getattr(each, quality)]

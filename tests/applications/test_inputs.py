@@ -1,14 +1,16 @@
 """One command for a C program: what it feeds the mock runtime, and what it asks of the mock RGA."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from preproc_guard import check
 from preproc_guard.errors import SideError
-from tests.applications.conftest import line_of, needs, write_detector
-from tests.outputs_helpers import codes, write_rknn
+from preproc_guard.mock.sdk import write_sdk
+from tests.applications.conftest import PROJECT, line_of, needs, write_detector
+from tests.outputs_helpers import codes, way_back, write_rknn
 
 SMALL = (128, 256)
 
@@ -134,3 +136,29 @@ def test_what_the_boards_binary_lacks_here_gets_the_line_that_brings_it(
     (tmp_path / "qemu-aarch64").symlink_to(qemu)
     with pytest.raises(SideError, match="apt install gcc-aarch64-linux-gnu"):
         check(spec, deploy=deploy)
+
+
+def test_a_picture_that_is_lost_at_most_sizes_is_no_match(detector):
+    report = check(write_detector((128, 128), "opencv-linear"), deploy=detector("exchanged"))
+    assert report.verdict != "match"
+
+
+def test_a_model_that_a_library_loads_before_main_is_answered_too(sanitized, tmp_path):
+    write_sdk(tmp_path / "sdk", None, "rk3588", overwrite=False)
+    early = "static rknn_context context;\n__attribute__((constructor)) static void load(void) "
+    early += '{ rknn_init(&context, "m.rknn", 0, 0, NULL); }\n'
+    source = (PROJECT / "detector.c").read_text().replace("int main(", f"{early}int run(")
+    source = source.replace("    rknn_context context;\n", "").replace(
+        " || rknn_init(&context, argv[1], 0, 0, NULL) < 0", ""
+    )
+    Path("own.c").write_text(source)
+    Path("main.c").write_text(
+        "int run(int, char **);\nint main(int count, char **words) { return run(count, words); }"
+    )
+    for words in (
+        "-shared -fPIC own.c -lrknnrt -lrga -lm -o libown.so",
+        f"main.c {tmp_path}/libown.so -o app",
+    ):
+        subprocess.run(["sdk/bin/cc", *words.split()], check=True)
+    report = way_back(spec=write_detector(), deploy="./app m.rknn cpu,no-pad {ppm}")
+    assert codes(report) == {"mapping.pad"}

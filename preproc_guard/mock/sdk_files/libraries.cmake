@@ -3,6 +3,12 @@ include_guard(GLOBAL)
 cmake_policy(VERSION 3.21)
 
 if(NOT MOCK_SDK_ARCH)
+  # Some projects build their program only for the board's processor.
+  if(MOCK_SDK_SOC MATCHES "^rv110")
+    set(CMAKE_SYSTEM_PROCESSOR arm)
+  else()
+    set(CMAKE_SYSTEM_PROCESSOR aarch64)
+  endif()
   # A project points OpenCV_DIR at a build for the board. -DOpenCV_DIR still names another.
   macro(find_package name)
     if("${name}" STREQUAL "OpenCV")

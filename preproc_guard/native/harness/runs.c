@@ -21,6 +21,7 @@ enum { IDLE_MICROSECONDS = 500000, IDLE_SHARE = 200 };
 
 extern char __libc_single_threaded __attribute__((weak));
 void preproc_guard_capture_configure(void) __attribute__((weak));
+int preproc_guard_has_loaded_a_model(void) __attribute__((weak));
 
 __thread int is_busy;
 int has_read_a_camera;
@@ -102,6 +103,8 @@ __attribute__((constructor)) static void start(void) {
     setvbuf(stdout, NULL, _IOLBF, 0); /* A stopped program cannot flush. */
     int may_fork = job_number("PREPROC_GUARD_FORK");
     unsetenv("PREPROC_GUARD_FORK");
+    /* Each fork would keep the outputs of the first job. */
+    if (preproc_guard_has_loaded_a_model && preproc_guard_has_loaded_a_model()) return;
     /* A thread that some library has started would be missing from the child. */
     if (may_fork && preproc_guard_capture_configure && &__libc_single_threaded && __libc_single_threaded) serve();
 }

@@ -70,6 +70,9 @@ void preproc_guard_capture_configure(void) {
     read_settings();
 }
 
+/* A library's constructor may have loaded one before the harness starts. */
+int preproc_guard_has_loaded_a_model(void) { return models != NULL; }
+
 static void choose_shape(Session *session, uint32_t shape) {
     const Description *model = session->model;
     session->inputs = model->tensors + shape * (model->input_count + model->output_count);

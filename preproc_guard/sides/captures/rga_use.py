@@ -43,7 +43,7 @@ class RgaUse:
         It copes with a refusal if its input does not depend on what the refused job left behind.
         """
         new = {_site(each) for each in _refusals(recording)} - self._copes.keys()
-        if not new:
+        if not new or recording.timed_out_after is not None:
             return False
         dark = inputs_under(RgaMode.BLACKENS_REFUSED)
         copes = bool(dark) and dark == inputs_under(RgaMode.WHITENS_REFUSED)
@@ -80,7 +80,7 @@ class RgaUse:
         for rule, (code, fix) in _RULES.items():
             sizes = [size for size, event in self._refused.items() if event["rule"] == rule]
             sizes.sort(key=lambda size: (size not in named, size.width % _USUAL_MULTIPLE > 0))
-            is_sure = bool(sizes) and (is_always or sizes[0] in named)
+            is_sure = bool(sizes) and (sizes[0] in named if named else is_always)
             # Few sources are as small or as long as the probes that break the other limits.
             if is_sure or (sizes and not named and rule in ("stride", "even")):
                 event = self._refused[sizes[0]]

@@ -6,6 +6,10 @@ set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} -s -mfpu=neon -pthread")
 set(OpenCV_DIR /home/board/opencv-aarch64/share/OpenCV)
 find_package(OpenCV REQUIRED)
 
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  return()
+endif()
+
 add_executable(detector detector.c)
 target_link_libraries(detector /usr/lib/aarch64-linux-gnu/librknnrt.so ${CMAKE_SOURCE_DIR}/3rdparty/librga.a m)
 add_executable(camera camera.cc)

@@ -57,6 +57,7 @@ static void letterbox(uint8_t *to, int width, int height, int stride) {
                                  : wrapbuffer_virtualaddr(image.rgb, image.width, image.height, RK_FORMAT_RGB_888, image.stride, 0);
     rga_buffer_t canvas = wrapbuffer_virtualaddr(to, width, height, has("bgr") ? RK_FORMAT_BGR_888 : RK_FORMAT_RGB_888, stride, 0);
     memset(to, has("black") ? 0 : 114, 3 * (size_t)stride * height);
+    if (has("exchanged")) from = wrapbuffer_virtualaddr(image.rgb, image.height, image.width, RK_FORMAT_RGB_888);
     if (has("own-rga") && open("/dev/rga", O_RDWR) >= 0) exit(5);
     if (has("cpu")) return resize_on_cpu(to, stride);
     IM_STATUS status = improcess(from, canvas, (rga_buffer_t){0}, (im_rect){0}, place.rect, (im_rect){0}, 0);
