@@ -1,6 +1,6 @@
 """`preproc-guard demo`."""
 
-import difflib
+import os
 import shlex
 import subprocess
 import sys
@@ -17,9 +17,7 @@ from preproc_guard.files import write_file
 
 EXAMPLES = ("preproc-guard demo", "preproc-guard demo my-demo")
 
-_FAULTY_CONSTANTS = ("--mean-values", "0.485,0.456,0.406", "--std-values", "0.229,0.224,0.225")
-_FIXED_CONSTANTS = ("--mean-values", "123.675,116.28,103.53", "--std-values", "58.395,57.12,57.375")
-_DIFF_STYLES = {"-": "red", "+": "green"}
+_SIDES = ("preprocess.yaml", "--deploy", "python deploy.py", "--convert", "python convert.py")
 
 
 def demo(
@@ -31,24 +29,17 @@ def demo(
     """Check a small faulty deployment, fix it, and check again."""
     folder = _fresh(folder)
     _copy("preprocess.yaml", folder / "preprocess.yaml")
-    faulty = _copy("deploy.py.txt", folder / "deploy.py")
     output.say(
-        "1. A model was trained as preprocess.yaml says, and is deployed with this deploy.py:\n", "bold"
+        "1. A model was trained as preprocess.yaml says, and is converted and deployed like this:\n", "bold"
     )
-    output.say(faulty)
+    for name in ("convert.py", "deploy.py"):
+        output.say(_copy(f"{name}.txt", folder / name))
     output.say(f"$ cd {shlex.quote(str(folder))}", "bold cyan")
-    _check(folder, "deploy.py", _FAULTY_CONSTANTS, expected_exit_code=1)
-
-    fixed = _copy("deploy_fixed.py.txt", folder / "deploy_fixed.py")
-    output.say(
-        "\n2. Apply the fixes, as deploy_fixed.py, and give the NPU its constants in 0-255 units:\n", "bold"
-    )
-    for line in difflib.unified_diff(
-        faulty.splitlines(), fixed.splitlines(), "deploy.py", "deploy_fixed.py", lineterm=""
-    ):
-        output.say(line, _DIFF_STYLES.get(line[:1], ""))
+    _run(folder, "check", *_SIDES, expected_exit_code=1)
+    output.say("\n2. Fix it:\n", "bold")
+    _run(folder, "fix", *_SIDES, "--write", expected_exit_code=0)
     output.say("\n3. Check again:\n", "bold")
-    _check(folder, "deploy_fixed.py", _FIXED_CONSTANTS, expected_exit_code=0)
+    _run(folder, "check", *_SIDES, expected_exit_code=0)
 
     output.say(f"\nThe files are in {folder}. For your own code:", "bold")
     output.say(
@@ -71,15 +62,19 @@ def _copy(name: str, destination: Path) -> str:
     return text
 
 
-def _check(folder: Path, file: str, constants: tuple[str, ...], *, expected_exit_code: int) -> None:
-    arguments = ["check", "preprocess.yaml", "--deploy", f"{file}:preprocess"]
-    arguments += ["--data-format", "nhwc", *constants]
+def _run(folder: Path, *arguments: str, expected_exit_code: int) -> None:
     output.say(f"$ preproc-guard {shlex.join(arguments)}\n", "bold cyan")
+    # So that `python` is the one that has OpenCV.
+    environment = {
+        **os.environ,
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
+    }
+    command = [sys.executable, "-m", "preproc_guard", *arguments]
     code = subprocess.run(
-        [sys.executable, "-m", "preproc_guard", *arguments], cwd=folder, check=False
+        command, cwd=folder, env=environment, stderr=subprocess.STDOUT, check=False
     ).returncode
     if code != expected_exit_code:
         raise PreprocGuardError(
-            f"The demo's check exited with {code}, where {expected_exit_code} was expected."
+            f"The demo's {arguments[0]} exited with {code}, where {expected_exit_code} was expected."
         )
     output.say(f"(exit code {code})", "dim")

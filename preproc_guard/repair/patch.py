@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from preproc_guard.repair.origins import argument
+from preproc_guard.repair.origins import argument, binding
 from preproc_guard.repair.sharing import Sharing
 from preproc_guard.repair.sources import Source, SourceText
 from preproc_guard.repair.steps import Step
@@ -76,6 +76,31 @@ class Patch(TextPatch):
         start, end = seen.source.span(seen.node)
         self.splice(seen.source, start, start, before)
         self.splice(seen.source, end, end, after)
+
+    def add_step(self, use: Seen, before: str, after: str) -> None:
+        """On a line of its own, if nothing else reads the variable from there on. Else around its use."""
+        source, statement = use.source, use.source.statement_of(use.node)
+        written = binding(use.scope, use.node.id, use.time) if isinstance(use.node, ast.Name) else None
+        is_near = written and written.scope is use.scope
+        if (
+            written
+            and is_near
+            and source.parents[source.statement_of(written.node)] is source.parents[statement]
+        ):
+            reads = [
+                each
+                for each in ast.walk(use.scope.node)
+                if isinstance(each, ast.Name)
+                and each.id == use.node.id
+                and isinstance(each.ctx, ast.Load)
+                and (each.lineno >= statement.lineno or source.function_of(each) is not use.scope.node)
+            ]
+            targets = [source.segment(each) for each in getattr(statement, "targets", ())]
+            is_plain = not hasattr(statement, "body") and self.starts_its_line(source, statement)
+            if is_plain and (reads == [use.node] or targets == [use.text]):
+                self.insert_before(use, f"{use.text} = {before}{use.text}{after}")
+                return
+        self.wrap(use, before, after)
 
     def set_argument(self, call: Seen, position: int | None, name: str, text: str) -> None:
         if given := argument(call, position, name):

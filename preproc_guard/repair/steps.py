@@ -137,7 +137,7 @@ class ImagePath:
         self.end, self.steps = self._last_picture(values), list[Step]()
         held = self.end[1] if self.end else None
         while held and len(self.steps) < len(self._first):
-            self.steps.insert(0, self._step(self._first[held["token"]], held))
+            self.steps.insert(0, self._step(held["token"]))
             held = self.steps[0].before
 
     def where(self, quality: str) -> list[Step]:
@@ -174,7 +174,9 @@ class ImagePath:
         fitting = (each for each in found if math.prod(each[1]["size"]) == values)
         return next(fitting, found[0] if found else None)
 
-    def _step(self, seen: Seen, picture: Facts) -> Step:
+    def _step(self, token: str) -> Step:
+        seen = self._first[token]
+        picture = next(each for each in seen.pictures if each["token"] == token)
         inputs = [
             (each, it) for each in _given_to(seen) for it in each.pictures if it["token"] != picture["token"]
         ]

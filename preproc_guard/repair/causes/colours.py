@@ -72,12 +72,12 @@ def _add_swap(case: Case, patch: Patch) -> None:
     )
     use, (wanted, given) = case.use_after(step), map(color_words, case.pair.transforms)
     if step.picture["library"] == "pil":
-        patch.wrap(use, f"{patch.library(use.source, 'PIL.Image')}.merge('RGB', ", ".split()[::-1])")
+        patch.add_step(use, f"{patch.library(use.source, 'PIL.Image')}.merge('RGB', ", ".split()[::-1])")
     elif "cv2" in use.source.text and step.picture["dtype"] in ("uint8", "float32"):
         cv2 = patch.library(use.source, "cv2")
-        patch.wrap(use, f"{cv2}.cvtColor(", f", {cv2}.COLOR_{given}2{wanted})")
+        patch.add_step(use, f"{cv2}.cvtColor(", f", {cv2}.COLOR_{given}2{wanted})")
     else:
-        patch.wrap(use, "", "[..., ::-1].copy()")
+        patch.add_step(use, "", "[..., ::-1].copy()")
 
 
 def gray(case: Case) -> Cause:
