@@ -27,6 +27,8 @@ from preproc_guard.spec.platforms import DEFAULT_PLATFORM
 from preproc_guard.targets.rknn.toolkit import TapSimulator
 from preproc_guard.worker.scratch import edited
 
+_TRY_FIX = "Run `preproc-guard fix` with the same arguments, for a patch."
+
 
 def check(
     spec: FilePath | Preprocessor | None = None,
@@ -151,9 +153,13 @@ def examine(
         diagnosis = diagnose(request)
         case, causes = locate(diagnosis, request, arguments, sources)
     diagnosis.found.add(Checked("the NPU's input stage, in the simulator") if simulate else None)
-    return Examination(
-        diagnosis.report(request.settings), sources, diagnosis.way_back or diagnosis.pair, case, causes
-    )
+    report = diagnosis.report(request.settings)
+    if any(
+        each.severity == "error" and each.code in causes and causes[each.code].edits
+        for each in report.findings
+    ):
+        report = report.model_copy(update={"next_steps": (_TRY_FIX, *report.next_steps)})
+    return Examination(report, sources, diagnosis.way_back or diagnosis.pair, case, causes)
 
 
 def recover_spec(

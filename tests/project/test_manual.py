@@ -52,11 +52,11 @@ def test_the_readmes_commands_run_and_give_the_finding_that_it_shows(clone):
 @pytest.mark.extras
 def test_the_walk_through_works_as_written(clone):
     page = "docs/walkthrough.md"
-    _, first_check, init, _, _, second_check, *_ = run_commands(page, clone)
+    _, first_check, _, _, second_check, init, *_ = run_commands(page, clone)
     listed = re.findall(r"^\| `([a-z.-]+)` \|", (ROOT / page).read_text(), re.MULTILINE)
     assert re.findall(r"^error\[(.+?)\]", first_check, re.MULTILINE) == listed
     assert blocks(page, "text")[0].strip() in init
-    assert "match: no findings" in second_check
+    assert re.search(r"^match: 1 warning$", second_check, re.MULTILINE)
 
 
 def test_the_pytest_example_fails_on_the_faulty_script(clone, monkeypatch):
