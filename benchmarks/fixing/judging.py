@@ -31,9 +31,12 @@ class RKNN:
         np.save("input.npy", image := inputs[0])
         image = image[0] if image.shape[3] == 3 else image[0].transpose(1, 2, 0)
         pale = image.min(axis=2)
-        ys, xs = np.nonzero((pale > 0.9 * np.median(pale[300:340, 280:320])) & (image.argmax(axis=2) == 1)) if len(image) == 640 else ([0], [0])
+        ys = xs = [0]
+        if len(image) == 640:
+            ys, xs = np.nonzero((pale > 0.9 * np.median(pale[300:340, 280:320])) & (image.argmax(2) == 1))
         output = np.zeros((1, 84, 8400), np.float32)
-        output[0, :5, 0] = (min(xs) + max(xs) + 1) / 2, (min(ys) + max(ys) + 1) / 2, np.ptp(xs) + 1, np.ptp(ys) + 1, 0.9
+        output[0, :2, 0] = (min(xs) + max(xs) + 1) / 2, (min(ys) + max(ys) + 1) / 2
+        output[0, 2:5, 0] = np.ptp(xs) + 1, np.ptp(ys) + 1, 0.9
         return [output]
 
 RKNNLite = RKNN
@@ -42,7 +45,7 @@ RKNNLite = RKNN
 
 class Outcome(NamedTuple):
     levels: float
-    """The mean error at the first layer. Infinite where the NPU would refuse the array, or the script fails."""
+    """The mean error at the first layer. Infinite if the NPU would refuse it, or the script fails."""
     pixels: float
     """How far the drawn box lies from its object."""
     keeps_colours: bool

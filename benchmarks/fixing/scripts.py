@@ -93,7 +93,10 @@ class _Writer:
             return self.resize(f"({side}, {side})")
         if self.preset == "imagenet":
             sizes = "h, w = img.shape[:2]\nnw, nh = int(256 * w / min(w, h)), int(256 * h / min(w, h))"
-            crop = "x0, y0 = round((nw - 224) / 2), round((nh - 224) / 2)\nimg = img[y0 : y0 + 224, x0 : x0 + 224]"
+            crop = (
+                "x0, y0 = round((nw - 224) / 2), round((nh - 224) / 2)\nimg "
+                "= img[y0 : y0 + 224, x0 : x0 + 224]"
+            )
             return f"{sizes}\n{self.resize('(nw, nh)')}\n{crop}"
         sizes = "h, w = img.shape[:2]\nr = min(640 / h, 640 / w)\nnw, nh = round(w * r), round(h * r)"
         return (
@@ -115,7 +118,10 @@ class _Writer:
         return (
             f"{border}, value={value}){own}",
             f"canvas = np.full((640, 640, 3), {value}, np.uint8){own}\n{paste}",
-            f"img = np.pad(img, ((top, 640 - nh - top), (left, 640 - nw - left), (0, 0)), constant_values={value}){own}",
+            (
+                "img = np.pad(img, ((top, 640 - nh - top), (left, 640 - nw - "
+                f"left), (0, 0)), constant_values={value}){own}"
+            ),
         )[form]
 
     def steps(self) -> str:
@@ -144,7 +150,10 @@ class _Writer:
             rows = rows[rows[:, 4:].max(axis=1) > 0.5]
             boxes = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2])
             height, width = frame.shape[:2]"""
-        draw = "for x1, y1, x2, y2 in boxes.astype(int).tolist():\n    cv2.rectangle(frame, (x1, y1), (x2, y2), (0, 0, 255), 2)"
+        draw = (
+            "for x1, y1, x2, y2 in boxes.astype(int).tolist():\n    cv2.rectangle(frame, "
+            "(x1, y1), (x2, y2), (0, 0, 255), 2)"
+        )
         if "geometry" in self.faults:
             back = self.pick(
                 f"boxes = boxes * [width / 640, height / 640, width / 640, height / 640]\n{draw}",
@@ -152,14 +161,19 @@ class _Writer:
                 """
                 sx, sy = width / 640, height / 640
                 for x1, y1, x2, y2 in boxes:
-                    cv2.rectangle(frame, (int(x1 * sx), int(y1 * sy)), (int(x2 * sx), int(y2 * sy)), (0, 0, 255), 2)""",
+                    corners = (int(x1 * sx), int(y1 * sy)), (int(x2 * sx), int(y2 * sy))
+                    cv2.rectangle(frame, *corners, (0, 0, 255), 2)""",
                 """
                 for cx, cy, bw, bh in rows[:, :4]:
                     x, y = int((cx - bw / 2) / 640 * width), int((cy - bh / 2) / 640 * height)
-                    cv2.rectangle(frame, (x, y), (x + int(bw / 640 * width), y + int(bh / 640 * height)), (0, 0, 255), 2)""",
+                    end = x + int(bw / 640 * width), y + int(bh / 640 * height)
+                    cv2.rectangle(frame, (x, y), end, (0, 0, 255), 2)""",
             )
         else:
-            back = "gain = min(640 / height, 640 / width)\nspare = [(640 - round(width * gain)) // 2, (640 - round(height * gain)) // 2]"
+            back = (
+                "gain = min(640 / height, 640 / width)\nspare = [(640 - round(width * "
+                "gain)) // 2, (640 - round(height * gain)) // 2]"
+            )
             back += f"\nboxes = (boxes - spare * 2) / gain\n{draw}"
         return f"{dedent(start).strip()}\n{back}\ncv2.imwrite('result.png', frame)"
 
@@ -172,8 +186,15 @@ class _Writer:
             )
         config = self.pick(
             f"rknn.config(mean_values=[{mean}], std_values=[{std}], target_platform='rk3588'){mark}",
-            f"MEAN = {mean}{mark}\nSTD = {std}{mark}\nrknn.config(\n    mean_values=[MEAN],\n    std_values=[STD],\n)",
-            f"options = {{\n    'mean_values': [{mean}],{mark}\n    'std_values': [{std}],{mark}\n}}\nrknn.config(**options)",
+            (
+                f"MEAN = {mean}{mark}\nSTD = {std}{mark}\nrknn.config(\n    "
+                "mean_values=[MEAN],\n    std_values=[STD],\n)"
+            ),
+            (
+                "options = "
+                f"{{\n    'mean_values': [{mean}],{mark}\n    'std_values': [{std}],{mark}\n}}"
+                "\nrknn.config(**options)"
+            ),
         )
         rest = (
             "rknn.load_onnx('model.onnx')\nrknn.build(do_quantization=False)\nrknn.export_rknn('model.rknn')"
@@ -185,7 +206,8 @@ class _Writer:
         imports = "import cv2\nimport numpy as np\n" + "from PIL import Image\n" * (
             "Image." in steps + str(self.settings) + str(self.parameters)
         )
-        head = f'"""\u63a8\u7406"""\n{imports}from rknnlite.api import RKNNLite\n\nGREY = 114  # as in training\n'
+        head = f'"""\u63a8\u7406"""\n{imports}from rknnlite.api import RKNNLite\n\n'
+        head += "GREY = 114  # as in training\n"
         start = "npu = RKNNLite()\nnpu.load_rknn('model.rknn')\nnpu.init_runtime()\n"
         read = "frame = cv2.imread('photo.png')" + self.mark("channel-order") * (
             "#!channel-order" not in steps
@@ -205,18 +227,31 @@ class _Writer:
         passed = listed(
             "frame", {name: value for name, (value, is_passed) in self.parameters.items() if is_passed}
         )
-        function = f"def prepare{listed('self, img' if style == 'class' else 'img', defaults)}:\n{indent(steps, '    ')}\n    return img\n"
-        infer = f"blob = {'self.' * (style == 'class')}prepare{passed}\noutputs = npu.inference(inputs=[blob])\n{results}\n"
+        function = (
+            f"def prepare{listed('self, img' if style == 'class' else 'img', defaults)}:\n"
+            f"{indent(steps, '    ')}\n "
+            "   return img\n"
+        )
+        infer = (
+            f"blob = {'self.' * (style == 'class')}prepare{passed}\noutputs "
+            f"= npu.inference(inputs=[blob])\n{results}\n"
+        )
         if style == "flat":
             return {
-                "infer.py": f"{head}{settings}{start}{read}\nimg = frame\n{steps}\noutputs = npu.inference(inputs=[img])\n{results}\n"
+                "infer.py": (
+                    f"{head}{settings}{start}{read}\nimg = frame\n{steps}\noutputs "
+                    f"= npu.inference(inputs=[img])\n{results}\n"
+                )
             }
         if style == "class":
             fields = (
                 "".join(f"        self.{name} = {value}\n" for name, value in self.settings.items())
                 or "        pass\n"
             )
-            body = f"    def __init__(self):\n{fields}\n{indent(function, '    ')}\n    def run(self, frame):\n{indent(infer, ' ' * 8)}"
+            body = (
+                f"    def __init__(self):\n{fields}\n{indent(function, '    ')}\n    "
+                f"def run(self, frame):\n{indent(infer, ' ' * 8)}"
+            )
             return {"infer.py": f"{head}{start}\n\nclass Model:\n{body}\n\n{read}\nModel().run(frame)\n"}
         if style == "module":
             main = f"{head}from helpers import prepare\nimport settings\n\n{start}{read}\n{infer}"
@@ -230,7 +265,10 @@ class _Writer:
             if style == "function"
             else "with ThreadPoolExecutor(2) as pool:\n    pool.submit(run, frame).result()"
         )
-        main = f"def run(frame):\n{indent(infer, '    ')}\n\nif __name__ == '__main__':\n{indent(f'{read}{chr(10)}{call}', '    ')}\n"
+        main = (
+            f"def run(frame):\n{indent(infer, '    ')}\n\nif __name__ == "
+            f"'__main__':\n{indent(f'{read}{chr(10)}{call}', '    ')}\n"
+        )
         head = head.replace(
             "import cv2", "from concurrent.futures import ThreadPoolExecutor\nimport cv2", style == "thread"
         )

@@ -131,8 +131,12 @@ def _case(side: Side, pair: Pair, request: CheckRequest, given: Arguments, sourc
 def _question(pair: Pair, size: SourceSize) -> tuple[Question | None, Planted | None]:
     """With --outputs, the way back is traced too."""
     outputs = pair.observed.outputs
-    if not outputs or isinstance(outputs.head, ClassifierHead):
+    if not outputs:
         return None, None
+    if isinstance(outputs.head, ClassifierHead):
+        return Question(
+            outputs.head.encode({outputs.labels.label if outputs.labels else 0: scenes.TOP_SCORE})
+        ), None
     head, sceneries = (
         outputs.head,
         (each.scenery for each in outputs.placements if each.scenery.source == size),

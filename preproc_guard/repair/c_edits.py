@@ -1,4 +1,4 @@
-"""Edits to C and C++: the fields that declare the input, and a plain pad. None can be tried before a rebuild."""
+"""Edits to C and C++: the fields that declare the input, and a plain pad. Only a rebuild can try them."""
 
 import re
 

@@ -29,7 +29,7 @@ def set_flag(patch: Patch, use: Seen, module: str, name: str) -> None:
 def set_numbers(
     patch: Patch, use: Seen, values: Sequence[float], *, is_list: bool = False, everywhere: bool = False
 ) -> None:
-    """`is_list` says that the use needs them all, though they are equal. `everywhere` includes other readers."""
+    """With `is_list` the use needs them all, even if equal. `everywhere` includes other readers."""
     chain, call = _free_part(patch, use, everywhere)
     is_one = len(set(values)) == 1
     if call:

@@ -98,7 +98,7 @@ def _entry(whole: Seen, key: object) -> Seen | None:
 
 
 def binding(scope: Scope, name: str, time: int) -> Seen | None:
-    """What was last given to that name. None where that is not one expression, as after `+=` or in a `for`."""
+    """What was last given to that name. None where that is no one expression, as after `+=`."""
     for each in scope.trace.before(time):
         if each.time < scope.time:
             break

@@ -39,7 +39,7 @@ class Scope:
 
     @cached_property
     def mention(self) -> "Seen | None":
-        """Where its function was last named in a call: as what is called, or as an argument, as for a thread."""
+        """Where its function was last named in a call: as what is called, or as what a thread runs."""
         if not isinstance(self.node, FUNCTIONS):
             return None
         for each in self.trace.before(self.time):
@@ -143,8 +143,10 @@ class Trace:
         """The latest first."""
         return (self.seen[at] for at in range(min(time, len(self.seen)) - 1, -1, -1))
 
-    def call_at(self, location: str | None, name: str | None = None, time: int | None = None) -> Seen | None:
-        """The last call on that line, even if it never returned."""
+    def call_at(
+        self, location: str | None, name: str | None = None, time: int | None = None, returned: bool = False
+    ) -> Seen | None:
+        """The last call on that line: of that name, or one that has `returned`, or else one that has not."""
         file, _, line = (location or "").rpartition(":")
         source = self.sources.get(file) if line.isdecimal() else None
         time = len(self.seen) if time is None else time
@@ -153,6 +155,6 @@ class Trace:
             is_there = isinstance(call, ast.Call) and call.lineno <= int(line) <= (call.end_lineno or 0)
             if call and is_there and call.func is each.node and name in (None, each.value.get("name")):
                 ended = next((it.time for it in each.scope.seen.get(call, ()) if it.time > each.time), time)
-                if name or ended >= time:
+                if name or returned or ended >= time:
                     return Seen(each.scope, call, ended, {})
         return None

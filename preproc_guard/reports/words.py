@@ -50,7 +50,10 @@ def place_words(finding: Finding) -> str | None:
 def fix_notes(report: FixReport) -> Iterator[str]:
     """What the user must still do."""
     if report.unverified:
-        yield f"The edits for {', '.join(report.unverified)} are unverified. Rebuild the program, and check again."
+        yield (
+            f"The edits for {', '.join(report.unverified)} are unverified. "
+            "Rebuild the program, and check again."
+        )
     if report.convert_again:
         yield "Convert the model again: the edits change rknn.config."
     elif report.fixed:

@@ -1,7 +1,6 @@
 """What `fix` must not do: move boxes, change other callers or training, or lose a byte."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -30,7 +29,7 @@ CALLS_HELPER = 'from tools import fit\nnpu.inference([fit(cv2.imread("a.jpg")[..
 
 def detector(back):
     arguments = project(DETECTOR + back, LETTERBOX, 320)
-    with open(arguments["spec"], "a") as file:
+    with Path(arguments["spec"]).open("a") as file:
         file.write("outputs: {head: yolov10}\n")
     return arguments
 
@@ -118,8 +117,8 @@ def test_writing_is_all_or_nothing(problem):
     Path("b.py").write_bytes(b"newer" if problem == "changed" else b"b")
     Path("b.py").chmod(0o644 if problem == "changed" else 0o444)
     with pytest.raises(PreprocGuardError, match=problem):
-        write_all({os.path.abspath(f"{name}.py"): (name.encode(), b"fixed") for name in "ab"})
-    assert (Path("a.py").read_bytes(), sorted(os.listdir())) == (b"a", ["a.py", "b.py"])
+        write_all({str(Path(f"{name}.py").resolve()): (name.encode(), b"fixed") for name in "ab"})
+    assert (Path("a.py").read_bytes(), sorted(map(str, Path().iterdir()))) == (b"a", ["a.py", "b.py"])
 
 
 def test_check_shows_the_line_and_writes_it_as_sarif():

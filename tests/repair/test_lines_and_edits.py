@@ -1,13 +1,18 @@
 """One fault each, in code as people write it: the line that is blamed, and the edit that is made."""
 
+from pathlib import Path
+
 import pytest
 
-from tests.outputs_helpers import LETTERBOX
+from tests.outputs_helpers import LETTERBOX, write_rknn
 from tests.repair.conftest import STRETCH, added, fix, marked, project
 
 READ = 'image = cv2.cvtColor(cv2.imread("a.jpg"), cv2.COLOR_BGR2RGB)\n'
 INFER = "\nnpu.inference([image[None]])\n"
-BORDER = "cv2.copyMakeBorder(cv2.resize(image, (nw, nh)), top, 64 - nh - top, left, 64 - nw - left, cv2.BORDER_CONSTANT"
+BORDER = (
+    "cv2.copyMakeBorder(cv2.resize(image, (nw, nh)), top, 64 - nh - "
+    "top, left, 64 - nw - left, cv2.BORDER_CONSTANT"
+)
 CASES = {
     "a dead variable": (
         f"PLACED\npad = (114, 114, 114)\ncolour = (0, 0, 0)  # here\nimage = {BORDER}, value=colour)",
@@ -22,7 +27,8 @@ CASES = {
         f"image = {BORDER}, value=(114, 114, 114))",
     ),
     "an option's default": (
-        "import argparse\nparser = argparse.ArgumentParser()\nparser.add_argument('--pad', default=0)  # here\n"
+        "import argparse\nparser = argparse.ArgumentParser()\n"
+        "parser.add_argument('--pad', default=0)  # here\n"
         f"options = parser.parse_args()\nPLACED\nimage = {BORDER}, value=[options.pad] * 3)",
         "parser.add_argument('--pad', default=114)  # here",
     ),
@@ -44,7 +50,10 @@ CASES = {
         "canvas = Image.new('RGB', (64, 64), color=(114, 114, 114))  # here",
     ),
     "a flag in a dict": (
-        "settings = {'how': cv2.INTER_NEAREST}  # here\nimage = cv2.resize(image, (64, 64), interpolation=settings['how'])",
+        (
+            "settings = {'how': cv2.INTER_NEAREST}  # here\nimage = cv2.resize(image, "
+            "(64, 64), interpolation=settings['how'])"
+        ),
         "settings = {'how': cv2.INTER_LINEAR}  # here",
     ),
     "a size": ("SIDE = 48  # here\nimage = cv2.resize(image, (SIDE, SIDE))", "SIDE = 64  # here"),
@@ -98,7 +107,7 @@ def test_a_function_is_traced_and_its_own_constants_are_solved_for():
     """
     arguments = project("", own=code)
     spec = "version: 1\nsize: {height: 64, width: 64}\ncolor: rgb\nresize: " + STRETCH
-    with open("spec.yaml", "w") as file:
+    with Path("spec.yaml").open("w") as file:
         file.write(spec + "\nnormalize: {units: 0-1, mean: [0.485, 0.456, 0.406], std: [0.25, 0.25, 0.25]}")
     report = fix(arguments, deploy="own.py:prepare", std_values=[1])
     assert (report.fixed[0].location, report.fixed[0].call) == (marked(), None)
@@ -124,3 +133,27 @@ def test_constants_that_no_script_holds_are_left_and_the_location_says_so():
     report = fix(project(READ + "image = cv2.resize(image, (64, 64))" + INFER), std_values=[128])
     assert (report.exit_code, report.edits) == (1, ())
     assert "--convert" in report.withheld[0].reason
+
+
+@pytest.mark.parametrize(
+    ("back", "edit"),
+    [
+        (
+            "print(NAMES[scores.argmax() + 1], scores.max())  # here",
+            "print(NAMES[scores.argmax()], scores.max())  # here",
+        ),
+        (
+            "shares = softmax(scores)  # here\nprint(NAMES[scores.argmax()], shares.max())",
+            "shares = scores  # here",
+        ),
+    ],
+)
+def test_faults_after_the_inference(back, edit):
+    write_rknn([((9,), (0, 1))], (64, 64))
+    start = (
+        "NAMES = 'ant bee cat dog eel fox gnu hen ibis'.split()\ndef "
+        "softmax(x): return np.exp(x) / np.exp(x).sum()\n"
+    )
+    infer = "scores = npu.inference([cv2.resize(image, (64, 64))[None]])[0][0]\n"
+    report = fix(project(READ + start + infer + back), outputs=True)
+    assert ([each.location for each in report.fixed], added(report)) == ([marked()], [edit])

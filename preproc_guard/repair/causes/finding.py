@@ -8,6 +8,7 @@ from preproc_guard.compare import differences as kinds
 from preproc_guard.repair.causes import (
     arrays,
     colours,
+    decoding,
     geometry,
     normalization,
     padding,
@@ -18,12 +19,8 @@ from preproc_guard.repair.causes.case import Case, Cause, Edit
 
 
 def _anew(case: Case) -> Edit:
-    """Where a step cannot be edited, as in a shared helper, a helper of its own may take the place of them all."""
+    """Where a step cannot be edited, as in a shared function, a new helper may replace them all."""
     return partial(geometry.rewrite, case, moves=False)
-
-
-def _activation(case: Case, found: kinds.MisreadOutputs) -> Cause | None:
-    return way_back.sigmoid(case) if found.misreading.habit in ("sigmoid-twice", "softmax-twice") else None
 
 
 # A kind that is not listed has the cause of its nearest base class.
@@ -49,8 +46,9 @@ _BY_KIND: dict[type[kinds.Difference], Callable[[Case, Any], Cause | None]] = {
     kinds.StalePad: lambda case, _: padding.stale(case),
     kinds.OtherConstants: lambda case, _: normalization.constants(case),
     kinds.ExifDifference: lambda case, _: colours.exif(case),
-    kinds.OtherMapping: lambda case, _: way_back.mapping(case),
-    kinds.MisreadOutputs: _activation,
+    kinds.OtherMapping: way_back.mapping,
+    kinds.MisreadOutputs: decoding.misread,
+    kinds.OtherLabels: decoding.labels,
 }
 _BY_CODE: dict[str, Callable[[Case], Cause | None]] = {
     "model.config": normalization.config_cause,

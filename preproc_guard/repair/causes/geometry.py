@@ -8,6 +8,7 @@ from preproc_guard.repair.causes import way_back
 from preproc_guard.repair.causes.case import Case, Cause, Edit
 from preproc_guard.repair.causes.helper import Helper
 from preproc_guard.repair.causes.resampling import resize_code, size_of, wanted_resampler
+from preproc_guard.repair.causes.results_use import refuse_unless_absent
 from preproc_guard.repair.constants import set_numbers, written_at
 from preproc_guard.repair.origins import origins
 from preproc_guard.repair.patch import Patch, WithheldError
@@ -74,7 +75,7 @@ def _set_size(case: Case, size: Seen, lengths: list[Seen], patch: Patch) -> None
         for each in lengths:
             patch.replace(each, str(right[wrong.index(each.node.value)]))
     if not case.planted and not _is_named(size):
-        way_back.refuse_unless_absent(case)
+        refuse_unless_absent(case)
 
 
 def _is_named(size: Seen) -> bool:
@@ -87,7 +88,7 @@ def _to_the_corner(case: Case, offsets: list[Seen], patch: Patch) -> None:
     if any(each.plan.x.offset or each.plan.y.offset for each in case.pair.expected.sizes.values()):
         raise WithheldError("Training does not place the picture in the corner.")
     if not case.planted:
-        way_back.refuse_unless_absent(case)
+        refuse_unless_absent(case)
     for each in offsets:
         patch.replace(written_at(each), "0")
 

@@ -32,7 +32,7 @@ class Helper:
         """The name of a function of the source's width and height, which is added to that file."""
         if seen.source not in self._placements:
             name = self._placements[seen.source] = fresh_name(seen.source, "placement")
-            about = f'"""The size and the offset of a w x h picture in the {self.size.width}x{self.size.height} input."""'
+            about = '"""The size and the offset of a w x h picture in the input."""'
             self._add(seen, f"{name}(w, h)", [about, *self._lines, f"return {_PLACEMENT}"])
         return self._placements[seen.source]
 
@@ -59,7 +59,10 @@ class Helper:
     def _pad(self, source: Source, step: Step, is_pil: bool) -> list[str]:
         values, width, height = wanted_pad(self._case, step), self.size.width, self.size.height
         if is_pil:
-            new = f"{self._patch.library(source, 'PIL.Image')}.new(image.mode, ({width}, {height}), {as_tuple(values)})"
+            new = (
+                f"{self._patch.library(source, 'PIL.Image')}.new(image.mode, "
+                f"({width}, {height}), {as_tuple(values)})"
+            )
             return [f"canvas = {new}", "canvas.paste(image, (left, top))", "return canvas"]
         fill = as_tuple(values[: 1 if len(set(values)) == 1 else None])
         shape = (height, width, step.picture["size"][2])[: len(step.picture.get("shape", "hwc"))]

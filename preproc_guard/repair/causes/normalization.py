@@ -20,8 +20,8 @@ from preproc_guard.spec.constants import distance, number, tidy
 
 _NAMES = ("mean_values", "std_values")
 _NO_CONFIG = (
-    "The constants are in the .rknn file, or on the command line. Convert the model again, or name its script "
-    "with --convert."
+    "The constants are in the .rknn file, or on the command line. Convert the model again, or name its "
+    "script with --convert."
 )
 
 
