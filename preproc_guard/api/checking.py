@@ -14,7 +14,7 @@ from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.findings.collector import Checked
 from preproc_guard.identify.photo_run import PhotoProgress
-from preproc_guard.repair.causes.case import Case, Cause
+from preproc_guard.repair.causes.case import Blame, Case
 from preproc_guard.repair.sources import Sources
 from preproc_guard.reports.model import Report
 from preproc_guard.runtime.preprocessor import Preprocessor
@@ -116,7 +116,7 @@ class Examination:
     sources: Sources
     pair: Pair | None = None
     case: Case | None = None
-    causes: Mapping[str, Cause] = field(default_factory=dict)
+    causes: Mapping[str, Blame] = field(default_factory=dict)
     """Of deployment's findings, by code."""
 
 

@@ -16,7 +16,7 @@ from preproc_guard.repair.c_edits import edit_c
 from preproc_guard.repair.causes.case import Edit
 from preproc_guard.repair.causes.finding import ORDER
 from preproc_guard.repair.causes.normalization import why_no_edit
-from preproc_guard.repair.patch import Patch, TextPatch, WithheldError
+from preproc_guard.repair.patch import CodePatch, TextPatch, WithheldError
 from preproc_guard.repair.sources import Sources, SourceText
 from preproc_guard.reports.model import FixReport, Withheld
 from preproc_guard.text import decode_text
@@ -191,7 +191,7 @@ class _Trials:
 
     def _tried(self, edit: Edit, state: _State) -> _State:
         assert state.found.case
-        patch = Patch(state.found.case.sharing)
+        patch = CodePatch(state.found.case.sharing)
         try:
             edit(patch)
             files = patch.files()

@@ -18,11 +18,11 @@ from preproc_guard.heads.plain import ClassifierHead, MapHead
 from preproc_guard.identify.outputs import scenes
 from preproc_guard.probes.places import PlacesProbe
 from preproc_guard.probes.probe import STANDARD_SIZES, SourceSize
-from preproc_guard.repair.causes.case import Case, Cause, Planted
+from preproc_guard.repair.causes.case import Blame, Case, Planted
 from preproc_guard.repair.causes.finding import cause_of, has_a_rule
 from preproc_guard.repair.sources import Sources
 from preproc_guard.repair.steps import ImagePath
-from preproc_guard.repair.trace import Seen, Trace
+from preproc_guard.repair.trace import Seen, TracedRun
 from preproc_guard.sides.base import Side
 from preproc_guard.sides.running import paths_to_guard
 from preproc_guard.sides.script.conversion import traced_conversion
@@ -40,7 +40,7 @@ _OWN_PLACE = ("model", "calibration")
 
 def locate(
     diagnosis: Diagnosis, request: CheckRequest, given: Arguments, sources: Sources
-) -> tuple[Case | None, dict[str, Cause]]:
+) -> tuple[Case | None, dict[str, Blame]]:
     """Revises the findings. Gives deployment's case, and its causes by code."""
     pairs = {
         each.observed.name: each
@@ -48,7 +48,7 @@ def locate(
         if each
     }
     cases: dict[str, Case | None] = {}
-    causes: dict[str, Cause] = {}
+    causes: dict[str, Blame] = {}
 
     def revised(finding: Finding) -> Finding:
         pair = pairs.get(finding.side or "")
@@ -85,7 +85,7 @@ def _place(site: Seen) -> Mapping[str, object]:
     return {"location": f"{shown(source.path)}:{line}", "location_is_cause": True, "excerpt": excerpt}
 
 
-def _cause(code: str, case: Case) -> Cause | None:
+def _cause(code: str, case: Case) -> Blame | None:
     try:
         return cause_of(code, case)
     except Exception:  # No style of code may cost the verdict.
@@ -104,7 +104,7 @@ def _case(side: Side, pair: Pair, request: CheckRequest, given: Arguments, sourc
             recording = side.trace(PlacesProbe.at(size, Path(folder)), question)
         if recording is None:
             return None
-        trace = Trace(recording, sources)
+        trace = TracedRun(recording, sources)
         location = known.info.location if known.info.picks_model else None
         path = ImagePath(trace, location, known.results[size].holdouts[0].host.size)
     except Exception:  # As above.
@@ -118,7 +118,7 @@ def _case(side: Side, pair: Pair, request: CheckRequest, given: Arguments, sourc
         own = trace
         if given.convert and conversion is request.facts.conversion:
             with edited(sources.edited):
-                own = Trace(
+                own = TracedRun(
                     traced_conversion(given.convert, given.model, paths_to_guard(request.photos)), sources
                 )
         return own.call_at(conversion.config_location if conversion else None, "config")

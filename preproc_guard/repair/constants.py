@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from preproc_guard.repair.origins import origins
-from preproc_guard.repair.patch import Patch
+from preproc_guard.repair.patch import CodePatch
 from preproc_guard.repair.sources import name_of
 from preproc_guard.repair.trace import Seen
 from preproc_guard.spec.constants import number
@@ -15,7 +15,7 @@ def written_at(use: Seen) -> Seen:
     return origins(use)[-1]
 
 
-def set_flag(patch: Patch, use: Seen, module: str, name: str) -> None:
+def set_flag(patch: CodePatch, use: Seen, module: str, name: str) -> None:
     """To a library's constant, such as cv2.INTER_AREA."""
     chain, call = _free_part(patch, use)
     site = call or chain[-1]
@@ -27,7 +27,7 @@ def set_flag(patch: Patch, use: Seen, module: str, name: str) -> None:
 
 
 def set_numbers(
-    patch: Patch, use: Seen, values: Sequence[float], *, is_list: bool = False, everywhere: bool = False
+    patch: CodePatch, use: Seen, values: Sequence[float], *, is_list: bool = False, everywhere: bool = False
 ) -> None:
     """With `is_list` the use needs them all, even if equal. `everywhere` includes other readers."""
     chain, call = _free_part(patch, use, everywhere)
@@ -63,7 +63,7 @@ def set_numbers(
             return
 
 
-def _free_part(patch: Patch, use: Seen, everywhere: bool = False) -> tuple[list[Seen], Seen | None]:
+def _free_part(patch: CodePatch, use: Seen, everywhere: bool = False) -> tuple[list[Seen], Seen | None]:
     """The links that nothing else reads. With a call, the last is a parameter that it must now pass."""
     chain = origins(use)
     for at, (link, earlier) in enumerate(pairwise(chain)):

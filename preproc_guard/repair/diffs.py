@@ -8,19 +8,19 @@ from pathlib import Path
 
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.files import replacing, write_file
-from preproc_guard.reports.model import Edit
+from preproc_guard.reports.model import EditedLines
 from preproc_guard.text import decode_text
 
-Change = tuple[bytes, bytes]
+FileChange = tuple[bytes, bytes]
 """A file's content before and after."""
 
 
-def base_of(changes: Mapping[str, Change]) -> Path:
+def base_of(changes: Mapping[str, FileChange]) -> Path:
     """The folder to apply the diff in: `git apply` takes no path that leads out of it."""
     return Path(os.path.commonpath([Path.cwd(), *(Path(each).parent for each in changes)]))
 
 
-def unified_diff(changes: Mapping[str, Change]) -> bytes:
+def unified_diff(changes: Mapping[str, FileChange]) -> bytes:
     """In each file's own encoding and line ends."""
     lines: list[bytes] = []
     for path, change in sorted(changes.items()):
@@ -33,7 +33,7 @@ def unified_diff(changes: Mapping[str, Change]) -> bytes:
     )
 
 
-def edits_in(changes: Mapping[str, Change]) -> Iterator[Edit]:
+def edits_in(changes: Mapping[str, FileChange]) -> Iterator[EditedLines]:
     for path, change in sorted(changes.items()):
         old, new = (_lines(each) for each in change)
         texts = [decode_text(each).split("\n") for each in change]
@@ -41,7 +41,7 @@ def edits_in(changes: Mapping[str, Change]) -> Iterator[Edit]:
             None, old, new, autojunk=False
         ).get_opcodes():
             if kind != "equal":
-                yield Edit(
+                yield EditedLines(
                     file=os.path.relpath(path),
                     line=start + 1,
                     old=texts[0][start:end],
@@ -49,7 +49,7 @@ def edits_in(changes: Mapping[str, Change]) -> Iterator[Edit]:
                 )
 
 
-def write_all(changes: Mapping[str, Change]) -> None:
+def write_all(changes: Mapping[str, FileChange]) -> None:
     """Every file or none."""
     try:
         with ExitStack() as drafts:

@@ -7,8 +7,8 @@ from typing import Any
 
 from preproc_guard.repair.origins import argument, binding
 from preproc_guard.repair.sharing import Sharing
-from preproc_guard.repair.sources import Source, SourceText
-from preproc_guard.repair.steps import Step
+from preproc_guard.repair.sources import PythonFile, SourceText
+from preproc_guard.repair.steps import ImageStep
 from preproc_guard.repair.trace import Seen
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant, ast.List)
@@ -55,7 +55,7 @@ class TextPatch:
         return files
 
 
-class Patch(TextPatch):
+class CodePatch(TextPatch):
     def __init__(self, sharing: Sharing) -> None:
         super().__init__()
         self.sharing = sharing
@@ -117,7 +117,7 @@ class Patch(TextPatch):
         gap = source.newline + source.indent_of(last.lineno) if last and is_own_line else " "
         self.splice(source, at, at, f",{gap}" * bool(last) + f"{name}={text}")
 
-    def remove(self, steps: Sequence[Step]) -> None:
+    def remove(self, steps: Sequence[ImageStep]) -> None:
         """Each gives way to the picture that it was given."""
         inner = {each.seen.node: each.given for each in steps}
         gone: set[ast.AST] = set()
@@ -168,7 +168,7 @@ class Patch(TextPatch):
         below = [""] * (1 if blank[line - 1] else 2)
         self.insert_lines(source, line, [*above, *(each.replace("    ", step) for each in lines), *below])
 
-    def library(self, source: Source, module: str) -> str:
+    def library(self, source: PythonFile, module: str) -> str:
         """The name that the file knows it by. It is imported if need be."""
         for node in (each for top in source.tree.body for each in _at_module_level(top)):
             for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
@@ -191,10 +191,10 @@ class Patch(TextPatch):
             )
 
     @staticmethod
-    def starts_its_line(source: Source, node: Any) -> bool:
+    def starts_its_line(source: PythonFile, node: Any) -> bool:
         return not source.text[source.starts[node.lineno - 1] : source.span(node)[0]].strip()
 
-    def _delete(self, source: Source, statement: Any) -> None:
+    def _delete(self, source: PythonFile, statement: Any) -> None:
         start, end = source.span(statement)
         rest = source.text[end : source.starts[statement.end_lineno]]
         blocks = (getattr(source.parents[statement], each, ()) for each in ("body", "orelse", "finalbody"))
@@ -210,7 +210,7 @@ class Patch(TextPatch):
             self.splice(source, source.text.rindex(";", 0, start), end, "")
 
 
-def fresh_name(source: Source, wanted: str) -> str:
+def fresh_name(source: PythonFile, wanted: str) -> str:
     while re.search(rf"(?<![\w.]){wanted}\b", "\n".join(each.partition("#")[0] for each in source.lines)):
         wanted += "_"
     return wanted
@@ -226,7 +226,7 @@ def _at_module_level(statement: ast.stmt) -> Iterable[ast.AST]:
     return ast.walk(statement) if isinstance(statement, ast.Try | ast.If) else [statement]
 
 
-def _end_of_imports(source: Source) -> int:
+def _end_of_imports(source: PythonFile) -> int:
     """The last line of the file's opening imports, or else of its docstring or its first comments."""
     end = 0
     for at, each in enumerate(source.tree.body):

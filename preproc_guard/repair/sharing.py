@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from preproc_guard.repair.sources import FUNCTIONS, Source, name_of
+from preproc_guard.repair.sources import FUNCTIONS, PythonFile, name_of
 from preproc_guard.repair.steps import ImagePath, is_varied
 from preproc_guard.repair.trace import Scope, Seen
 from preproc_guard.worker.naming import shown
@@ -70,7 +70,7 @@ class Sharing:
                     return _place(source, node)
         return None
 
-    def _may_call(self, source: Source, node: ast.AST, scope: Scope) -> bool:
+    def _may_call(self, source: PythonFile, node: ast.AST, scope: Scope) -> bool:
         is_method = isinstance(scope.source.parents[scope.node], ast.ClassDef)
         seen = [each for run in self._trace.scopes for each in run.seen.get(node, ())]
         if not seen:
@@ -93,7 +93,7 @@ class Sharing:
         # A warm-up on a blank picture is the same use.
         return any(map(is_varied, pictures))
 
-    def _that_mention(self, name: str, home: Source) -> Iterator[Source]:
+    def _that_mention(self, name: str, home: PythonFile) -> Iterator[PythonFile]:
         file = Path(home.path)
         module = re.compile(
             rf"import.*\b{re.escape(file.stem)}\b|\b{re.escape(file.stem)}\b.*import".encode()
@@ -122,7 +122,7 @@ def _python_files(roots: list[str]) -> Iterator[str]:
             yield from (str(Path(folder, each)) for each in names if each.endswith(".py"))
 
 
-def _functions(source: Source) -> Iterator[ast.AST]:
+def _functions(source: PythonFile) -> Iterator[ast.AST]:
     return (each for each in ast.walk(source.tree) if isinstance(each, FUNCTIONS))
 
 
@@ -135,9 +135,9 @@ def _binds(function: ast.AST, name: str) -> bool:
     )
 
 
-def _is_printed(source: Source, node: ast.AST) -> bool:
+def _is_printed(source: PythonFile, node: ast.AST) -> bool:
     return any(isinstance(each, ast.Call) and name_of(each) == "print" for each in source.around(node))
 
 
-def _place(source: Source, node: ast.AST) -> str:
+def _place(source: PythonFile, node: ast.AST) -> str:
     return f"{shown(source.path)}:{getattr(node, 'lineno', 1)}"

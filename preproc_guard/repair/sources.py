@@ -33,7 +33,7 @@ class SourceText:
         return text[: len(text) - len(text.lstrip(" \t"))]
 
 
-class Source(SourceText):
+class PythonFile(SourceText):
     def __init__(self, path: str, content: bytes) -> None:
         super().__init__(path, content, tokenize.detect_encoding(io.BytesIO(content).readline)[0])
         with EXPECTED_WARNINGS_OFF:
@@ -81,7 +81,7 @@ class Sources:
     """The user's files, with `edited` content in place of their own."""
 
     def __init__(self) -> None:
-        self._known: dict[str, Source | None] = {}
+        self._known: dict[str, PythonFile | None] = {}
         self.edited: Mapping[str, bytes] = {}
         self.originals: dict[str, bytes] = {}
         """As each file was when it was first read."""
@@ -96,14 +96,14 @@ class Sources:
             self.originals[path] = Path(path).read_bytes()
         return self.edited.get(path, self.originals[path])
 
-    def get(self, name: str) -> Source | None:
+    def get(self, name: str) -> PythonFile | None:
         """None for a file that this Python cannot read."""
         if name not in self._known:
             path = str(Path(name).resolve())
             if path not in self._known:
                 self._known[path] = None
                 with suppress(OSError, SyntaxError, ValueError, RecursionError):
-                    self._known[path] = Source(path, self.content(path))
+                    self._known[path] = PythonFile(path, self.content(path))
             self._known[name] = self._known[path]
         return self._known[name]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.repair.origins import argument, binding
-from preproc_guard.repair.trace import Facts, Seen, Trace
+from preproc_guard.repair.trace import Facts, Seen, TracedRun
 
 _READERS = {"imread", "imdecode", "open", "read", "retrieve", "read_image", "decode_image"}
 _RESIZERS = {"resize", "Resize", "interpolate", "thumbnail", "warpAffine", "blobFromImage", "Compose", "fit"}
@@ -20,7 +20,7 @@ _SAME = 0.003
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class ImageStep:
     seen: Seen
     """The expression that gave the picture, or the statement that changed it."""
     picture: Facts
@@ -127,29 +127,29 @@ def _direction(picture: Facts) -> tuple[Any, ...] | None:
 
 
 class ImagePath:
-    def __init__(self, trace: Trace, location: str | None, values: int) -> None:
+    def __init__(self, trace: TracedRun, location: str | None, values: int) -> None:
         """`location` is the inference's, and `values` how many the model is given."""
         self.trace, self.inference = trace, trace.call_at(location, time=trace.inference)
         self._first: dict[str, Seen] = {}
         for seen in trace.seen[: trace.inference]:
             for picture in seen.pictures:
                 self._first.setdefault(picture["token"], seen)
-        self.end, self.steps = self._last_picture(values), list[Step]()
+        self.end, self.steps = self._last_picture(values), list[ImageStep]()
         held = self.end[1] if self.end else None
         while held and len(self.steps) < len(self._first):
             self.steps.insert(0, self._step(held["token"]))
             held = self.steps[0].before
 
-    def where(self, quality: str) -> list[Step]:
+    def where(self, quality: str) -> list[ImageStep]:
         return [each for each in self.steps if getattr(each, quality)]
 
     @property
-    def swaps(self) -> list[Step]:
+    def swaps(self) -> list[ImageStep]:
         blues = [(step, blue_of(step.picture)) for step in self.steps]
         known = [each for each in blues if each[1] is not None]
         return [step for (_, earlier), (step, blue) in pairwise(known) if blue != earlier]
 
-    def use_after(self, step: Step) -> Seen | None:
+    def use_after(self, step: ImageStep) -> Seen | None:
         """Where that step's picture is next used. What is wrapped there changes no variable that holds it."""
         at, token = self.steps.index(step), step.picture["token"]
         use = self.steps[at + 1].given if at + 1 < len(self.steps) else self.end and self.end[0]
@@ -174,7 +174,7 @@ class ImagePath:
         fitting = (each for each in found if math.prod(each[1]["size"]) == values)
         return next(fitting, found[0] if found else None)
 
-    def _step(self, token: str) -> Step:
+    def _step(self, token: str) -> ImageStep:
         seen = self._first[token]
         picture = next(each for each in seen.pictures if each["token"] == token)
         inputs = [
@@ -193,7 +193,7 @@ class ImagePath:
                 None,
             )
             if given and own:
-                return Step(seen, picture, *given, canvas=self._origin_of(was))
+                return ImageStep(seen, picture, *given, canvas=self._origin_of(was))
             given = own
         given = given or next(iter(others), None)
         if not given and seen.callee not in _READERS and is_varied(picture):
@@ -205,8 +205,8 @@ class ImagePath:
                 for it in each.pictures
                 if it["token"] != picture["token"] and is_varied(it)
             )
-            return Step(seen, picture, None, next(found, None))
-        return Step(seen, picture, *(given or ()))
+            return ImageStep(seen, picture, None, next(found, None))
+        return ImageStep(seen, picture, *(given or ()))
 
     def _origin_of(self, token: str) -> Seen:
         """Passing over earlier pastes into a canvas that is kept."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from preproc_guard.arrays import Array
-from preproc_guard.repair.sources import FUNCTIONS, Source, Sources, name_of
+from preproc_guard.repair.sources import FUNCTIONS, PythonFile, Sources, name_of
 from preproc_guard.worker.recording import Recording
 
 Facts = dict[str, Any]
@@ -21,8 +21,8 @@ Facts = dict[str, Any]
 class Scope:
     """One run of a function or a module."""
 
-    trace: "Trace"
-    source: Source
+    trace: "TracedRun"
+    source: PythonFile
     node: Any
     time: int
     process: str
@@ -71,7 +71,7 @@ class Seen:
     value: Facts
 
     @property
-    def source(self) -> Source:
+    def source(self) -> PythonFile:
         return self.scope.source
 
     @property
@@ -115,7 +115,7 @@ def _pictures(value: Facts) -> Iterator[Facts]:
         yield from _pictures(each)
 
 
-class Trace:
+class TracedRun:
     def __init__(self, recording: Recording, sources: Sources) -> None:
         self.sources, self.seen = sources, list[Seen]()
         self.start, self.inference = 0, -1

@@ -206,7 +206,7 @@ class Report(Record):
         raise MismatchError("\n".join([f"preprocessing check: {self.verdict}", *lines, *self.undecided]))
 
 
-class Edit(Record):
+class EditedLines(Record):
     """Lines of a file that are replaced, without their line ends."""
 
     file: str
@@ -228,7 +228,7 @@ class FixReport(Report):
     unverified: tuple[str, ...] = ()
     """The codes that a C program has edits for. They stay among the findings until it is rebuilt."""
     withheld: tuple[Withheld, ...] = ()
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[EditedLines, ...] = ()
     diff: str = ""
     apply_in: str = "."
     """The folder that the diff's paths start from."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from preproc_guard.compare.pair import Pair
-from preproc_guard.repair.patch import Patch, WithheldError
+from preproc_guard.repair.patch import CodePatch, WithheldError
 from preproc_guard.repair.sharing import Sharing
-from preproc_guard.repair.steps import ImagePath, Step
+from preproc_guard.repair.steps import ImagePath, ImageStep
 from preproc_guard.repair.trace import Seen
 from preproc_guard.targets.rknn.conversion_record import Conversion
 
-Edit = Callable[[Patch], object]
+Edit = Callable[[CodePatch], object]
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Case:
     def sharing(self) -> Sharing:
         return Sharing(self.path)
 
-    def use_after(self, step: Step) -> Seen:
+    def use_after(self, step: ImageStep) -> Seen:
         if use := self.path.use_after(step):
             return use
         raise WithheldError("There is no expression in which the step would change the model's input alone.")
 
 
 @dataclass(frozen=True)
-class Cause:
+class Blame:
     site: Seen
     edits: Sequence[Edit] = ()
     """The likeliest first. Each is a whole fix."""

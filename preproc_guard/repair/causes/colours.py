@@ -6,15 +6,15 @@ from functools import partial
 from preproc_guard.compare import differences as kinds
 from preproc_guard.compare.orientation import rotation_between
 from preproc_guard.explain.words import color_words
-from preproc_guard.repair.causes.case import Case, Cause, Edit
+from preproc_guard.repair.causes.case import Blame, Case, Edit
 from preproc_guard.repair.constants import set_flag, written_at
-from preproc_guard.repair.patch import Patch, WithheldError
-from preproc_guard.repair.steps import Step
+from preproc_guard.repair.patch import CodePatch, WithheldError
+from preproc_guard.repair.steps import ImageStep
 
 _APPLIES, _IGNORES = "IMREAD_COLOR", "IMREAD_COLOR|IMREAD_IGNORE_ORIENTATION"
 
 
-def swapped(case: Case) -> Cause:
+def swapped(case: Case) -> Blame:
     swaps, add = case.path.swaps, partial(_add_swap, case)
     if swaps:
         code = swaps[-1].argument(1, "code") if swaps[-1].callee == "cvtColor" else None
@@ -26,11 +26,11 @@ def swapped(case: Case) -> Cause:
         )
         if not is_late and _is_kept(case, swaps[-1]):
             edits = []
-        return Cause(written_at(code) if code else swaps[-1].seen, [*edits, add])
-    return Cause(case.path.steps[0].seen, [add])
+        return Blame(written_at(code) if code else swaps[-1].seen, [*edits, add])
+    return Blame(case.path.steps[0].seen, [add])
 
 
-def _is_kept(case: Case, step: Step) -> bool:
+def _is_kept(case: Case, step: ImageStep) -> bool:
     """Whether its result goes into a variable that is drawn on, shown or saved."""
     source, targets = step.seen.source, getattr(step.seen.parent, "targets", ())
     shows = ("imwrite", "imshow", "rectangle", "save", "show", "draw", "Draw", "putText", "write")
@@ -44,7 +44,7 @@ def _is_kept(case: Case, step: Step) -> bool:
     return any(getattr(each, "id", "") in words for each in targets)
 
 
-def _unswap(step: Step, patch: Patch) -> None:
+def _unswap(step: ImageStep, patch: CodePatch) -> None:
     if step.callee == "blobFromImage":
         was = step.argument(4, "swapRB")
         patch.set_argument(step.call, 4, "swapRB", str(not (was and was.value.get("plain"))))
@@ -54,7 +54,7 @@ def _unswap(step: Step, patch: Patch) -> None:
         raise WithheldError("The step that swaps the channels does more than that.")
 
 
-def _add_swap(case: Case, patch: Patch) -> None:
+def _add_swap(case: Case, patch: CodePatch) -> None:
     """As late as the array is still plain pixels, since earlier ones may be drawn on."""
     steps = case.path.steps
     plain = next((at for at, each in enumerate(steps) if each.scales or each.moves_axes), len(steps))
@@ -80,7 +80,7 @@ def _add_swap(case: Case, patch: Patch) -> None:
         patch.add_step(use, "", "[..., ::-1].copy()")
 
 
-def gray(case: Case) -> Cause:
+def gray(case: Case) -> Blame:
     steps = [
         each for each in case.path.steps if each.before and each.before["size"][2] != each.picture["size"][2]
     ]
@@ -88,24 +88,24 @@ def gray(case: Case) -> Cause:
     flag = step.argument(1, "code", "flags") if step.callee in ("cvtColor", "imread") else None
     names = ("COLOR_BGR2GRAY", "COLOR_RGB2GRAY") if steps else (_APPLIES,)
     edits: list[Edit] = [partial(set_flag, use=flag, module="cv2", name=each) for each in names if flag]
-    return Cause(
+    return Blame(
         written_at(flag) if flag else step.seen,
         [*edits, *[lambda patch: patch.remove(steps)] * (len(steps) == 2)],
     )
 
 
-def turned(case: Case, found: kinds.OtherOrientation) -> Cause | None:
+def turned(case: Case, found: kinds.OtherOrientation) -> Blame | None:
     turns = case.path.where("turns")
     if not turns:
         is_missing = (
             rotation_between(*(each.orientation for each in found.example))
             and found.example[1].orientation == "none"
         )
-        return Cause(case.path.steps[0].seen) if is_missing else None
-    return Cause(turns[-1].seen, [partial(_unturn, case, each) for each in reversed(turns)])
+        return Blame(case.path.steps[0].seen) if is_missing else None
+    return Blame(turns[-1].seen, [partial(_unturn, case, each) for each in reversed(turns)])
 
 
-def _unturn(case: Case, step: Step, patch: Patch) -> None:
+def _unturn(case: Case, step: ImageStep, patch: CodePatch) -> None:
     axes = step.call.node.args if step.callee in ("transpose", "permute") and step.moves_axes else ()
     if axes and step.picture["channel_axis"] == 0:
         start, end = (
@@ -120,12 +120,12 @@ def _unturn(case: Case, step: Step, patch: Patch) -> None:
         patch.remove([step])
 
 
-def exif(case: Case) -> Cause:
+def exif(case: Case) -> Blame:
     read = case.path.steps[0]
     applied = next((each for each in case.path.steps if each.callee == "exif_transpose"), None)
     wanted = case.pair.expected.applies_exif
 
-    def edit(patch: Patch) -> None:
+    def edit(patch: CodePatch) -> None:
         flags = read.argument(1, "flags")
         if applied:
             patch.remove([applied])
@@ -137,4 +137,4 @@ def exif(case: Case) -> Cause:
             cv2 = patch.library(read.seen.source, "cv2")
             patch.set_argument(read.seen, 1, "flags", f"{cv2}." + _IGNORES.replace("|", f" | {cv2}."))
 
-    return Cause((applied or read).seen, [edit])
+    return Blame((applied or read).seen, [edit])

@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 
 from preproc_guard.compare.differences import MisreadOutputs, OtherLabels
-from preproc_guard.repair.causes.case import Case, Cause
+from preproc_guard.repair.causes.case import Blame, Case
 from preproc_guard.repair.constants import set_flag, written_at
 from preproc_guard.repair.origins import argument
-from preproc_guard.repair.patch import Patch
-from preproc_guard.repair.steps import Step
+from preproc_guard.repair.patch import CodePatch
+from preproc_guard.repair.steps import ImageStep
 from preproc_guard.repair.trace import Seen
 
 # A factor that was measured on float32 values.
@@ -32,30 +32,30 @@ def _calls(case: Case, names: str) -> list[Seen]:
     return _after_inference(case, lambda each: re.search(names, each.callee, re.IGNORECASE))
 
 
-def only_call(case: Case, names: str) -> Cause | None:
+def only_call(case: Case, names: str) -> Blame | None:
     """Among several, any might be the one."""
     calls = _calls(case, names)
-    return Cause(calls[0]) if len({each.node.lineno for each in calls}) == 1 else None
+    return Blame(calls[0]) if len({each.node.lineno for each in calls}) == 1 else None
 
 
-def misread(case: Case, found: MisreadOutputs) -> Cause | None:
+def misread(case: Case, found: MisreadOutputs) -> Blame | None:
     habit = found.misreading.habit
     if habit in ("sigmoid-twice", "softmax-twice"):
         calls = [
             each for each in _calls(case, "sigmoid|expit" if "sig" in habit else "softmax") if each.node.args
         ]
-        return Cause(calls[0], [partial(_unwrap, calls)]) if calls else None
+        return Blame(calls[0], [partial(_unwrap, calls)]) if calls else None
     if habit == "dequantized":
         gains = [each[0] for each in found.misreading.details if isinstance(each, tuple) and each != (1, 0)]
         products = _after_inference(case, lambda each: _multiplies_by(each, gains))
-        return Cause(products[0]) if products else None
+        return Blame(products[0]) if products else None
     if habit == "blends-labels":
         return _mask_resampler(case)
     names = {"layout": "^reshape$", "nms-boxes": "^NMSBoxes", "nms-across-classes": "nms"}.get(habit)
     return only_call(case, names) if names else None
 
 
-def labels(case: Case, found: OtherLabels) -> Cause | None:
+def labels(case: Case, found: OtherLabels) -> Blame | None:
     def is_offset(seen: Seen) -> bool:
         node = seen.node
         is_index = isinstance(node, ast.BinOp) and isinstance(seen.parent, ast.Subscript)
@@ -64,9 +64,12 @@ def labels(case: Case, found: OtherLabels) -> Cause | None:
     indices = _after_inference(case, is_offset) if found.use.offset else []
     if not indices:
         return None
-    return Cause(
-        indices[0], [lambda patch: [patch.replace(each, each.part(each.node.left).text) for each in indices]]
-    )
+
+    def edit(patch: CodePatch) -> None:
+        for each in indices:
+            patch.replace(each, each.part(each.node.left).text)
+
+    return Blame(indices[0], [edit])
 
 
 def _is_name(index: Seen, found: OtherLabels) -> bool:
@@ -74,11 +77,11 @@ def _is_name(index: Seen, found: OtherLabels) -> bool:
     return any(each.value.get("plain") in found.use.names for each in results)
 
 
-def _unwrap(calls: list[Seen], patch: Patch) -> None:
+def _unwrap(calls: list[Seen], patch: CodePatch) -> None:
     for each in calls:
         inner = each.part(each.node.args[0])
         if [each.source.segment(it) for it in getattr(each.parent, "targets", ())] == [inner.text]:
-            patch.remove([Step(each, {}, inner)])
+            patch.remove([ImageStep(each, {}, inner)])
         else:
             patch.replace(each, inner.text, isinstance(inner.node, ast.Name | ast.Subscript))
 
@@ -97,12 +100,12 @@ def _multiplies_by(seen: Seen, gains: list[float]) -> bool:
     )
 
 
-def _mask_resampler(case: Case) -> Cause | None:
+def _mask_resampler(case: Case) -> Blame | None:
     if not (cause := only_call(case, "^resize$")):
         return None
     call, flag = cause.site, argument(cause.site, 5, "interpolation")
 
-    def edit(patch: Patch) -> None:
+    def edit(patch: CodePatch) -> None:
         if flag:
             set_flag(patch, flag, "cv2", "INTER_NEAREST")
         else:
@@ -110,4 +113,4 @@ def _mask_resampler(case: Case) -> Cause | None:
                 call, None, "interpolation", f"{patch.library(call.source, 'cv2')}.INTER_NEAREST"
             )
 
-    return Cause(written_at(flag) if flag else call, [edit])
+    return Blame(written_at(flag) if flag else call, [edit])

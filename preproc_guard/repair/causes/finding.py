@@ -15,7 +15,7 @@ from preproc_guard.repair.causes import (
     resampling,
     way_back,
 )
-from preproc_guard.repair.causes.case import Case, Cause, Edit
+from preproc_guard.repair.causes.case import Blame, Case, Edit
 
 
 def _anew(case: Case) -> Edit:
@@ -24,7 +24,7 @@ def _anew(case: Case) -> Edit:
 
 
 # A kind that is not listed has the cause of its nearest base class.
-_BY_KIND: dict[type[kinds.Difference], Callable[[Case, Any], Cause | None]] = {
+_BY_KIND: dict[type[kinds.Difference], Callable[[Case, Any], Blame | None]] = {
     kinds.Scrambled: lambda case, found: None if found.is_in_reference else arrays.reshaped(case),
     kinds.ChannelsInTheMiddle: lambda case, _: arrays.layout(case),
     kinds.MisdeclaredLayout: lambda case, _: arrays.layout(case),
@@ -38,7 +38,7 @@ _BY_KIND: dict[type[kinds.Difference], Callable[[Case, Any], Cause | None]] = {
     kinds.OtherCanvas: lambda *_: None,
     kinds.Unresized: geometry.geometry,
     kinds.ChannelSwap: lambda case, _: colours.swapped(case),
-    kinds.SwapAtSomeSizes: lambda case, _: Cause(case.path.swaps[-1].seen) if case.path.swaps else None,
+    kinds.SwapAtSomeSizes: lambda case, _: Blame(case.path.swaps[-1].seen) if case.path.swaps else None,
     kinds.ChannelDifference: lambda case, _: colours.gray(case),
     kinds.OtherResampler: lambda case, _: resampling.resampler(case, _anew(case)),
     kinds.OtherPadMode: lambda case, _: padding.mode(case, _anew(case)),
@@ -50,7 +50,7 @@ _BY_KIND: dict[type[kinds.Difference], Callable[[Case, Any], Cause | None]] = {
     kinds.MisreadOutputs: decoding.misread,
     kinds.OtherLabels: decoding.labels,
 }
-_BY_CODE: dict[str, Callable[[Case], Cause | None]] = {
+_BY_CODE: dict[str, Callable[[Case], Blame | None]] = {
     "model.config": normalization.config_cause,
     "calibration.channel-order": normalization.calibration_order,
     "dtype.declared": lambda case: (
@@ -76,7 +76,7 @@ def has_a_rule(code: str, differences: tuple[kinds.Difference, ...]) -> bool:
     return code in _BY_CODE or any(kind in _BY_KIND for each in own for kind in type(each).__mro__)
 
 
-def cause_of(code: str, case: Case) -> Cause | None:
+def cause_of(code: str, case: Case) -> Blame | None:
     if not case.path.steps:
         return None
     for found in (each for each in case.pair.differences if each.code == code):

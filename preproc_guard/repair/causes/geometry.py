@@ -5,21 +5,21 @@ from functools import partial
 
 from preproc_guard.compare import differences as kinds
 from preproc_guard.repair.causes import way_back
-from preproc_guard.repair.causes.case import Case, Cause, Edit
+from preproc_guard.repair.causes.case import Blame, Case, Edit
 from preproc_guard.repair.causes.helper import Helper
 from preproc_guard.repair.causes.resampling import resize_code, size_of, wanted_resampler
 from preproc_guard.repair.causes.results_use import refuse_unless_absent
 from preproc_guard.repair.constants import set_numbers, written_at
 from preproc_guard.repair.origins import origins
-from preproc_guard.repair.patch import Patch, WithheldError
-from preproc_guard.repair.steps import Step, is_varied
+from preproc_guard.repair.patch import CodePatch, WithheldError
+from preproc_guard.repair.steps import ImageStep, is_varied
 from preproc_guard.repair.trace import Scope, Seen
 
 
-def geometry(case: Case, found: kinds.Difference) -> Cause:
+def geometry(case: Case, found: kinds.Difference) -> Blame:
     steps = case.path.where("is_geometric")
     if not steps:
-        return Cause(case.path.steps[0].seen, [partial(_add_resize, case)])
+        return Blame(case.path.steps[0].seen, [partial(_add_resize, case)])
     resize = next((each for each in steps if each.resizes), steps[0])
     placing = next((each for each in reversed(steps) if not each.resizes), None)
     size, offsets, anew = size_of(resize), _offsets(placing) if placing else [], partial(rewrite, case)
@@ -27,17 +27,17 @@ def geometry(case: Case, found: kinds.Difference) -> Cause:
     is_sized_alike = example and len({(each.plan.x.resized, each.plan.y.resized) for each in example}) == 1
     if isinstance(found, kinds.OtherAnchor | kinds.OtherRounding) and is_sized_alike and placing:
         corner: list[Edit] = [partial(_to_the_corner, case, offsets)] * (len(offsets) == 2)
-        return Cause(written_at(offsets[0]) if offsets else placing.seen, [*corner, anew])
+        return Blame(written_at(offsets[0]) if offsets else placing.seen, [*corner, anew])
     if isinstance(found, kinds.OtherFit) or size is None:
-        return Cause(resize.seen, [anew])
+        return Blame(resize.seen, [anew])
     lengths = _lengths(size, wrong=case.pair.observed.size)
     resized: list[Edit] = [partial(_set_size, case, size, lengths)] if type(found) is kinds.OtherSize else []
     written = written_at(size)
     first = written.part(written.node.elts[0]) if isinstance(written.node, ast.Tuple | ast.List) else written
-    return Cause(lengths[0] if lengths and resized else written_at(first), [*resized, anew])
+    return Blame(lengths[0] if lengths and resized else written_at(first), [*resized, anew])
 
 
-def _offsets(step: Step) -> list[Seen]:
+def _offsets(step: ImageStep) -> list[Seen]:
     node = step.seen.node
     if step.callee == "copyMakeBorder":
         return [each for each in (step.argument(1, "top"), step.argument(3, "left")) if each]
@@ -59,7 +59,7 @@ def _lengths(use: Seen, wrong: tuple[int, int], depth: int = 6) -> list[Seen]:
     return list({each.node: each for each in found}.values())
 
 
-def _set_size(case: Case, size: Seen, lengths: list[Seen], patch: Patch) -> None:
+def _set_size(case: Case, size: Seen, lengths: list[Seen], patch: CodePatch) -> None:
     """The model's size is the same for every reader of the constant."""
     wrong, right = case.pair.observed.size, case.pair.expected.size
     written = written_at(size)
@@ -84,7 +84,7 @@ def _is_named(size: Seen) -> bool:
     return all(len(origins(each)) > 1 for each in parts)
 
 
-def _to_the_corner(case: Case, offsets: list[Seen], patch: Patch) -> None:
+def _to_the_corner(case: Case, offsets: list[Seen], patch: CodePatch) -> None:
     if any(each.plan.x.offset or each.plan.y.offset for each in case.pair.expected.sizes.values()):
         raise WithheldError("Training does not place the picture in the corner.")
     if not case.planted:
@@ -93,7 +93,7 @@ def _to_the_corner(case: Case, offsets: list[Seen], patch: Patch) -> None:
         patch.replace(written_at(each), "0")
 
 
-def _add_resize(case: Case, patch: Patch) -> None:
+def _add_resize(case: Case, patch: CodePatch) -> None:
     step = next(
         (
             each
@@ -105,7 +105,7 @@ def _add_resize(case: Case, patch: Patch) -> None:
     _call_helper(case, patch, case.use_after(step), None, step, moves=True)
 
 
-def rewrite(case: Case, patch: Patch, moves: bool = True) -> None:
+def rewrite(case: Case, patch: CodePatch, moves: bool = True) -> None:
     """Without `moves` the picture stays where it is, and so does the way back."""
     steps = case.path.where("is_geometric")
     common = [
@@ -128,12 +128,12 @@ def rewrite(case: Case, patch: Patch, moves: bool = True) -> None:
     _call_helper(case, patch, first.seen, first.given, first, moves)
 
 
-def _paste_whole(paste: Step, patch: Patch) -> None:
+def _paste_whole(paste: ImageStep, patch: CodePatch) -> None:
     if corner := paste.argument(1, "box"):
         patch.replace(corner, "(0, 0)")
 
 
-def _within(scope: Scope, step: Step) -> Step:
+def _within(scope: Scope, step: ImageStep) -> ImageStep:
     """The step itself, or the call in that scope that it happens under."""
     if step.seen.scope is scope:
         return step
@@ -147,10 +147,12 @@ def _within(scope: Scope, step: Step) -> Step:
         raise WithheldError(
             f"{step.seen.scope.node.name}() has other callers or steps, and gives more than the picture."
         )
-    return Step(ended, ended.value, given, given.value)
+    return ImageStep(ended, ended.value, given, given.value)
 
 
-def _call_helper(case: Case, patch: Patch, site: Seen, given: Seen | None, step: Step, moves: bool) -> None:
+def _call_helper(
+    case: Case, patch: CodePatch, site: Seen, given: Seen | None, step: ImageStep, moves: bool
+) -> None:
     """`given` is the picture inside `site`, which it replaces. Without one, `site` is wrapped."""
     helper, image = Helper(case, patch), (given or site)
     is_pil = image.value["library"] == "pil"

@@ -7,16 +7,16 @@ from preproc_guard.repair.causes.case import Case
 from preproc_guard.repair.causes.padding import wanted_pad
 from preproc_guard.repair.causes.resampling import resize_code, wanted_resampler
 from preproc_guard.repair.constants import as_tuple
-from preproc_guard.repair.patch import Patch, WithheldError, fresh_name
-from preproc_guard.repair.sources import Source
-from preproc_guard.repair.steps import Step
+from preproc_guard.repair.patch import CodePatch, WithheldError, fresh_name
+from preproc_guard.repair.sources import PythonFile
+from preproc_guard.repair.steps import ImageStep
 from preproc_guard.repair.trace import Seen
 
 _PLACEMENT = "new_w, new_h, left, top"
 
 
 class Helper:
-    def __init__(self, case: Case, patch: Patch, like: Recovered | None = None) -> None:
+    def __init__(self, case: Case, patch: CodePatch, like: Recovered | None = None) -> None:
         """It has the geometry of `like`, by default training."""
         side = like or case.pair.expected
         size, rules = model_size(side), fitting_rules(side)
@@ -26,7 +26,7 @@ class Helper:
             raise WithheldError(f"The geometry of {side.noun} takes more than a few lines. `emit` writes it.")
         self._case, self._patch, self._lines = case, patch, [each.partition("  #")[0] for each in lines]
         self.rule, self.size = rule, size
-        self._placements: dict[Source, str] = {}
+        self._placements: dict[PythonFile, str] = {}
 
     def placement(self, seen: Seen) -> str:
         """The name of a function of the source's width and height, which is added to that file."""
@@ -36,7 +36,7 @@ class Helper:
             self._add(seen, f"{name}(w, h)", [about, *self._lines, f"return {_PLACEMENT}"])
         return self._placements[seen.source]
 
-    def add(self, seen: Seen, step: Step, is_pil: bool, shares_placement: bool) -> str:
+    def add(self, seen: Seen, step: ImageStep, is_pil: bool, shares_placement: bool) -> str:
         source, patch, is_crop = seen.source, self._patch, self.rule.fit == "crop"
         name = "resize_and_crop" if is_crop else "letterbox"
         name = name if fresh_name(source, name) == name else fresh_name(source, f"{name}_as_trained")
@@ -56,7 +56,7 @@ class Helper:
             return [f"return image.crop((left, top, {right}, {bottom}))"]
         return [f"return image[top : {bottom}, left : {right}].copy()"]
 
-    def _pad(self, source: Source, step: Step, is_pil: bool) -> list[str]:
+    def _pad(self, source: PythonFile, step: ImageStep, is_pil: bool) -> list[str]:
         values, width, height = wanted_pad(self._case, step), self.size.width, self.size.height
         if is_pil:
             new = (

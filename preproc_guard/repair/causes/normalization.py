@@ -10,11 +10,11 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.findings.normalization import SAME_CONSTANTS, Constants
-from preproc_guard.repair.causes.case import Case, Cause, Edit
+from preproc_guard.repair.causes.case import Blame, Case, Edit
 from preproc_guard.repair.constants import as_list, set_numbers, written_at
 from preproc_guard.repair.origins import argument
-from preproc_guard.repair.patch import Patch, WithheldError
-from preproc_guard.repair.steps import Step
+from preproc_guard.repair.patch import CodePatch, WithheldError
+from preproc_guard.repair.steps import ImageStep
 from preproc_guard.repair.trace import Seen
 from preproc_guard.spec.constants import distance, number, tidy
 
@@ -29,7 +29,7 @@ _NO_CONFIG = (
 class _Term:
     """One number that the host adds to each channel, or multiplies it by."""
 
-    step: Step
+    step: ImageStep
     use: Seen | None
     value: Array
     is_factor: bool
@@ -43,12 +43,12 @@ class _Term:
         return Constants(mean + std * self.value * (1 if self.is_inverse else -1), std)
 
 
-def constants(case: Case) -> Cause | None:
+def constants(case: Case) -> Blame | None:
     scales, right = case.path.where("scales"), Constants(*tidy(*case.pair.expected.constants))
     npu, terms = case.pair.observed.npu_constants, _terms(case)
     is_configured = case.pair.observed.feeds_npu and not case.pair.observed.sample.output.pass_through
     if scales and _is_same(npu, right):
-        return Cause(scales[0].seen, [partial(without_arithmetic, case)])
+        return Blame(scales[0].seen, [partial(without_arithmetic, case)])
     host = next(_host_causes(case, terms, npu, right), None) if terms is not None else None
     config = config_cause(case, right) if is_configured and case.conversion else None
     if not scales:
@@ -58,9 +58,9 @@ def constants(case: Case) -> Cause | None:
         return host if not is_configured else None
     if config and terms is not None and _is_same(_total(terms, _NOTHING), right):
         plain = config_cause(case, Constants(0 * right.mean, 1 + 0 * right.std))
-        return Cause(scales[0].seen, [partial(_on_the_npu, case, config), *(plain.edits if plain else ())])
+        return Blame(scales[0].seen, [partial(_on_the_npu, case, config), *(plain.edits if plain else ())])
     both: list[Edit] = [partial(_on_the_npu, case, config)] if config else []
-    return Cause(host.site, [*host.edits, *both]) if host else Cause(scales[0].seen, both)
+    return Blame(host.site, [*host.edits, *both]) if host else Blame(scales[0].seen, both)
 
 
 _NOTHING = Constants(np.zeros(1), np.ones(1))
@@ -94,25 +94,25 @@ def _total(terms: Sequence[_Term], npu: Constants) -> Constants:
     return Constants(host.mean + host.std * npu.mean, host.std * npu.std)
 
 
-def _host_causes(case: Case, terms: list[_Term], npu: Constants, right: Constants) -> Iterator[Cause]:
+def _host_causes(case: Case, terms: list[_Term], npu: Constants, right: Constants) -> Iterator[Blame]:
     """The smallest change first. Each is one that the arithmetic says will do."""
     for term in reversed(terms):
         if _is_same(_total([each for each in terms if each is not term], npu), right):
-            yield Cause(term.step.seen, [lambda patch, step=term.step: patch.remove([step])])
+            yield Blame(term.step.seen, [lambda patch, step=term.step: patch.remove([step])])
     steps = case.path.steps
     last = steps[steps.index(terms[0].step) - 1] if terms else steps[-1]
     if terms and _is_same(_total([_Term(last, None, np.array([255.0]), True, True), *terms], npu), right):
-        yield Cause(terms[0].step.seen, [lambda patch: patch.wrap(case.use_after(last), "", " / 255", False)])
+        yield Blame(terms[0].step.seen, [lambda patch: patch.wrap(case.use_after(last), "", " / 255", False)])
     for count in (1, 2):
         for free in reversed(list(combinations(range(len(terms)), count))):
             solved = _solved(terms, free, npu, right)
             changed = [solved[at] for at in free]
             if _is_same(_total(solved, npu), right) and (first := changed[0].use):
-                yield Cause(written_at(first), [partial(_set_terms, changed)])
+                yield Blame(written_at(first), [partial(_set_terms, changed)])
     last = (
         terms[-1].step if terms else next((each for each in reversed(steps) if each.is_geometric), steps[0])
     )
-    yield Cause(last.seen, [partial(_append, case, last, _total(terms, _NOTHING), npu, right)])
+    yield Blame(last.seen, [partial(_append, case, last, _total(terms, _NOTHING), npu, right)])
 
 
 def _solved(terms: list[_Term], free: Sequence[int], npu: Constants, right: Constants) -> list[_Term]:
@@ -129,13 +129,15 @@ def _solved(terms: list[_Term], free: Sequence[int], npu: Constants, right: Cons
     return terms
 
 
-def _set_terms(terms: Sequence[_Term], patch: Patch) -> None:
+def _set_terms(terms: Sequence[_Term], patch: CodePatch) -> None:
     for each in terms:
         assert each.use
         set_numbers(patch, each.use, each.value.tolist())
 
 
-def _append(case: Case, step: Step, host: Constants, npu: Constants, right: Constants, patch: Patch) -> None:
+def _append(
+    case: Case, step: ImageStep, host: Constants, npu: Constants, right: Constants, patch: CodePatch
+) -> None:
     std = right.std / npu.std / host.std
     mean = (right.mean - host.mean) / host.std - npu.mean * std
     if step.picture["library"] != "numpy":
@@ -166,7 +168,7 @@ def _append(case: Case, step: Step, host: Constants, npu: Constants, right: Cons
         patch.wrap(use, "(", f".astype({numpy}.float32) - {words[0]}) / {words[1]}", False)
 
 
-def without_arithmetic(case: Case, patch: Patch, more: Sequence[Step] = ()) -> None:
+def without_arithmetic(case: Case, patch: CodePatch, more: Sequence[ImageStep] = ()) -> None:
     steps = [each for each in case.path.steps if each.scales or each in more]
     if not all(each.operand or each in more for each in steps):
         raise WithheldError(
@@ -175,12 +177,12 @@ def without_arithmetic(case: Case, patch: Patch, more: Sequence[Step] = ()) -> N
     patch.remove(steps)
 
 
-def _on_the_npu(case: Case, config: Cause, patch: Patch) -> None:
+def _on_the_npu(case: Case, config: Blame, patch: CodePatch) -> None:
     without_arithmetic(case, patch)
     config.edits[0](patch)
 
 
-def config_cause(case: Case, right: Constants | None = None) -> Cause | None:
+def config_cause(case: Case, right: Constants | None = None) -> Blame | None:
     call, wanted = case.find_config(), right or Constants(*tidy(*case.pair.expected.constants))
     if call is None:
         return None
@@ -196,7 +198,7 @@ def config_cause(case: Case, right: Constants | None = None) -> Cause | None:
 
     wrong = [at for at in (0, 1) if is_wrong(uses[at], wanted[at], at)] or [0, 1]
 
-    def edit(patch: Patch) -> None:
+    def edit(patch: CodePatch) -> None:
         patch.changes_the_model = True
         for at in wrong:
             use, values = uses[at], wanted[at].tolist()
@@ -208,19 +210,19 @@ def config_cause(case: Case, right: Constants | None = None) -> Cause | None:
                 patch.set_argument(call, at, _NAMES[at], f"[{as_list(values)}]")
 
     first = uses[wrong[0]]
-    return Cause(written_at(first) if first else call, [edit])
+    return Blame(written_at(first) if first else call, [edit])
 
 
-def calibration_order(case: Case) -> Cause | None:
+def calibration_order(case: Case) -> Blame | None:
     if not (call := case.find_config()) or not case.conversion:
         return None
     stated, wanted = argument(call, None, "quant_img_RGB2BGR"), not case.conversion.calibrates_in_bgr
 
-    def edit(patch: Patch) -> None:
+    def edit(patch: CodePatch) -> None:
         patch.changes_the_model = True
         patch.set_argument(call, None, "quant_img_RGB2BGR", str(wanted))
 
-    return Cause(written_at(stated) if stated else call, [edit])
+    return Blame(written_at(stated) if stated else call, [edit])
 
 
 def why_no_edit(case: Case) -> str | None:

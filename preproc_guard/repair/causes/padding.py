@@ -3,11 +3,11 @@
 import ast
 from functools import partial
 
-from preproc_guard.repair.causes.case import Case, Cause, Edit
+from preproc_guard.repair.causes.case import Blame, Case, Edit
 from preproc_guard.repair.constants import as_tuple, set_flag, set_numbers, written_at
 from preproc_guard.repair.origins import argument
-from preproc_guard.repair.patch import Patch, WithheldError
-from preproc_guard.repair.steps import Step, blue_of
+from preproc_guard.repair.patch import CodePatch, WithheldError
+from preproc_guard.repair.steps import ImageStep, blue_of
 from preproc_guard.repair.trace import Seen
 from preproc_guard.spec.constants import shortest
 
@@ -24,7 +24,7 @@ _FILLS: dict[str, tuple[int | None, str, bool]] = {
 }
 
 
-def wanted_pad(case: Case, step: Step) -> list[float]:
+def wanted_pad(case: Case, step: ImageStep) -> list[float]:
     """In the order of that step's channels."""
     padded = case.pair.expected.widest_pad
     if not padded or not padded.pad:
@@ -35,7 +35,7 @@ def wanted_pad(case: Case, step: Step) -> list[float]:
     return values[::-1] if is_reversed else values
 
 
-def value(case: Case, *others: Edit) -> Cause | None:
+def value(case: Case, *others: Edit) -> Blame | None:
     steps = case.path.where("pads") or [each for each in case.path.steps if each.callee == "warpAffine"]
     if not steps:
         return None
@@ -48,7 +48,7 @@ def value(case: Case, *others: Edit) -> Cause | None:
     if maker.callee == "pad" and step.is_pil:
         position, name, is_list = 3, "color", True
     use = argument(maker, position, name) if name else _number_in(maker)
-    return Cause(
+    return Blame(
         written_at(use) if use else maker, [partial(_fill, case, step, maker, use, name, is_list), *others]
     )
 
@@ -67,7 +67,7 @@ def _number_in(maker: Seen) -> Seen | None:
 
 
 def _fill(
-    case: Case, step: Step, maker: Seen, use: Seen | None, name: str, is_list: bool, patch: Patch
+    case: Case, step: ImageStep, maker: Seen, use: Seen | None, name: str, is_list: bool, patch: CodePatch
 ) -> None:
     values = wanted_pad(case, step)
     text = as_tuple(values if is_list or len(set(values)) > 1 else values[:1])
@@ -89,13 +89,13 @@ def _fill(
         raise WithheldError("The pad's value is not written in a way that is known.")
 
 
-def mode(case: Case, *others: Edit) -> Cause | None:
+def mode(case: Case, *others: Edit) -> Blame | None:
     step = next(reversed(case.path.where("pads")), None)
     if step is None:
         return None
     flag = step.argument(5, "borderType") if step.callee == "copyMakeBorder" else step.argument(2, "mode")
 
-    def edit(patch: Patch) -> None:
+    def edit(patch: CodePatch) -> None:
         values = wanted_pad(case, step)
         if flag and step.callee == "copyMakeBorder":
             set_flag(patch, flag, "cv2", "BORDER_CONSTANT")
@@ -104,15 +104,15 @@ def mode(case: Case, *others: Edit) -> Cause | None:
             patch.replace(flag, '"constant"')
             patch.set_argument(step.call, None, "constant_values", as_tuple(values[:1]))
 
-    return Cause(written_at(flag) if flag else step.seen, [edit, *others])
+    return Blame(written_at(flag) if flag else step.seen, [edit, *others])
 
 
-def stale(case: Case) -> Cause | None:
+def stale(case: Case) -> Blame | None:
     step = next((each for each in case.path.steps if each.canvas), None)
     if step is None:
         return None
 
-    def edit(patch: Patch) -> None:
+    def edit(patch: CodePatch) -> None:
         values, target = wanted_pad(case, step), getattr(step.seen.node, "targets", [None])[0]
         if not isinstance(target, ast.Subscript):
             raise WithheldError("The canvas is not an array that is pasted into.")
@@ -121,4 +121,4 @@ def stale(case: Case) -> Cause | None:
             step.seen, f"{canvas}[:] = {as_tuple(values[: 1 if len(set(values)) == 1 else None])}"
         )
 
-    return Cause(step.seen, [edit])
+    return Blame(step.seen, [edit])

@@ -3,11 +3,11 @@
 from functools import partial
 
 from preproc_guard.identify.sizes import RecoveredSize
-from preproc_guard.repair.causes.case import Case, Cause, Edit
+from preproc_guard.repair.causes.case import Blame, Case, Edit
 from preproc_guard.repair.constants import set_flag, written_at
-from preproc_guard.repair.patch import Patch, WithheldError
-from preproc_guard.repair.sources import Source
-from preproc_guard.repair.steps import Step
+from preproc_guard.repair.patch import CodePatch, WithheldError
+from preproc_guard.repair.sources import PythonFile
+from preproc_guard.repair.steps import ImageStep
 from preproc_guard.repair.trace import Seen
 from preproc_guard.spec.resamplers import RESAMPLERS, Resampler
 
@@ -27,7 +27,7 @@ def wanted_resampler(case: Case, is_pil: bool) -> Resampler:
 
 
 def resize_code(
-    patch: Patch, source: Source, resampler: Resampler, image: str, size: str, is_pil: bool
+    patch: CodePatch, source: PythonFile, resampler: Resampler, image: str, size: str, is_pil: bool
 ) -> str:
     library = patch.library(source, _MODULES[resampler.library])
     flag = f"{library}.{resampler.argument.partition('.')[2]}"
@@ -39,17 +39,17 @@ def resize_code(
     return f"{patch.library(source, 'PIL.Image')}.fromarray({resized})" if is_pil else resized
 
 
-def size_of(step: Step) -> Seen | None:
+def size_of(step: ImageStep) -> Seen | None:
     return step.argument(0, "size") if step.is_pil else step.argument(1, "dsize", "size")
 
 
-def _flag_of(step: Step) -> Seen | None:
+def _flag_of(step: ImageStep) -> Seen | None:
     if step.callee != "resize":
         return step.argument(99, "mode", "flags", "interpolation", "resample", "method")
     return step.argument(1, "resample") if step.is_pil else step.argument(5, "interpolation")
 
 
-def resampler(case: Case, *others: Edit) -> Cause | None:
+def resampler(case: Case, *others: Edit) -> Blame | None:
     resizes = case.path.where("resizes")
     if not resizes:
         return None
@@ -59,17 +59,17 @@ def resampler(case: Case, *others: Edit) -> Cause | None:
         size is None or size.numbers is None or not size.numbers.any()
     )
     site = written_at(flag) if flag and not is_by_factor and not _changes_library(case, step) else step.seen
-    return Cause(site, [partial(_set_resampler, case, step, is_by_factor), *others])
+    return Blame(site, [partial(_set_resampler, case, step, is_by_factor), *others])
 
 
-def _changes_library(case: Case, step: Step) -> bool:
+def _changes_library(case: Case, step: ImageStep) -> bool:
     try:
         return (wanted_resampler(case, step.is_pil).library == "pillow") != step.is_pil
     except WithheldError:
         return True
 
 
-def _set_resampler(case: Case, step: Step, is_by_factor: bool, patch: Patch) -> None:
+def _set_resampler(case: Case, step: ImageStep, is_by_factor: bool, patch: CodePatch) -> None:
     wanted, call, flag, size = wanted_resampler(case, step.is_pil), step.call, _flag_of(step), size_of(step)
     if step.callee != "resize" or not step.given or (step.before or {})["library"] == "torch":
         raise WithheldError("Only a call of cv2.resize or of Pillow's resize can be given another resampler.")

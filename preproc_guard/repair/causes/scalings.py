@@ -18,7 +18,7 @@ _SAME_PLACE = 1.5
 
 
 @dataclass(frozen=True)
-class Scaling:
+class ResultScaling:
     """`data` is multiplied by a factor that follows the source's size."""
 
     seen: Seen
@@ -31,7 +31,7 @@ class Scaling:
     factors: Sequence[Seen]
 
 
-def find_scalings(case: Case, planted: Planted) -> Iterator[Scaling]:
+def find_scalings(case: Case, planted: Planted) -> Iterator[ResultScaling]:
     trace, done = case.path.trace, set[ast.AST]()
     for seen in trace.seen[trace.inference :]:
         node, operation = seen.node, getattr(seen.node, "op", None)
@@ -74,7 +74,7 @@ def _factors(seen: Seen, power: int = 1) -> Iterator[tuple[Seen, int]]:
 
 def _scaling(
     case: Case, planted: Planted, seen: Seen, data: Seen, others: list[tuple[Seen, int]]
-) -> Scaling | None:
+) -> ResultScaling | None:
     factor: Array = np.ones(1)
     for each, power in others:
         if each.numbers is None or not each.numbers.all() or each.numbers.size not in (1, 2, 4):
@@ -106,7 +106,7 @@ def _scaling(
             columns = [(_axis_in(inner, columns[0][0]), True)] if is_uniform and width == 1 else columns
         columns = columns[:1] if len(set(columns)) == 1 else columns
         axes, are_places = zip(*columns, strict=True)
-        return Scaling(seen, inner, tuple(axes), are_places, is_in_shares, [each for each, _ in others])
+        return ResultScaling(seen, inner, tuple(axes), are_places, is_in_shares, [each for each, _ in others])
     return None
 
 

@@ -9,17 +9,17 @@ import numpy as np
 
 from preproc_guard.compare.differences import OtherMapping
 from preproc_guard.identify.outputs.recovered import OpenQuestion
-from preproc_guard.repair.causes.case import Case, Cause
+from preproc_guard.repair.causes.case import Blame, Case
 from preproc_guard.repair.causes.decoding import only_call
 from preproc_guard.repair.causes.helper import Helper
 from preproc_guard.repair.causes.results_use import refuse_unless_absent
-from preproc_guard.repair.causes.scalings import Scaling, find_scalings, resized_masks
-from preproc_guard.repair.patch import Patch, WithheldError, fresh_name
+from preproc_guard.repair.causes.scalings import ResultScaling, find_scalings, resized_masks
+from preproc_guard.repair.patch import CodePatch, WithheldError, fresh_name
 from preproc_guard.repair.sources import FUNCTIONS
 from preproc_guard.repair.trace import Scope, Seen
 
 
-def follow(case: Case, patch: Patch, helper: Helper) -> bool:
+def follow(case: Case, patch: CodePatch, helper: Helper) -> bool:
     """Changes the way back to that of the helper's geometry. Gives whether there was any to change."""
     outputs = case.pair.observed.outputs
     if not case.planted or not outputs:
@@ -59,7 +59,7 @@ def follow(case: Case, patch: Patch, helper: Helper) -> bool:
     return bool(names)
 
 
-def mapping(case: Case, found: OtherMapping) -> Cause | None:
+def mapping(case: Case, found: OtherMapping) -> Blame | None:
     if not case.planted:
         return None
     sites = [each.seen for each in find_scalings(case, case.planted)] or list(
@@ -67,18 +67,18 @@ def mapping(case: Case, found: OtherMapping) -> Cause | None:
     )
     if found.code == "mapping.missing":
         drawn = case.path.trace.call_at(found.placement.view.location, returned=True)
-        return drawn and Cause(drawn)
+        return Blame(drawn) if drawn else None
     if found.code == "mapping.clamped":
         return only_call(case, "clip|clamp")
-    return Cause(sites[0], [partial(_as_deployed, case)]) if sites else None
+    return Blame(sites[0], [partial(_as_deployed, case)]) if sites else None
 
 
-def _as_deployed(case: Case, patch: Patch) -> None:
+def _as_deployed(case: Case, patch: CodePatch) -> None:
     follow(case, patch, Helper(case, patch, case.pair.observed))
 
 
 def _introduce(
-    case: Case, patch: Patch, helper: Helper, first: Seen, factors: Sequence[Seen]
+    case: Case, patch: CodePatch, helper: Helper, first: Seen, factors: Sequence[Seen]
 ) -> tuple[str, ...]:
     """Gives the code for the source's width and height, and the names of the picture's size and offset."""
     assert case.planted
@@ -158,7 +158,7 @@ def _is_bound_by(seen: Seen, statement: ast.stmt) -> bool:
     return True
 
 
-def _rewrite(patch: Patch, helper: Helper, scaling: Scaling, names: tuple[str, ...]) -> None:
+def _rewrite(patch: CodePatch, helper: Helper, scaling: ResultScaling, names: tuple[str, ...]) -> None:
     lengths, fitted, offsets, data = names[:2], names[2:4], names[4:], scaling.data
     text = (
         data.text
