@@ -98,8 +98,9 @@ class ProbeRunner:
         """The usual size if every side resizes it. Else the camera's, else the model's own."""
         results = first = self._scenes(BASE_SIZE)
         unresized = [probed for probed in self.sides if self._keeps_size(probed, first[probed.name])]
-        if any(isinstance(result, Failure) for result in first.values()) and self.source_sizes:
-            self.base = self.source_sizes[0]
+        own = [*filter(None, (each.side.info.own_source for each in self.sides)), *self.source_sizes]
+        if any(isinstance(result, Failure) for result in first.values()) and own:
+            self.base = own[0]
             results = self._scenes(self.base)
         stuck = [each for each in self.sides if each in unresized or isinstance(results[each.name], Failure)]
         shapes = [r.shape for s in self.sides if s not in stuck and isinstance(r := results[s.name], Buffer)]

@@ -105,6 +105,8 @@ class SideInfo:
     """What its dumps seem to hold, where no file or flag says and the model takes another."""
     may_refuse_png: bool = False
     """It decodes files with a library of its own choice."""
+    own_source: SourceSize | None = None
+    """A size that its camera delivers, where it does not take the probes' usual one."""
     later_crash: str | None = None
     """What ends it once its inference has given it zeros."""
     can_react: bool = False

@@ -70,6 +70,8 @@ class FunctionSide(Side):
                 f"{label} given an array, which it treats differently from a PIL image "
                 f"(pass --{self._role}-takes bgr or rgb).",
             )
+        if convention.is_rgb_by_custom:
+            self.skip(Topic.COLOR, f"What your code hands to {label}: RGB was taken, as albumentations asks.")
         if self.worker.has_inferred:
             self.skip(
                 Topic.OTHER_INPUTS, f"What {label} makes of its own RKNN inference: that gave it zeros."

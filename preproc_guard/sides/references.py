@@ -8,7 +8,9 @@ from typing import Any
 from preproc_guard.errors import SideError
 from preproc_guard.worker.functions.callee import BOXES, BOXES_EXAMPLE, IMAGE
 
-_REFERENCE = re.compile(r"(?:(?P<file>.+?\.py)|(?P<module>[^\W\d][\w.]*)):(?P<expression>.*)", re.DOTALL)
+_REFERENCE = re.compile(
+    r"(?:(?P<file>.+?\.(?:py|ipynb))|(?P<module>[^\W\d][\w.]*)):(?P<expression>.*)", re.DOTALL
+)
 _EXAMPLE = "'deploy.py:letterbox({image}, (320, 320), 114)'"
 
 

@@ -5,14 +5,17 @@ import os
 import shlex
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 from preproc_guard.errors import SideError
+from preproc_guard.probes.patterns import HOLDOUT
 from preproc_guard.probes.photos import Photo
+from preproc_guard.probes.probe import BASE_SIZE, Probe
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import Role, Side, Takes
 from preproc_guard.sides.buffers.stated import Stated
@@ -31,7 +34,9 @@ from preproc_guard.sides.script.inferring_function import InferringFunctionSide
 from preproc_guard.sides.script.side import ScriptSide
 from preproc_guard.spec.loading import load_spec, preset_names
 from preproc_guard.spec.model import Spec
+from preproc_guard.worker.errors import WorkerError
 from preproc_guard.worker.functions.callee import name_of
+from preproc_guard.worker.functions.client import FunctionHost, FunctionWorker
 from preproc_guard.worker.programs import placeholders
 
 SideLike = str | os.PathLike[str] | Spec | Preprocessor | Callable[..., Any]
@@ -104,7 +109,7 @@ def _label(given: object) -> str:
 def _open(
     given: SideLike, label: str, role: Role, takes: Takes | None, python: str | None, hints: Hints
 ) -> Side:
-    def function(named: str | Callable[..., Any]) -> Side:
+    def function(named: str | Callable[..., Any]) -> FunctionSide:
         worker = open_function(
             named, label, hints.hosts, takes=takes, python=python, platform=hints.platform, crops=hints.crops
         )
@@ -124,7 +129,16 @@ def _open(
     if os.path.exists(label):  # noqa: PTH110  Path.exists raises on text too long to be a name.
         return _open_path(Path(label), label, role, hints)
     if is_reference(label) and not _only_mentions_a_reference(label):
-        return (hints.may_answer and _if_it_infers(label, takes, python, hints)) or function(label)
+        if hints.may_answer and (side := _if_it_infers(label, role, takes, python, hints)):
+            return side
+        plain = function(label)
+        assert isinstance(plain.worker, FunctionWorker)
+        if plain.worker.facts.get("is_service"):
+            return InferringFunctionSide(label, role, takes, python, **hints.for_scripts)
+        is_doubtful = (
+            not hints.crops and not hints.may_answer and takes != "frame" and _seems_to_infer(plain.worker)
+        )
+        return (is_doubtful and _if_it_infers(label, role, takes, python, hints)) or plain
     if len(label.split()) > 1:
         return _open_command(label, role, python, hints)
     if label.lower().endswith((*_SPEC_SUFFIXES, ".py")):
@@ -135,12 +149,25 @@ def _open(
     raise SideError(f"Did you mean the preset {close[0]}? {_FORMS}" if close else _FORMS)
 
 
-def _if_it_infers(reference: str, takes: Takes | None, python: str | None, hints: Hints) -> Side | None:
+def _seems_to_infer(worker: FunctionWorker) -> bool:
+    """It calls RKNN, or gives no image and has a model at hand."""
+    if not worker.facts.get("may_infer") or not isinstance(worker.host, FunctionHost):
+        return False
+    before = worker.host.inferences
+    with TemporaryDirectory(prefix="preproc-guard-") as folder, suppress(WorkerError):
+        if worker.record(Probe(HOLDOUT, BASE_SIZE, Path(folder))).call:
+            return worker.host.inferences > before
+    return True
+
+
+def _if_it_infers(
+    reference: str, role: Role, takes: Takes | None, python: str | None, hints: Hints
+) -> Side | None:
     if takes == "frame" or os.name != "posix":
         return None
     with ExitStack() as unused:
         side = unused.enter_context(
-            closing(InferringFunctionSide(reference, takes, python, **hints.for_scripts))
+            closing(InferringFunctionSide(reference, role, takes, python, **hints.for_scripts))
         )
         if not side.infers():
             return None
@@ -184,6 +211,10 @@ def _open_command(command: str, role: Role, python: str | None, hints: Hints) ->
         return ScriptSide(argv, command, role, python=python, **hints.for_scripts)
     if placeholders(argv) or calls_rknn(argv):
         return _open_application(argv, command, role, hints)
+    if argv[0] in ("gunicorn", "waitress-serve", "hypercorn"):
+        raise SideError("Name the application itself, as in --deploy server.py:app.")
+    if argv[0] in ("ros2", "rosrun", "roslaunch"):
+        raise SideError('Name the node\'s own file, as in --deploy "python my_package/node.py".')
     if shutil.which(argv[0]):
         raise SideError(
             "A program needs {image}, the file that it reads, and {output}, the file that it writes the "

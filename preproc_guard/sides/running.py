@@ -75,7 +75,9 @@ class FunctionHosts:
         self, source: str, python: str | None = None, platform: str | None = None, *, may_write: bool = False
     ) -> FunctionHost:
         """Code that `may_write` is no side, and runs in the user's own folder."""
-        folder = Path(source).expanduser().resolve().parent if source.endswith(".py") else Path.cwd()
+        folder = (
+            Path(source).expanduser().resolve().parent if source.endswith((".py", ".ipynb")) else Path.cwd()
+        )
         key, guarded = (folder, python, may_write), None if may_write else self.guarded
         if key not in self._hosts:
             seconds = time_limit(CALL_SECONDS), time_limit(START_SECONDS)

@@ -25,6 +25,10 @@ _SETTINGS = {
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    # These libraries would use the network, or install packages.
+    "YOLO_OFFLINE": "true",
+    "YOLO_AUTOINSTALL": "false",
+    "NO_ALBUMENTATIONS_UPDATE": "1",
     # No window opens.
     "MPLBACKEND": "Agg",
     "QT_QPA_PLATFORM": "offscreen",

@@ -83,6 +83,9 @@ class ScriptRunner:
             self._true_failures.add(failure)
         return recording
 
+    def start_again(self) -> None:
+        self._end_launch()
+
     def close(self) -> None:
         self._end_launch()
         self._temporary.cleanup()
@@ -143,6 +146,10 @@ class ScriptRunner:
             if recording.of_kind("went on") and now - last_news > _WAIT_FOR_A_LATER_CALL:
                 when = f"{_WAIT_FOR_A_LATER_CALL:g} s after its inference"
                 recording.events.append({"kind": "stopped", "when": when})
+                break
+            is_waiting = recording.of_kind("listens") and not recording.of_kind("read")
+            if is_waiting and now - last_news > _WAIT_FOR_A_LATER_CALL:
+                recording.events.append({"kind": "stopped", "when": "while it waited for a connection"})
                 break
             inferred = inferred if seconds and recording.of_kind("call") else now
             if seconds and now - inferred > seconds:

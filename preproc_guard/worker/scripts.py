@@ -48,6 +48,9 @@ class ScriptWorker(Worker):
         skip: dict[str, int] = {}
         for _ in range(_MOST_ROUNDS):
             first = self.runner.run(files[0], skip=skip, discovering=True)
+            if first.call is None and _waits_for_motion(first) and not self.runner.settings.get("moves"):
+                self.runner.settings["moves"] = True
+                continue
             if first.call is None:
                 return first
             site = first.call.site
@@ -61,10 +64,22 @@ class ScriptWorker(Worker):
                 at for at, array in first.call.inputs.items() if _differ(array, second.call.inputs.get(at))
             ]
             if inputs:
+                self._pass_over_training(first, site)
                 self.found = Discovery(first.call, inputs, first.of_kind("read")[-1]["source"], rules)
                 return first
             skip[site] = _ALWAYS
         return replace(first, call=None)
+
+    def _pass_over_training(self, first: Recording, site: str) -> None:
+        """From now on the forks start at the evaluation, so that training's step is paid once."""
+        passes = [each["number"] for each in first.of_kind("loader pass") if each["site"] == site]
+        if (
+            passes
+            and passes[0]
+            and any(call.doubt == "training" and call.site != site for call in first.calls)
+        ):
+            self.runner.settings["training_passes"] = passes[0]
+            self.runner.start_again()
 
     def run_on(self, image: InputImage, first: InputImage | None = None) -> Recording:
         """Beyond the call under check, with each distinct call. `first` is the first image that it reads."""
@@ -124,6 +139,16 @@ class ScriptWorker(Worker):
         file = Path(self.runner.folder, f"{name}.png")
         file.write_bytes(encode_png(pixels))
         return str(file)
+
+
+def _waits_for_motion(recording: Recording) -> bool:
+    has_filmed = any(each["source"] in ("camera", "pipeline") for each in recording.of_kind("read"))
+    return (
+        has_filmed
+        and not recording.crashed
+        and not recording.of_kind("frame size")
+        and not recording.skipped("other")
+    )
 
 
 def _differ(one: Any, other: Any) -> bool:

@@ -17,6 +17,7 @@ from preproc_guard.worker.script_runs import ScriptRunner
 _PYTHON = re.compile(r"(python|pypy)(\d+(\.\d+)?[a-z]?)?(\.exe)?")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _ENVIRONMENT_MANAGERS = {"conda", "mamba", "micromamba", "uv", "poetry", "pdm", "pipenv", "pixi"}
+_MODULES = {"flask", "uvicorn"}
 _LAUNCHERS = {"taskset", "nice", "timeout", "stdbuf", "sudo", *_ENVIRONMENT_MANAGERS}
 
 
@@ -76,6 +77,8 @@ def parse_command(argv: Sequence[str], inherited: Mapping[str, str]) -> ScriptCo
         elif not (has_env and words[0] in ("--", "-S")):
             break
         del words[0]
+    if words and words[0] in _MODULES:
+        words[:0] = "python", "-m"
     is_launched = bool(words) and Path(words[0]).name in _LAUNCHERS
     for start, word in enumerate(words if is_launched else words[:1]):
         if _is_python(word) or word.endswith(".py") or (start == 0 and "/" in word and _shebang(word)):

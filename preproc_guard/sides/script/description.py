@@ -22,6 +22,7 @@ _PIPELINE = "Any scaling or colour conversion in the script's GStreamer pipeline
 _DOUBTS = {
     "warm-up": "Any inference but the warm-up at {place}: the script reached no other.",
     "not-rknn": "RKNN: the script imports it, but gave the image only to {runtime}.",
+    "training": "An evaluation pass: the script reached none, and the model at {place} is in training mode.",
     "no-weights": "Whether the module called at {place} is the model: it has no weights.",
 }
 

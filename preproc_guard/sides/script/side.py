@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from preproc_guard.findings.collector import Topic
+from preproc_guard.probes.probe import SourceSize
 from preproc_guard.sides.base import Failure, LaterCall, Output, Role, Side, SideInfo
 from preproc_guard.sides.running import posing_as
-from preproc_guard.sides.script import failures, records, refusals
+from preproc_guard.sides.script import failures, raw_frames, records, refusals
 from preproc_guard.sides.script.command import open_runner
 from preproc_guard.sides.script.conversion import built_models
 from preproc_guard.sides.script.description import ScriptInference
@@ -52,11 +53,13 @@ class ScriptSide(Side):
             model=model,
             prefer_rknn=prefer_rknn,
             may_answer=may_answer,
+            is_training_side=role == "train",
             **posing_as(platform),
         )
         self._info = SideInfo(label, "script", picks_model=True, is_offline=self._runner.is_offline)
         self.worker = ScriptWorker(self._runner)
         self._inference: ScriptInference | None = None
+        self._has_seen_its_frames = False
         self._whole_runs: dict[str, Recording] = {}
 
     def answer(self, image: InputImage) -> Output | Failure:
@@ -64,7 +67,11 @@ class ScriptSide(Side):
             if failure := self._discover(*image.pixels().shape[1::-1]):
                 return failure
             self._inference = self._describe()
-        return self._output(self.worker.record(image), image)
+        recording = self.worker.record(image)
+        if recording.call and not self._has_seen_its_frames:
+            self._has_seen_its_frames = True
+            raw_frames.note(self, recording)
+        return self._output(recording, image)
 
     def react(self, image: InputImage, question: Question) -> Reaction | None:
         return Reaction.of(self.worker.ask(image, question)) if self.info.can_react else None
@@ -147,7 +154,12 @@ class ScriptSide(Side):
             self.skip(Topic.MODEL, f"Whether {only}, is the source of {self._model}.")
             self._model = self._runner.settings["model"] = None
             return self._discover(width, height)
-        if _size_may_be_at_fault(first):
+        for size in (SourceSize(*each["size"]) for each in first.of_kind("frame size")[:1]):
+            first = self.worker.discover(*size)
+            self.learn(own_source=size)
+            if first.call:
+                return None
+        if _size_may_be_at_fault(first) and not self.info.own_source:
             model = self.info.model_shape
             sizes = [*([(model.width, model.height)] if model else []), *_CAMERA_SIZES]
             if any(self.worker.discover(*size).call for size in sizes):

@@ -10,9 +10,10 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from ..inside import answers, camera, canvases, drawing, job
+from ..inside import answers, canvases, drawing, frames, job, readers
 from .callee import make_callee
-from .feeding import Container, InputKind
+from .feeding import InputKind
+from .handlers import driver_of
 from .importing import import_source
 from .trial import ANNOTATIONS, STATED
 
@@ -23,26 +24,31 @@ _MOST_LISTED = 4096
 
 def main() -> None:
     order = json.loads(sys.argv[1])
-    callee = make_callee(import_source(order["source"]), order["steps"], order["label"], False)
+    module = import_source(order["source"], order["steps"][0]["attribute"])
+    if drive := driver_of(module, order["steps"]):
+        drive()
+    callee = make_callee(module, order["steps"], order["label"], False)
     annotated = [each for each, pattern in ANNOTATIONS.items() if re.search(pattern, callee.annotation)]
-    usual: list[Container] = ["array", "path", "pil"]
-    containers = (
-        STATED[order["takes"]][:1]
-        if order["takes"]
-        else sorted(usual, key=lambda each: each not in annotated)
-    )
-    pixels = camera.VideoCapture(0).read()[1][..., ::-1]
-    for container in containers:
-        job.report("called", container=container)
-        content = job.settings["image"] if container == "path" else pixels
+    usual = [InputKind("array"), InputKind("path"), InputKind("path", "bytes"), InputKind("pil")]
+    if order["takes"]:
+        usual = [each for each in usual if each.container == STATED[order["takes"]][0]]
+    elif type(getattr(callee.function, "__self__", callee.function)).__module__.startswith("ultralytics."):
+        annotated = ["path"]  # It takes anything, and an array as BGR.
+    kinds = sorted(usual, key=lambda each: each.container not in annotated)
+    pixels = frames.picture()
+    for kind in kinds:
+        job.report("called", container=kind.container, variant=kind.variant)
+        readers.note_read("file" if kind.container == "path" else "camera")
+        content = job.settings["image"] if kind.container == "path" else pixels
         try:
-            result = callee.call(InputKind(container).argument(content, job.settings["order"]))
+            result = callee.call(kind.argument(content, job.settings["order"]))
         except Exception:
-            if container == containers[-1] or answers.is_watching():
+            if kind == kinds[-1] or answers.is_watching():
                 raise
         else:
             job.report("returned", text=" ".join(_words(result, _DEEPEST)))
-            return
+            if job.has_counted(job.PAST):
+                return
 
 
 def _words(value: Any, depth: int) -> Iterator[str]:

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from ..errors import WorkerError
+from .datasets import dataset_in, sample_for
 from .tracebacks import is_library, place
 
 IMAGE, BOXES = "{image}", "{boxes}"
@@ -50,6 +51,10 @@ def make_callee(value: Any, steps: Sequence[Mapping[str, Any]], label: str, crop
             return Callee(partial(_evaluate, value, steps[index:]), value, _annotation(value, slot))
         value = _evaluate(value, [step])
     value = _built(value)
+    if not crops and (dataset := dataset_in(value)) is not None:
+        return Callee(partial(sample_for, dataset), type(dataset).__getitem__, "str")
+    if not crops and is_albumentations(value):
+        return Callee(partial(_augment, value), value, "ndarray")
     if not callable(value):
         members = (
             f" Pick a member, as in `[{next(iter(value))!r}]`." if isinstance(value, dict) and value else ""
@@ -109,6 +114,17 @@ def _of_image(value: Any, reference: str | None) -> Callee:
     return Callee(value, value, _annotation(value, 0), keyword)
 
 
+def is_albumentations(value: Any) -> bool:
+    return type(value).__module__.startswith("albumentations.")
+
+
+def _augment(pipeline: Any, image: Any) -> Any:
+    """A pipeline for boxes or keypoints wants those, and their labels."""
+    processors = getattr(pipeline, "processors", {})
+    labels = [name for each in processors.values() for name in each.params.label_fields or ()]
+    return pipeline(image=image, **{name: [] for name in (*processors, *labels)})["image"]
+
+
 def _of_boxes(value: Any) -> Callee:
     try:
         with suppress(ValueError):  # Some built-in functions have no signature.
@@ -132,13 +148,23 @@ def _built(value: Any) -> Any:
     parameters = _parameters(value) if callable(value) else None
     if parameters is None:
         return value
-    makes_callables = inspect.isclass(value) and any("__call__" in vars(base) for base in value.__mro__)
+    makes_callables = inspect.isclass(value) and any(
+        {"__call__", "__getitem__"} & set(vars(base)) for base in value.__mro__
+    )
     if makes_callables and (needed := _required(parameters)):
         raise WorkerError(
             f"{name_of(value)} is a class that needs {', '.join(needed)}. "
             f"Give the arguments as literals: `{name_of(value)}(...)`."
         )
-    return value() if makes_callables or not parameters else value
+    if makes_callables or not parameters:
+        return value()
+    first = parameters[0]
+    if inspect.isfunction(value) and not _required(parameters) and first.default not in (None, first.empty):
+        # No image has a default, but for a sample's path.
+        with suppress(Exception):
+            made = value()
+            return made if callable(made) or dataset_in(made) is not None else value
+    return value
 
 
 def _code_of(function: Any) -> Any:

@@ -89,6 +89,10 @@ class FunctionHost:
             raise ERRORS[reply["_error"][0]](original(reply["_error"][1]))
         return {key: original(each) if isinstance(each, str) else each for key, each in reply.items()}
 
+    @property
+    def inferences(self) -> int:
+        return (self._child.folder / "inferences").stat().st_size if self.has_inferred else 0
+
     def events(self) -> list[dict[str, Any]]:
         lines = self._scratch.mirror.original((self._child.folder / EVENTS).read_text()).splitlines()
         return list(map(json.loads, lines))

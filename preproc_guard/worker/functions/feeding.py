@@ -34,7 +34,7 @@ class InputKind:
         colour = f" in {order.upper()} order" if order and self.has_channel_order else ""
         axes = "NCHW" if self.batched else "CHW"
         what = {
-            "path": "a pathlib.Path" if self.variant else "a file path",
+            "path": {"pathlib": "a pathlib.Path", "bytes": "a file's bytes"}.get(self.variant, "a file path"),
             "pil": "a PIL image",
             "array": "an array",
             "frame": "a camera frame's " + {"flat": "flat array", "bytes": "bytes"}.get(self.variant, "rows"),
@@ -56,7 +56,13 @@ class InputKind:
     def argument(self, content: Any, order: str) -> Any:
         """A new object each time, which the function is free to change."""
         if self.container == "path":
-            return Path(content) if self.variant else content
+            return (
+                Path(content).read_bytes()
+                if self.variant == "bytes"
+                else Path(content)
+                if self.variant
+                else content
+            )
         if self.container == "frame":
             rows = content.copy()
             return rows.tobytes() if self.variant == "bytes" else rows.ravel() if self.variant else rows
@@ -84,7 +90,7 @@ def kinds_of(container: Container, keyword: str | None) -> list[InputKind]:
             InputKind("path"),
         ]
     if container == "path":
-        return [InputKind(container), InputKind(container, "pathlib")]
+        return [InputKind(container), InputKind(container, "pathlib"), InputKind(container, "bytes")]
     return (
         [InputKind(container), InputKind(container, keyword=keyword)] if keyword else [InputKind(container)]
     )

@@ -20,6 +20,7 @@ from ..inside import job
 from .callee import has_parameter, make_callee
 from .crops import BoxForm, ImageForm, crops_in
 from .feeding import InputKind
+from .handlers import driver_of
 from .importing import import_source
 from .quiet import no_input
 from .results import Route, extract
@@ -27,6 +28,7 @@ from .tracebacks import LOGGER, guarded
 from .trial import TrialImage, call, find_convention
 
 ERRORS = {kind.__name__: kind for kind in (WorkerError, NoAnswerError, RaisedError, KeyboardInterrupt)}
+_RUNTIMES = ("rknn.api", "rknnlite.api", "onnxruntime", "torch")
 
 
 class Host:
@@ -42,7 +44,9 @@ class Host:
         """The purpose is "image", "crops" or "metric"."""
         step = f"Importing {source}"
         try:
-            value = guarded(import_source, source) if source else self._live
+            value = guarded(import_source, source, steps[0]["attribute"]) if source else self._live
+            if source and purpose == "image" and driver_of(value, steps):
+                return {"is_service": True}
             expression = label.partition(f"{source}:")[2]
             step = f"Evaluating `{expression}`" if source else "Calling it with no arguments"
             if purpose == "metric":
@@ -52,6 +56,7 @@ class Host:
             else:
                 value = guarded(make_callee, value, steps, label, purpose == "crops")
                 facts = {"location": value.location, "has_torch": "torch" in sys.modules}
+                facts["may_infer"] = any(each in sys.modules for each in _RUNTIMES)
         except RaisedError as error:
             raise WorkerError(f"{step} {error}.{_hint(error.__cause__)}") from error
         self._loaded.append(value)

@@ -9,13 +9,16 @@ from types import ModuleType
 
 from ..errors import WorkerError
 from ..inside import job, tracing, writes
+from .notebooks import import_notebook
 
 
-def import_source(source: str) -> ModuleType:
-    """`source` is a .py file or a module's name. A file is run once, however many sides name it."""
+def import_source(source: str, name: str) -> ModuleType:
+    """A .py file, a module's name, or a notebook that `name` is in. A file is run once, for all sides."""
     here = Path(job.settings["cwd"])
     file = (
-        Path(writes.mirror().own(str(here / Path(source).expanduser()))) if source.endswith(".py") else None
+        Path(writes.mirror().own(str(here / Path(source).expanduser())))
+        if source.endswith((".py", ".ipynb"))
+        else None
     )
     if file and not file.is_file():
         raise WorkerError(f"There is no file {source} in {here}.")
@@ -25,6 +28,8 @@ def import_source(source: str) -> ModuleType:
     # A package's own folder goes last, or its `types.py` would hide the standard library's.
     sys.path.append(str(folder))
     sys.argv = [source]
+    if file and file.suffix == ".ipynb":
+        return import_notebook(file, name)
     return _import_file(file, here) if file else importlib.import_module(source)
 
 

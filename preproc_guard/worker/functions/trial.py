@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import NoAnswerError
-from .callee import Callee
+from .callee import Callee, is_albumentations
 from .feeding import Container, InputKind, kinds_of
 from .results import Route, extract, is_pil, locate, looks_like_image
 from .tracebacks import LOGGER, guarded
 
 ANNOTATIONS: dict[Container, str] = {
-    "path": r"\b(str|\w*Path|PathLike)\b",
+    "path": r"\b(str|bytes|\w*Path|PathLike)\b",
     "pil": r"\bPIL\b|^Image(\.Image)?$|\bImage\.Image\b",
     "array": r"\b(ndarray|NDArray|Mat|MatLike)\b",
     "tensor": r"\bTensor\b",
@@ -47,6 +47,7 @@ class Convention:
     kind: InputKind
     order_is_known: bool = True
     treats_arrays_differently: bool = False
+    is_rgb_by_custom: bool = False
 
     @classmethod
     def of(cls, notes: Mapping[str, Any]) -> Convention:
@@ -90,6 +91,8 @@ def find_convention(callee: Callee, takes: str | None, image: TrialImage) -> tup
     )
     kind, route = chosen.kind, chosen.route
     is_rgb = kind.container != "array" and _is_rgb_transform(callee.function)
+    if is_albumentations(callee.function) and not takes:
+        return Convention(kind, is_rgb_by_custom=True), route
     if takes or kind.container in ("path", "frame") or is_rgb:
         return Convention(kind), route
     if kind.has_channel_order or annotated == ["pil"]:

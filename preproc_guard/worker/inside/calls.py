@@ -9,11 +9,11 @@ import zlib
 from typing import Any, Sequence
 
 from ..naming import closeness
-from . import answers, callers, job, readers
+from . import answers, callers, camera, job, loaders, readers
 
 _MOST_CALLS, _UNPACED_CALLS = 5000, 500
 # How many doubtful calls one place may make before the script is taken to have no better one.
-_PATIENCE = {"warm-up": 1000, "not-rknn": 20, "no-weights": 200, "placeholder": 3}
+_PATIENCE = {"warm-up": 1000, "not-rknn": 20, "no-weights": 200, "placeholder": 3, "training": 50}
 # A fault of one frame in ten shows in this many, nineteen times in twenty.
 _MOST_LATER_CALLS = 30
 _FEWEST_VALUES = 64
@@ -46,6 +46,8 @@ def offer(model: dict[str, Any], inputs: Sequence[Any], has_weights: bool = True
         mark = _mark(callers.site(model["names"][0]), arrays)
         _early_marks.add(mark)
         _skip(model, "early", mark=mark)
+    elif camera.shows_stillness():
+        pass
     elif arrays and is_chosen(model["names"]):
         # Else a pool's second thread could be recorded first, and its first be skipped from then on.
         with job.one_at_a_time():
@@ -117,6 +119,7 @@ def _goes_on(
 def _record(model: dict[str, Any], arrays: dict[int, Any], **facts: Any) -> None:
     files = {at: _save(array) for at, array in arrays.items()}
     job.report("call", model=model, files=files, location=callers.location(), **facts)
+    job.report("loader pass", site=facts["site"], number=loaders.current_pass)
 
 
 def _skip(model: dict[str, Any], reason: str, **facts: Any) -> None:
@@ -134,6 +137,8 @@ def _doubt(site: str, runtime: str, arrays: dict[int, Any], has_weights: bool) -
         return None
     if not has_weights:
         return "no-weights"
+    if loaders.has_trained:
+        return "training"
     if callers.says_warm_up() or readers.last_read_a_warm_up_file():
         return "warm-up"
     uses_rknn = "rknn.api" in sys.modules or "rknnlite.api" in sys.modules

@@ -13,6 +13,14 @@ _FRAMES_IN_A_FILE = 120
 _MOST_FRAMES = 2000
 _FIRST_FRAME_SECONDS, _FRAME_SECONDS = 0.2, 0.003
 _POSITION, _WIDTH, _HEIGHT, _FPS, _FRAME_COUNT = 1, 3, 4, 5, 7
+# Enough to learn a background from. A prime, so that a loop that takes every nth frame meets both.
+_FRAMES_ALIKE = 13
+_still: list[bool] = []
+
+
+def shows_stillness() -> bool:
+    """For a loop that waits for motion, the image takes turns with a flat frame that is far from it."""
+    return bool(_still and _still[0])
 
 
 def patch_opencv(cv2: Any) -> None:
@@ -76,6 +84,9 @@ class VideoCapture:
 
     def retrieve(self, image: Any = None, flag: int = 0) -> tuple[bool, Any]:
         picture = self._picture()
+        if job.settings.get("moves") and not _is_in_background():
+            _still[:] = [self._served % (2 * _FRAMES_ALIKE) < _FRAMES_ALIKE]
+            picture = picture * 0 + 255 * bool(picture[::8, ::8].mean() < 128) if _still[0] else picture
         if getattr(image, "shape", None) == picture.shape:
             image[:] = picture
         else:

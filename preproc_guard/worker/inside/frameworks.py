@@ -7,7 +7,7 @@ import sys
 import threading
 from typing import Any
 
-from . import answers, calls, job
+from . import answers, calls, job, loaders
 from .patching import Importer, as_path, do_nothing, replace_function, replace_method
 
 _TRANSFORM_PACKAGES = ("torchvision.transforms", "timm.data", "kornia", "albumentations")
@@ -83,7 +83,10 @@ def _call_module(real: Any, module: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not _is_watching() or _is_transform(module):
         return real(module, *args, **kwargs)
     name = vars(module).get(_NAME) or getattr(module, "original_name", type(module).__name__)
-    return _call(name, _has_weights(module), real, module, args, kwargs)
+    has_weights = _has_weights(module)
+    if has_weights and job.settings.get("is_training_side"):
+        loaders.has_trained = module.training and sys.modules["torch"].is_grad_enabled()
+    return _call(name, has_weights, real, module, args, kwargs)
 
 
 def _call_script_method(real: Any, method: Any, /, *args: Any, **kwargs: Any) -> Any:

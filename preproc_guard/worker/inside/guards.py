@@ -9,7 +9,7 @@ import threading
 import traceback
 from typing import Any
 
-from . import board, callers, job, writes
+from . import board, callers, job, pipes, writes
 from .patching import Importer, do_nothing, replace_function, replace_method
 
 _WINDOW_FUNCTIONS = (
@@ -72,6 +72,12 @@ def _watch_sockets(module: Any) -> None:
 
     for name in ("connect", "connect_ex", "send", "sendall", "sendto"):
         replace_method(module.socket, name, use)
+    replace_method(module.socket, "listen", _listen)
+
+
+def _listen(real: Any, socket: Any, /, *args: Any) -> Any:
+    job.report_once("listens")
+    return real(socket, *args)
 
 
 def _vetted(command: str) -> str:
@@ -87,6 +93,11 @@ def _for_a_shell(command: str, cwd: Any = None) -> str:
 
 
 def _start_process(real: Any, process: Any, args: Any, *rest: Any, **kwargs: Any) -> None:
+    words = [args] if isinstance(args, (str, bytes, os.PathLike)) else args
+    if members := pipes.fake_ffmpeg(" ".join(map(os.fsdecode, words))):
+        real(process, ["true"])
+        vars(process).update(members)
+        return
     if "cwd" in kwargs:
         kwargs["cwd"] = writes.own_folder(kwargs["cwd"])
     if isinstance(args, str):

@@ -12,12 +12,19 @@ from . import (
     checkpoint,
     cuts,
     drawing,
+    fastapi_app,
+    flask_app,
     frameworks,
+    gstreamer,
     guards,
     job,
+    loaders,
     model_files,
+    picamera,
+    pipes,
     readers,
     rknn_api,
+    ros,
     tracing,
     writes,
 )
@@ -40,6 +47,10 @@ def install() -> None:
         (guards, rknn_api) if hosts_functions else (guards, checkpoint, readers, rknn_api, frameworks)
     ):
         part.install(importer)
+    for source in () if hosts_functions else (pipes, loaders, flask_app, fastapi_app):
+        source.install(importer)
+    for library in (picamera, gstreamer, ros):
+        library.install(importer)
     if job.settings.get("may_answer"):
         drawing.install(importer)
         cuts.install(importer)

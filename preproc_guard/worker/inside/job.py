@@ -14,6 +14,8 @@ A job travels in the environment, so that the script's child processes share it.
 - answers: by model, the files of the outputs to give it.
 - watches: the script runs on past the call under check, and what it draws and prints is recorded.
 - wants_pictures, notes_cuts, traces_arithmetic, mask_label, straight_warp: see `worker.reactions.Question`.
+- is_training_side, training_passes: see `loaders`. That many passes come before the evaluation.
+- moves: the camera shows motion.
 - traces: the values of the expressions in the user's files are reported.
 - preload: large libraries that earlier forks imported, for the checkpoint to import once.
 - first_image: the file that stands in for the first image read.

@@ -141,3 +141,46 @@ def _defer_to(spec: Any, module: Any) -> None:
         return getattr(installed(), name)
 
     module.__getattr__ = look_up
+
+
+class _AnyClass(type):
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return Anything()
+
+
+class Anything(metaclass=_AnyClass):
+    """The parts of a stood-in library that have no bearing on the image. It takes any call, and does nothing."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        vars(self).update(kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return vars(self).setdefault(name, Anything())
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return Anything()
+
+    def __enter__(self) -> Any:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        return None
+
+    def __or__(self, other: Any) -> Any:
+        return self
+
+    def __sub__(self, other: Any) -> Any:
+        return self
+
+
+def fill_with_anything(module: Any, **known: Any) -> None:
+    def look_up(name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return vars(module).setdefault(name, type(name, (Anything,), {}))
+
+    vars(module).update(known, __getattr__=look_up)

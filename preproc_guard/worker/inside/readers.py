@@ -17,6 +17,8 @@ from .patching import Importer, as_path, do_nothing, replace_function, replace_m
 
 _own_images: set[tuple[int, int]] = set()
 _last_name = ""
+is_for_training = False
+"""The reads that come now are of a training pass, so they neither count nor start the forks."""
 _real_imread: list[Any] = []
 
 
@@ -43,10 +45,18 @@ def decode_as_frame(cv2: Any, path: str) -> Any:
     return _real_imread[0](path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
 
 
+def open_as_frame(path: str) -> Any:
+    from PIL import Image
+
+    return Image.open._real(path)  # type: ignore[attr-defined]
+
+
 def _stand_in(source: Any) -> str | None:
     """The file to decode in place of `source`: a path, a buffer or an open file."""
     if _own_images and _fingerprint(source) in _own_images:
         return None
+    if is_for_training:
+        return str(job.settings["image"])
     checkpoint.reach()
     first = None if job.has_counted("read") else job.settings.get("first_image")
     note_read("file", os.path.basename(as_path(source) or ""))

@@ -1,0 +1,165 @@
+"""Stand-ins for ROS 1 and 2. No node joins a network: each image subscription is sent the job's image."""
+
+from __future__ import annotations
+
+import array
+import importlib.util
+import logging
+import threading
+import time
+from typing import Any
+
+from . import frames, job, readers
+from .patching import Anything, Importer, do_nothing, fill_with_anything
+
+_PARTS = (
+    "qos",
+    "executors",
+    "callback_groups",
+    "parameter",
+    "time",
+    "duration",
+    "logging",
+    "clock",
+    "action",
+)
+_MESSAGES = ("std", "geometry", "vision", "visualization", "nav", "rcl_interfaces", "builtin_interfaces")
+_SECONDS_BETWEEN_FRAMES = 0.003
+# Of the script's own, in the order of their making.
+_subscriptions: list[Any] = []
+_timers: list[Any] = []
+
+
+def install(importer: Importer) -> None:
+    loop = {"spin": _spin, "spin_once": _spin_once, "init": do_nothing, "shutdown": do_nothing}
+    executor = type("Executor", (Anything,), {name: staticmethod(each) for name, each in loop.items()})
+    known: dict[str, dict[str, Any]] = {f"rclpy.{each}": {} for each in _PARTS}
+    known["rclpy"] = {**loop, "ok": lambda *_, **__: True, "create_node": Node}
+    known["rclpy.node"] = {"Node": Node}
+    known["rclpy.executors"] = dict.fromkeys(("SingleThreadedExecutor", "MultiThreadedExecutor"), executor)
+    known["rclpy.executors"]["ExternalShutdownException"] = _Interrupted
+    known["rospy"] = {
+        "spin": _spin,
+        "Subscriber": _subscribe,
+        "get_param": lambda name, default=None: default,
+    }
+    known["rospy"].update(
+        is_shutdown=_is_shutdown, wait_for_message=lambda topic, kind, *_, **__: _message(kind)
+    )
+    known["rospy"].update(
+        ROSInterruptException=_Interrupted,
+        Timer=lambda period, run, *_, **__: _timers.append(lambda: run(Anything())),
+    )
+    for name, members in known.items():
+        importer.stand_in(name, lambda it, members=members: fill_with_anything(it, **members))  # type: ignore[misc]
+    # These need no network, so installed ones are used.
+    for package in ("sensor", *_MESSAGES):
+        package += "_msgs" * ("_" not in package)
+        if not importlib.util.find_spec(package):
+            importer.stand_in(f"{package}.msg", fill_with_anything)
+    if not importlib.util.find_spec("cv_bridge"):
+        importer.stand_in(
+            "cv_bridge", lambda it: fill_with_anything(it, CvBridge=CvBridge, CvBridgeError=_Interrupted)
+        )
+
+
+class _Interrupted(Exception):
+    """Never raised."""
+
+
+def _subscribe(
+    topic: str, kind: Any, callback: Any = None, callback_args: Any = None, *_: Any, **__: Any
+) -> Any:
+    if kind.__name__.endswith("Image") and "depth" not in str(topic) and callback:
+        more = () if callback_args is None else (callback_args,)
+        _subscriptions.append(lambda: callback(_message(kind), *more))
+    return Anything()
+
+
+def _message(kind: Any) -> Any:
+    message = kind()
+    if kind.__name__ == "CompressedImage":
+        frames.picture()
+        readers.note_read("file")
+        with open(job.settings["image"], "rb") as file:
+            message.format, data = "png", file.read()
+    else:
+        pixels = frames.frame("BGR", "topic")
+        message.height, message.width = pixels.shape[:2]
+        message.encoding, message.step, message.is_bigendian, data = (
+            "bgr8",
+            pixels.strides[0],
+            0,
+            pixels.tobytes(),
+        )
+    message.data = array.array("B", data) if hasattr(type(message), "get_fields_and_field_types") else data
+    return message
+
+
+def _spin_once(*_: Any, **__: Any) -> None:
+    if not _subscriptions and not _timers:
+        job.stop("where it would wait for messages, with no subscription to an image")
+    for each in (*_subscriptions, *_timers):
+        each()
+    time.sleep(_SECONDS_BETWEEN_FRAMES)
+
+
+def _spin(*_: Any, **__: Any) -> None:
+    if not _subscriptions and threading.active_count() > 1:
+        threading.Event().wait()  # A thread of its own reads the camera.
+    while True:
+        _spin_once()
+
+
+def _is_shutdown() -> bool:
+    """In ROS 1, callbacks run beside such a loop."""
+    if _subscriptions:
+        _spin_once()
+    return False
+
+
+class Node(Anything):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._parameters: dict[str, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        """Only the library's own methods, so that `hasattr` is true to the script's."""
+        if not name.startswith(("create_", "destroy_", "get_", "add_", "set_", "count_")):
+            raise AttributeError(name)
+        return Anything()
+
+    def create_subscription(self, msg_type: Any, topic: str, callback: Any, *_: Any, **__: Any) -> Any:
+        return _subscribe(topic, msg_type, callback)
+
+    def create_timer(self, timer_period_sec: float, callback: Any, *_: Any, **__: Any) -> Any:
+        _timers.append(callback)
+        return Anything()
+
+    def declare_parameter(self, name: str, value: Any = None, *_: Any, **__: Any) -> Any:
+        kinds = ("string", "integer", "double", "bool", "string_array", "integer_array", "double_array")
+        held = Anything(**{f"{each}_value": value for each in kinds})
+        self._parameters[name] = Anything(value=value, get_parameter_value=lambda: held)
+        return self._parameters[name]
+
+    def declare_parameters(self, namespace: str, parameters: Any) -> list[Any]:
+        return [self.declare_parameter(*each) for each in parameters]
+
+    def get_parameter(self, name: str) -> Any:
+        return self._parameters[name]
+
+    def get_logger(self) -> Any:
+        log = logging.getLogger("ros")
+        return Anything(error=lambda text, **_: log.error(text), warn=lambda text, **_: log.warning(text))
+
+
+class CvBridge(Anything):
+    def imgmsg_to_cv2(self, img_msg: Any, desired_encoding: str = "passthrough") -> Any:
+        import cv2
+        import numpy as np
+
+        pixels = np.frombuffer(img_msg.data, np.uint8).reshape(img_msg.height, img_msg.width, 3).copy()
+        target = {"rgb8": "RGB", "rgba8": "RGBA", "bgra8": "BGRA", "mono8": "GRAY"}.get(desired_encoding)
+        return cv2.cvtColor(pixels, getattr(cv2, f"COLOR_BGR2{target}")) if target else pixels
+
+    def compressed_imgmsg_to_cv2(self, cmprs_img_msg: Any, desired_encoding: str = "passthrough") -> Any:
+        return self.imgmsg_to_cv2(_message(Anything), desired_encoding)

@@ -1,0 +1,96 @@
+"""What the stand-ins for web servers share: which routes to ask, and the requests that carry an image."""
+
+from __future__ import annotations
+
+import base64
+import inspect
+import json
+import re
+import threading
+import time
+from typing import Any, Callable, Iterator, NamedTuple, NoReturn, Sequence
+
+from . import checkpoint, job
+
+# No other route is asked, since one may well restart the machine.
+_ABOUT_IMAGES = re.compile(
+    r"detect|predict|infer|classif|recogn|segment|ocr|upload|image|img|photo|picture|frame|video|stream|feed",
+    re.IGNORECASE,
+)
+_HARMFUL = re.compile(r"delete|remove|clear|reset|stop|shutdown|reboot|restart", re.IGNORECASE)
+_HOLDS_AN_IMAGE = re.compile(r"image|img|file|frame|photo|pic|b64|base64|data", re.IGNORECASE)
+_BOUNDARY = "preproc-guard-4f1c9a"
+# For a thread of the service's own to reach an inference.
+_SECONDS_FOR_A_THREAD = 3
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    handler: Any
+    fields: Sequence[str] = ()
+
+
+Sender = Callable[[Route, str, bytes], str]
+"""Takes the content's type and the body, and gives the reply's status and text."""
+
+
+def words_in(handler: Any) -> list[str]:
+    """Its strings, among which are the names of the fields that it reads."""
+    code = getattr(inspect.unwrap(handler), "__code__", None)
+    return [each for each in getattr(code, "co_consts", ()) if isinstance(each, str) and each.isidentifier()]
+
+
+def before_serving() -> None:
+    """The forks start here, since an event loop's sockets would not survive one."""
+    if threading.current_thread() is not threading.main_thread():
+        threading.Event().wait()  # The main thread has its own source of images.
+    checkpoint.reach()
+
+
+def serve(routes: Sequence[Route], send: Sender, only: Any = None) -> NoReturn:
+    """Ask each likely route, or that of the `only` handler, until one infers."""
+    with open(job.settings["image"], "rb") as file:
+        image = file.read()
+    likely = [each for each in routes if (each.handler is only if only else _is_likely(each))]
+    for route in sorted(likely, key=lambda each: each.method == "GET"):
+        for kind, body in _requests(route, image):
+            reply = send(route, kind, body)
+            if job.has_counted(job.PAST):
+                job.report("returned", text=reply.partition(" ")[2])
+                job.stop("after one request")
+            job.report_once("replied", text=f"{route.method} {route.path}: {reply[:200]}")
+    if threading.active_count() > 1:
+        time.sleep(_SECONDS_FOR_A_THREAD)
+    job.report("served")
+    job.stop("once its routes had been asked")
+
+
+def _is_likely(route: Route) -> bool:
+    code = getattr(inspect.unwrap(route.handler), "__code__", None)
+    names = " ".join([route.path, getattr(route.handler, "__name__", "")])
+    is_posted = route.method != "GET" and _ABOUT_IMAGES.search(
+        " ".join([*route.fields, *getattr(code, "co_names", ())])
+    )
+    return bool((_ABOUT_IMAGES.search(names) or is_posted) and not _HARMFUL.search(names))
+
+
+def _requests(route: Route, image: bytes) -> Iterator[tuple[str, bytes]]:
+    if route.method == "GET":
+        yield "text/plain", b""
+        return
+    fields = [each for each in route.fields if _HOLDS_AN_IMAGE.search(each)] or [
+        *route.fields,
+        "image",
+        "file",
+    ]
+    head = (
+        '--{}\r\nContent-Disposition: form-data; name="{}"; '
+        'filename="image.jpg"\r\nContent-Type: image/jpeg\r\n\r\n'
+    )
+    parts = [head.format(_BOUNDARY, each).encode() + image + b"\r\n" for each in dict.fromkeys(fields)]
+    yield f"multipart/form-data; boundary={_BOUNDARY}", b"".join([*parts, f"--{_BOUNDARY}--\r\n".encode()])
+    text = base64.b64encode(image).decode()
+    yield "application/json", json.dumps(dict.fromkeys(fields, text)).encode()
+    yield "application/json", json.dumps(dict.fromkeys(fields, f"data:image/jpeg;base64,{text}")).encode()
+    yield "image/jpeg", image
