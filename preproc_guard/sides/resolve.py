@@ -22,7 +22,7 @@ from preproc_guard.sides.buffers.stated import Stated
 from preproc_guard.sides.captures.application import ApplicationSide
 from preproc_guard.sides.captures.choosing import Wanted
 from preproc_guard.sides.captures.mock_board import Deployment
-from preproc_guard.sides.captures.starting import calls_rknn
+from preproc_guard.sides.captures.starting import calls_rknn, can_be_started
 from preproc_guard.sides.compiled import CompiledSide
 from preproc_guard.sides.dumps import DumpSide
 from preproc_guard.sides.function import FunctionSide, open_function
@@ -209,13 +209,13 @@ def _open_command(command: str, role: Role, python: str | None, hints: Hints) ->
         return ProgramSide(open_program(argv, command, guarded), argv, command, role, hints.dumps)
     if is_script(argv):
         return ScriptSide(argv, command, role, python=python, **hints.for_scripts)
-    if placeholders(argv) or calls_rknn(argv):
+    if calls_rknn(argv) or (placeholders(argv) and can_be_started(argv[0])):
         return _open_application(argv, command, role, hints)
     if argv[0] in ("gunicorn", "waitress-serve", "hypercorn"):
         raise SideError("Name the application itself, as in --deploy server.py:app.")
     if argv[0] in ("ros2", "rosrun", "roslaunch"):
         raise SideError('Name the node\'s own file, as in --deploy "python my_package/node.py".')
-    if shutil.which(argv[0]):
+    if placeholders(argv) or shutil.which(argv[0]):
         raise SideError(
             "A program needs {image}, the file that it reads, and {output}, the file that it writes the "
             "model's input buffer to. An application that calls the RKNN runtime needs only {image}."

@@ -28,6 +28,7 @@ _SETTINGS = {
     # These libraries would use the network, or install packages.
     "YOLO_OFFLINE": "true",
     "YOLO_AUTOINSTALL": "false",
+    "ULTRALYTICS_SKIP_REQUIREMENTS_CHECKS": "1",
     "NO_ALBUMENTATIONS_UPDATE": "1",
     # No window opens.
     "MPLBACKEND": "Agg",

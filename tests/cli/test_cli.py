@@ -78,7 +78,9 @@ def test_version():
     assert run("--version").stdout == f"preproc-guard {version('preproc-guard')}\n"
 
 
-@pytest.mark.parametrize("command", [[], *([each.callback.__name__] for each in app.registered_commands)])
+@pytest.mark.parametrize(
+    "command", [[], *([each.name or each.callback.__name__] for each in app.registered_commands)]
+)
 def test_help_ends_with_an_example(command):
     result = run(*command, "--help")
     assert result.exit_code == 0

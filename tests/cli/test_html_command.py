@@ -155,7 +155,7 @@ def test_device_verify(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("jobs", "count"), [("1", 1), ("2", 3 if sys.platform == "linux" else 1)])
 def test_jobs_sets_the_number_of_workers(jobs, count):
     assert check("--images", "photos", "--jobs", jobs).exit_code == 1
-    assert processes() == count
+    assert processes() == count + 1  # One more traces the function, to find the faulty line.
 
 
 def test_jobs_is_a_whole_number_from_one():

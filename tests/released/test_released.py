@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -70,13 +71,27 @@ def test_the_answer_is_the_stored_one(release, name):
     else:
         if release.name == "8d025ad":
             stored, given = map(without_pad_sizes, (stored, given))
+            follow_locations(stored, given)
         assert list(departures(stored, given)) == []
+
+
+def lists_of_findings(answer):
+    report = answer.get("json") or {}
+    return [each["findings"] for each in (report, report.get("check") or {}) if "findings" in each]
+
+
+def follow_locations(stored, given):
+    """That release named the function, the inference call or nothing, where the cause's line stands now."""
+    for before, now in zip(*(chain(*lists_of_findings(each)) for each in (stored, given)), strict=True):
+        if now.get("location_is_cause") and before["location"] != now["location"]:
+            file = now["location"].rpartition(":")[0]
+            assert before["location"] in (None, now["call"]) or before["location"].startswith(f"{file}:")
+            before["location"] = now["location"]
 
 
 def without_pad_sizes(answer):
     """That release sized a pad on a 600x32 source, which overstated it and put its finding first."""
-    report = answer.get("json") or {}
-    for findings in (each["findings"] for each in (report, report.get("check") or {}) if "findings" in each):
+    for findings in lists_of_findings(answer):
         findings.sort(key=lambda each: each["family"] == "padding")
         for each in (each["size"] for each in findings if each["family"] == "padding" and each["size"]):
             del each["sum"], each["mean"], each["share_beyond_tolerance"]

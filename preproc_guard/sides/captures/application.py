@@ -162,7 +162,8 @@ class ApplicationSide(BufferSide):
                 return self._why_nothing(witness, recording)
             entries += recorded
         # Of several models, the one that takes training's picture is the one that is meant.
-        fitting = [each for each in entries if each.header.input.image_shape == self.info.model_shape]
+        shape = self.info.model_shape
+        fitting = [each for each in entries if shape and each.header.input.image_shape == shape]
         chosen = choose_frames(fitting if fitting and self._wanted == Wanted() else entries, self._wanted)
         self._later = later_frames(entries, chosen[0])
         for gap in left_out([each for each in entries if each.stream != chosen[0].stream], chosen):

@@ -68,6 +68,14 @@ def calls_rknn(argv: Sequence[str]) -> bool:
     return _mentions(argv, b"rknn")
 
 
+def can_be_started(program: str) -> bool:
+    """A missing one is refused later, with its own message."""
+    if not (path := shutil.which(program)) or read_elf(path):
+        return True
+    with Path(path).open("rb") as file:
+        return file.read(2) == b"#!"
+
+
 def _programs(argv: Sequence[str]) -> Iterator[tuple[int, str, Elf]]:
     for at, word in enumerate(argv):
         path = "\0" not in word and shutil.which(word)

@@ -12,10 +12,16 @@ _ASSUMED = {
     "scaled camera": (Topic.OTHER_CODE, "The camera's own crop and scaling: probes came after them."),
 }
 _OWN_DECODER = (
-    "Its frames are YUV, and it does not decode them whole with cv2.cvtColor. Describe the camera in the spec's "
-    "`source` section, and name the function that takes a frame:\n"
+    "Its frames are YUV, and it does not decode them whole with cv2.cvtColor. Describe the camera in the "
+    "spec's `source` section, and name the function that takes a frame:\n"
     "preproc-guard check SPEC --deploy file.py:preprocess --deploy-takes frame"
 )
+
+
+def refuse_own_decoder(label: str, recording: Recording) -> None:
+    has_used_it = recording.call or recording.skipped("unrelated")
+    if has_used_it and recording.of_kind("yuv") and not recording.of_kind("yuv decoded"):
+        raise SideError(f"Cannot check {label}. {_OWN_DECODER}")
 
 
 def note(side: Side, recording: Recording) -> None:
@@ -26,10 +32,8 @@ def note(side: Side, recording: Recording) -> None:
         side.skip(
             Topic.COLOR, f"What its pipe really holds: by the size of a read, {each['form']} was taken."
         )
-    decoded = recording.of_kind("yuv decoded")
-    if recording.of_kind("yuv") and not decoded:
-        raise SideError(f"Cannot check {side.info.label}. {_OWN_DECODER}")
-    for each in decoded[:1]:
+    refuse_own_decoder(side.info.label, recording)
+    for each in recording.of_kind("yuv decoded")[:1]:
         side.skip(Topic.COLOR, "The camera's matrix and range: cv2.cvtColor takes BT.601, limited range.")
         if (held := each["form"]) != (read := each["read"]):
             is_swap = {held, read} in ({"NV12", "NV21"}, {"I420", "YV12"}, {"YUYV", "YVYU"})

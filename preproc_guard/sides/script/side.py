@@ -159,6 +159,7 @@ class ScriptSide(Side):
             self.learn(own_source=size)
             if first.call:
                 return None
+        raw_frames.refuse_own_decoder(self.info.label, first)
         if _size_may_be_at_fault(first) and not self.info.own_source:
             model = self.info.model_shape
             sizes = [*([(model.width, model.height)] if model else []), *_CAMERA_SIZES]

@@ -36,13 +36,12 @@ def sample_for(dataset: Any, path: str) -> Any:
     with _one_at_a_time, ExitStack() as undo:
         for module, name in _READERS:
             if real := getattr(sys.modules.get(module), name, None):
-                _redirect(
-                    real, functools.partial(_read, real, name, path, threading.get_ident(), reads), undo
-                )
+                stand_in = functools.partial(_read, real, name, path, threading.get_ident(), reads)
+                _redirect(name, real, stand_in, undo)
         sample = dataset[0]
     if not reads:
         raise WorkerError(
-            f"The {type(dataset).__name__} reads no image file for a sample, as it holds or caches its pixels. "
+            f"The {type(dataset).__name__} reads no image file for a sample: it holds or caches its pixels. "
             "Name its transform instead, as in 'data.py:dataset.transform'."
         )
     while isinstance(sample, (tuple, list)):
@@ -54,13 +53,13 @@ def sample_for(dataset: Any, path: str) -> Any:
     )
 
 
-def _redirect(real: Any, stand_in: Any, undo: ExitStack) -> None:
+def _redirect(name: str, real: Any, stand_in: Any, undo: ExitStack) -> None:
     """Also where a module has imported the function by its name."""
     for module in list(sys.modules.values()):
         names = getattr(module, "__dict__", {})
-        if names.get(real.__name__) is real:
-            names[real.__name__] = stand_in
-            undo.callback(names.__setitem__, real.__name__, real)
+        if names.get(name) is real:
+            names[name] = stand_in
+            undo.callback(names.__setitem__, name, real)
 
 
 def _read(

@@ -27,6 +27,8 @@ def install(importer: Importer, soc: str) -> None:
         replace_function(module, name, _redirect)
     replace_function(os, "uname", _os_uname)
     importer.after_import("platform", _patch_platform)
+    # It learns the machine once, in a file that says nothing of RKNN.
+    importer.after_import("ultralytics.utils.checks", lambda it: setattr(it, "is_rockchip", lambda: True))
 
 
 def redirect_in(command: str) -> str:

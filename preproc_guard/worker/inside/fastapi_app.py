@@ -96,8 +96,5 @@ async def _request(app: Any, route: services.Route, kind: str, body: bytes, stat
             f"{message['status']} " if "status" in message else message["body"].decode(errors="replace")
         )
 
-    try:
-        await app(scope, receive, send)
-    except Exception as error:
-        return f"500 {type(error).__name__}: {error}"
+    await app(scope, receive, send)
     return "".join(replies)

@@ -41,10 +41,8 @@ def drive(app: Any, only: Any = None) -> NoReturn:
     def send(route: services.Route, kind: str, body: bytes) -> str:
         reply = app.test_client().open(route.path, method=route.method, content_type=kind, data=body)
         content = b"".join(itertools.islice(reply.iter_encoded(), _MOST_CHUNKS))
-        return (
-            f"{reply.status_code} "
-            f"{'' if 'image' in reply.mimetype or 'multipart' in reply.mimetype else content.decode(errors='replace')}"
-        )
+        is_picture = "image" in reply.mimetype or "multipart" in reply.mimetype
+        return f"{reply.status_code} {'' if is_picture else content.decode(errors='replace')}"
 
     services.before_serving()
     services.serve(routes_of(app), send, only)

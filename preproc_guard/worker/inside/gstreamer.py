@@ -16,9 +16,7 @@ _sinks: list[_Element] = []
 
 
 def install(importer: Importer) -> None:
-    importer.stand_in(
-        "gi", lambda it: vars(it).update(require_version=do_nothing, require_versions=do_nothing)
-    )
+    importer.stand_in("gi", fill_with_anything)
     importer.stand_in("gi.repository", _fill)
 
 

@@ -93,8 +93,8 @@ def _for_a_shell(command: str, cwd: Any = None) -> str:
 
 
 def _start_process(real: Any, process: Any, args: Any, *rest: Any, **kwargs: Any) -> None:
-    words = [args] if isinstance(args, (str, bytes, os.PathLike)) else args
-    if members := pipes.fake_ffmpeg(" ".join(map(os.fsdecode, words))):
+    parts = [args] if isinstance(args, (str, bytes, os.PathLike)) else args
+    if members := pipes.fake_ffmpeg(" ".join(map(os.fsdecode, parts))):
         real(process, ["true"])
         vars(process).update(members)
         return

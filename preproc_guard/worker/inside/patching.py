@@ -151,7 +151,7 @@ class _AnyClass(type):
 
 
 class Anything(metaclass=_AnyClass):
-    """The parts of a stood-in library that have no bearing on the image. It takes any call, and does nothing."""
+    """A part of a stood-in library with no bearing on the image. It takes any call, and does nothing."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         vars(self).update(kwargs)

@@ -26,11 +26,11 @@ def install(importer: Importer) -> None:
     if job.settings["image"] is None:
         return
     replace_function(builtins, "open", _open)
-    sys.stdin = io.TextIOWrapper(_Stream(None))  # type: ignore[type-var]
+    sys.stdin = io.TextIOWrapper(_Stream(None))
 
 
 def fake_ffmpeg(command: str) -> dict[str, Any] | None:
-    """What a process has in place of its own members, if it is an ffmpeg that writes raw video to its output."""
+    """The members of a Popen that stands in for an ffmpeg which writes raw video to its output."""
     words = command.split()
     is_decoder = (
         words and os.path.basename(words[0]) == "ffmpeg" and {"-", "pipe:", "pipe:1"} & set(words[-3:])

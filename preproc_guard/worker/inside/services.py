@@ -55,7 +55,10 @@ def serve(routes: Sequence[Route], send: Sender, only: Any = None) -> NoReturn:
     likely = [each for each in routes if (each.handler is only if only else _is_likely(each))]
     for route in sorted(likely, key=lambda each: each.method == "GET"):
         for kind, body in _requests(route, image):
-            reply = send(route, kind, body)
+            try:
+                reply = send(route, kind, body)
+            except Exception as error:  # The next form of request may be the one that it takes.
+                reply = f"500 {type(error).__name__}: {error}"
             if job.has_counted(job.PAST):
                 job.report("returned", text=reply.partition(" ")[2])
                 job.stop("after one request")
