@@ -29,6 +29,10 @@ _NO_PYTHON = "Only Python files and C programs can be patched, and deployment is
 _CONVERT_AGAIN = "rknn.config is right, and the .rknn file is older. Convert the model again."
 
 
+class _AddsAFindingError(WithheldError):
+    pass
+
+
 @dataclass(frozen=True)
 class _State:
     found: Examination
@@ -55,6 +59,7 @@ def _key(finding: Finding) -> tuple[object, ...]:
 def run_fix(arguments: Arguments, examine: Examiner, write: bool, tell: Callable[[str], None]) -> FixReport:
     first = state = _State(examine(arguments, Sources()), arguments)
     reasons, unverified = dict[str, str](), list[str]()
+    in_doubt, retried = set[str](), set[str]()
     is_strict = first.found.report.verdict == "mismatch" and _fails_on_warnings(arguments)
     is_c = bool(first.found.pair and first.found.pair.observed.info.language == "c") or any(
         f.fields for f in first.findings
@@ -69,8 +74,13 @@ def run_fix(arguments: Arguments, examine: Examiner, write: bool, tell: Callable
             else:
                 tell(finding.code)
                 state = _Trials(examine).without(finding, state, state, _MOST_FOLLOWING)
+                # This fault may be what stood in the way of an earlier edit.
+                for code in in_doubt - retried:
+                    del reasons[code]
+                retried |= in_doubt
         except WithheldError as error:
             reasons[finding.code] = str(error)
+            in_doubt |= {finding.code} if isinstance(error, _AddsAFindingError) else set()
     sources = state.found.sources
     changes = {path: (sources.originals[path], new) for path, new in sources.edited.items()}
     changes = {path: change for path, change in changes.items() if change[0] != change[1]}
@@ -172,8 +182,8 @@ class _Trials:
                 return self._without_additions(tried, start, following)
             except WithheldError as error:
                 _log.debug("An edit for %s is withheld: %s", finding.code, error)
-                reasons.append(str(error))
-        raise WithheldError(reasons[0])
+                reasons.append(error)
+        raise reasons[0]
 
     def _without_additions(self, state: _State, start: _State, following: int) -> _State:
         added = next(
@@ -187,7 +197,7 @@ class _Trials:
                 return self.without(added, state, start, following - 1)
         except WithheldError as error:
             _log.debug("%s stays: %s", added.code, error)
-        raise WithheldError(f"The edit that was tried adds {added.code}.")
+        raise _AddsAFindingError(f"The edit that was tried adds {added.code}.")
 
     def _tried(self, edit: Edit, state: _State) -> _State:
         assert state.found.case

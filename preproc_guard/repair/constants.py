@@ -4,8 +4,8 @@ import ast
 from collections.abc import Sequence
 from itertools import pairwise
 
-from preproc_guard.repair.origins import origins
-from preproc_guard.repair.patch import CodePatch
+from preproc_guard.repair.origins import is_parameter, origins
+from preproc_guard.repair.patch import CodePatch, WithheldError
 from preproc_guard.repair.sources import name_of
 from preproc_guard.repair.trace import Seen
 from preproc_guard.spec.constants import number
@@ -75,6 +75,8 @@ def _free_part(patch: CodePatch, use: Seen, everywhere: bool = False) -> tuple[l
         is_passed = is_default or isinstance(earlier.parent, ast.Call | ast.keyword)
         if not everywhere and not is_passed and patch.sharing.other_reader(link, earlier):
             return chain[: at + 1], None
+    if is_parameter(chain[-1]):
+        raise WithheldError(f"`{chain[-1].text}` is an argument, and where it is written could not be told.")
     return chain, None
 
 

@@ -155,7 +155,31 @@ def _parameter(scope: Scope, name: str) -> Seen | None:
             at = at + call.node.args.index(mention.node) + 1 if mention.node in call.node.args else None
         if given := argument(call, at, name):
             return given
-    return _default(scope, name)
+    return _default(scope, name) or _from_a_table(scope, name)
+
+
+def is_parameter(seen: Seen) -> bool:
+    function = seen.scope.node
+    arguments = ast.walk(function.args) if isinstance(function, FUNCTIONS) else ()
+    return isinstance(seen.node, ast.Name) and any(getattr(it, "arg", "") == seen.node.id for it in arguments)
+
+
+def _first_use(scope: Scope, name: str) -> Seen | None:
+    used = (seen[0] for node, seen in scope.seen.items() if getattr(node, "id", "") == name)
+    return min(used, key=lambda each: each.time, default=None)
+
+
+def _from_a_table(scope: Scope, name: str) -> Seen | None:
+    """For `Step(**settings)`: the one dict that has this name and this value."""
+    first, tables = _first_use(scope, name), dict[ast.AST, Seen]()
+    for run in (each for each in scope.trace.scopes if first and each.time < scope.time):
+        for node in (each for each in ast.walk(run.node) if isinstance(each, ast.Dict)):
+            entry = (
+                _entry(run.at(node, scope.time), name) if run.source.function_of(node) is run.node else None
+            )
+            if entry and first and _is_same(entry, first):
+                tables[node] = entry
+    return next(iter(tables.values())) if len(tables) == 1 else None
 
 
 def _default(scope: Scope, name: str) -> Seen | None:
@@ -169,8 +193,7 @@ def _default(scope: Scope, name: str) -> Seen | None:
         return None
     # A caller that cannot be seen, or one that passes *args, may have given another value.
     written = outer.at(default, scope.time)
-    used = (seen[0] for node, seen in scope.seen.items() if getattr(node, "id", "") == name)
-    first = min(used, key=lambda each: each.time, default=None)
+    first = _first_use(scope, name)
     return written if not first or _is_same(first, written) else None
 
 

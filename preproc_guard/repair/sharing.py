@@ -30,8 +30,27 @@ class Sharing:
         for each in scope.stack:
             if each.mention and (found := self._other_mention(each, each.mention)):
                 return found
-            if each in self._own:
+            if self._is_own(each):
                 break
+            if found := self._other_user_of_its_class(each):
+                return found
+        return None
+
+    def _is_own(self, scope: Scope) -> bool:
+        """Whichever frame this run of the function was for."""
+        return any(each.node is scope.node for each in self._own)
+
+    def _other_user_of_its_class(self, scope: Scope) -> str | None:
+        """No call names `__init__` or `__call__`, and a table of steps may name the class in a string."""
+        owner = scope.source.parents.get(scope.node)
+        if not isinstance(owner, ast.ClassDef) or not scope.node.name.startswith("__"):
+            return None
+        for source in (
+            each for each in self._that_mention(owner.name, scope.source) if each not in self._traced
+        ):
+            for node in ast.walk(source.tree):
+                if owner.name in (getattr(node, key, None) for key in ("id", "attr", "value")):
+                    return _place(source, node)
         return None
 
     def other_reader(self, use: Seen, written: Seen) -> str | None:
@@ -41,6 +60,7 @@ class Sharing:
         is_local = (
             isinstance(use.node, ast.Name) and isinstance(function, FUNCTIONS) and _binds(function, name)
         )
+        is_set_again = name in map(name_of, getattr(use.source.statement_of(use.node), "targets", ()))
         for source in [use.source] if is_local else self._that_mention(name, home):
             for node in ast.walk(function if is_local else source.tree):
                 is_read = isinstance(getattr(node, "ctx", None), ast.Load) and name_of(node) == name
@@ -50,7 +70,11 @@ class Sharing:
                     continue
                 inner = source.function_of(node)
                 is_shadowed = not is_local and isinstance(node, ast.Name) and _binds(inner, name)
+                is_shadowed |= _is_of_another_class(source, node, use)
                 is_here = source is use.source and source.statement_of(node) is source.statement_of(use.node)
+                # `mean = mean or DEFAULT` reads the earlier value, and what follows it reads the later one.
+                is_here |= source is home and written.node in home.around(node)
+                is_here |= is_local and is_set_again and getattr(node, "lineno", 0) > use.node.lineno
                 if not is_shadowed and not is_here and not _is_printed(source, node):
                     return _place(source, node)
         return None
@@ -58,7 +82,7 @@ class Sharing:
     def _other_mention(self, scope: Scope, mention: Seen) -> str | None:
         name = scope.node.name
         for source in () if name.startswith("__") else self._that_mention(name, scope.source):
-            if scope in self._own and source in self._traced:
+            if self._is_own(scope) and source in self._traced:
                 continue
             if source is not scope.source and any(
                 getattr(each, "name", "") == name for each in _functions(source)
@@ -133,6 +157,20 @@ def _binds(function: ast.AST, name: str) -> bool:
         else isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, ast.Store)
         for each in ast.walk(function)
     )
+
+
+def _is_of_another_class(source: PythonFile, node: ast.AST, use: Seen) -> bool:
+    """Both read `self`, in classes of which neither names the other as its base."""
+    if any(getattr(getattr(each, "value", None), "id", "") != "self" for each in (node, use.node)):
+        return False
+    owners = [
+        next((each for each in file.around(it) if isinstance(each, ast.ClassDef)), None)
+        for file, it in ((source, node), (use.source, use.node))
+    ]
+    one, other = owners
+    if not one or not other or one is other:
+        return False
+    return one.name not in map(name_of, other.bases) and other.name not in map(name_of, one.bases)
 
 
 def _is_printed(source: PythonFile, node: ast.AST) -> bool:

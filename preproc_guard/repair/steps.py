@@ -4,7 +4,7 @@ import ast
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,7 @@ class ImageStep:
     def is_geometric(self) -> bool:
         if not self.before or self.turns or self.callee in ("reshape", "view"):
             return False
-        return self.before["size"][:2] != self.picture["size"][:2] or self.callee in _RESIZERS
+        return self.before["size"][:2] != self.picture["size"][:2] or self.callee in _RESIZERS - {"Compose"}
 
     @property
     def resizes(self) -> bool:
@@ -88,6 +88,13 @@ class ImageStep:
             return False
         ours, theirs = (np.sort(_samples(each)[0]) for each in (self.picture, self.before))
         return not self.turns and not self.moves_axes and not np.allclose(ours, theirs, rtol=10 * _SAME)
+
+    @property
+    def only_scales(self) -> bool:
+        keeps_the_rest = self.before and all(
+            self.before[key] == self.picture[key] for key in ("library", "dtype")
+        )
+        return bool(self.operand or (self.scales and keeps_the_rest))
 
     @property
     def operand(self) -> Seen | None:
@@ -145,7 +152,11 @@ class ImagePath:
 
     @property
     def swaps(self) -> list[ImageStep]:
-        blues = [(step, blue_of(step.picture)) for step in self.steps]
+        # After a reshape in place of a transpose, no channel holds one colour.
+        whole = takewhile(
+            lambda each: each.callee not in ("reshape", "view") or not each.moves_axes, self.steps
+        )
+        blues = [(step, blue_of(step.picture)) for step in whole]
         known = [each for each in blues if each[1] is not None]
         return [step for (_, earlier), (step, blue) in pairwise(known) if blue != earlier]
 

@@ -109,7 +109,8 @@ class ScriptWorker(Worker):
     @property
     def _going_on(self) -> dict[str, Any]:
         assert self.found
-        return {"goes_on": os.path.basename(self.found.call.model.names[0])}
+        model = self.found.call.model
+        return {"goes_on": [os.path.basename(model.names[0]), model.runtime]}
 
     def record(self, image: InputImage, **settings: Any) -> Recording:
         if self.found is None:

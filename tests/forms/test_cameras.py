@@ -64,7 +64,7 @@ def on_sample(sink):
     detect({frame})
     return Gst.FlowReturn.OK
 
-pipeline = Gst.parse_launch("v4l2src ! videoconvert ! video/x-raw,{caps} ! appsink name=out emit-signals=true")
+pipeline = Gst.parse_launch("v4l2src ! videoconvert ! video/x-raw,{caps} ! appsink name=out")
 pipeline.get_by_name("out").connect("new-sample", on_sample)
 pipeline.set_state(Gst.State.PLAYING)
 GLib.MainLoop().run()

@@ -89,7 +89,7 @@ def test_a_notebook_runs_only_what_the_name_needs():
     cells = [{"cell_type": "code", "source": each.splitlines(keepends=True)} for each in CELLS]
     Path("n.ipynb").write_text(json.dumps({"cells": cells, "nbformat": 4}))
     assert SWAPPED[0] in errors(train="n.ipynb:prepare")
-    with pytest.raises(SideError, match="No cell of n.ipynb sets `other`"):
+    with pytest.raises(SideError, match=r"No cell of n\.ipynb sets `other`"):
         check(train="n.ipynb:other")
 
 

@@ -141,3 +141,33 @@ def test_check_shows_the_line_and_writes_it_as_sarif():
 def test_generated_scripts_are_right_when_run_without_the_checker(seed):
     result = run(seed)
     assert (all(result.lines), result.is_fixed, result.is_worse) == (True, True, False), result.notes
+
+
+STEPS = """
+import numpy as np
+class Normalize:
+    def __init__(self, std=None):
+        std = std if std is not None else [0.2] * 3
+        self.std = np.array(std)
+    def __call__(self, image):
+        return np.float32(image / self.std)
+class Other:
+    def show(self):
+        return self.std
+"""
+TABLE = """
+import steps
+TABLE = [{"Normalize": {"std": [2, 2, 2]}}]  # here
+image = cv2.resize(cv2.imread("a.jpg")[..., ::-1], (64, 64))
+for item in TABLE:
+    for key in item:
+        image = getattr(steps, key)(**item[key])(image)
+npu.inference([image[None]])
+"""
+
+
+def test_a_class_that_a_table_builds_keeps_its_arguments():
+    other = "import steps\nTABLE = [{'Normalize': {'std': [3, 3, 3]}}]\n"
+    report = fix(project(TABLE, steps=STEPS, other=other), write=True, std_values=[1])
+    assert report.fixed[0].location == marked()
+    assert (report.verdict, Path("steps.py").read_text()) == ("match", STEPS)

@@ -25,7 +25,10 @@ def geometry(case: Case, found: kinds.Difference) -> Blame:
     size, offsets, anew = size_of(resize), _offsets(placing) if placing else [], partial(rewrite, case)
     example = getattr(found, "example", None)
     is_sized_alike = example and len({(each.plan.x.resized, each.plan.y.resized) for each in example}) == 1
-    if isinstance(found, kinds.OtherAnchor | kinds.OtherRounding) and is_sized_alike and placing:
+    is_misplaced = isinstance(found, kinds.OtherAnchor) or (
+        isinstance(found, kinds.OtherRounding) and is_sized_alike
+    )
+    if is_misplaced and placing:
         corner: list[Edit] = [partial(_to_the_corner, case, offsets)] * (len(offsets) == 2)
         return Blame(written_at(offsets[0]) if offsets else placing.seen, [*corner, anew])
     if isinstance(found, kinds.OtherFit) or size is None:

@@ -47,8 +47,11 @@ def constants(case: Case) -> Blame | None:
     scales, right = case.path.where("scales"), Constants(*tidy(*case.pair.expected.constants))
     npu, terms = case.pair.observed.npu_constants, _terms(case)
     is_configured = case.pair.observed.feeds_npu and not case.pair.observed.sample.output.pass_through
+    nothing = Constants(0 * right.mean, 1 + 0 * right.std)
+    plain = config_cause(case, nothing) if scales and is_configured and case.conversion else None
+    on_the_host = plain.edits if plain else ()
     if scales and _is_same(npu, right):
-        return Blame(scales[0].seen, [partial(without_arithmetic, case)])
+        return Blame(scales[0].seen, [partial(without_arithmetic, case), *on_the_host])
     host = next(_host_causes(case, terms, npu, right), None) if terms is not None else None
     config = config_cause(case, right) if is_configured and case.conversion else None
     if not scales:
@@ -57,8 +60,7 @@ def constants(case: Case) -> Blame | None:
         # With no conversion to see, the NPU is as likely a place as the host.
         return host if not is_configured else None
     if config and terms is not None and _is_same(_total(terms, _NOTHING), right):
-        plain = config_cause(case, Constants(0 * right.mean, 1 + 0 * right.std))
-        return Blame(scales[0].seen, [partial(_on_the_npu, case, config), *(plain.edits if plain else ())])
+        return Blame(scales[0].seen, [partial(_on_the_npu, case, config), *on_the_host])
     both: list[Edit] = [partial(_on_the_npu, case, config)] if config else []
     return Blame(host.site, [*host.edits, *both]) if host else Blame(scales[0].seen, both)
 
@@ -170,7 +172,7 @@ def _append(
 
 def without_arithmetic(case: Case, patch: CodePatch, more: Sequence[ImageStep] = ()) -> None:
     steps = [each for each in case.path.steps if each.scales or each in more]
-    if not all(each.operand or each in more for each in steps):
+    if not all(each.only_scales or each in more for each in steps):
         raise WithheldError(
             "The host scales the pixels in a library's call, which cannot be taken out alone."
         )
@@ -226,4 +228,5 @@ def calibration_order(case: Case) -> Blame | None:
 
 
 def why_no_edit(case: Case) -> str | None:
-    return None if case.conversion or not case.pair.observed.feeds_npu else _NO_CONFIG
+    is_in_reach = case.conversion or case.path.where("scales") or not case.pair.observed.feeds_npu
+    return None if is_in_reach else _NO_CONFIG

@@ -105,7 +105,8 @@ def _goes_on(
     if wanted == [site, ordinal]:
         _record(model, arrays, site=site, ordinal=ordinal, **declared)
         job.stop("at its inference")
-    if os.path.basename(model["names"][0]) == job.settings["goes_on"] and not callers.says_warm_up():
+    is_same = [os.path.basename(model["names"][0]), model["runtime"]] == job.settings["goes_on"]
+    if is_same and not callers.says_warm_up():
         mark = _mark(job.as_json([declared, [each.shape for each in arrays.values()]]), arrays)
         is_new = not wanted and job.count(f"seen-{zlib.crc32(mark.encode()):08x}") == 0
         if is_new and not all(map(_is_blank_or_noise, arrays.values())):

@@ -9,7 +9,7 @@ A job travels in the environment, so that the script's child processes share it.
 - prefer_rknn: skip other runtimes in a script that imports RKNN.
 - converting: only the conversion is wanted.
 - discovering, skip, accept, placeholders: which calls to skip. See `scripts`.
-- goes_on, wanted: the model whose later calls are recorded, and the one of those to stop at.
+- goes_on, wanted: the model and runtime whose later calls are recorded, and the one of those to stop at.
 - may_answer: whether any job of this start-up may have `answers`.
 - answers: by model, the files of the outputs to give it.
 - watches: the script runs on past the call under check, and what it draws and prints is recorded.
