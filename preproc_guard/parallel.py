@@ -1,6 +1,6 @@
-"""Mapping a function over items in forked workers, in order, with nothing left running afterwards.
+"""Mapping a function over items beside the caller, in order, with nothing left running afterwards.
 
-Users' functions need be neither picklable nor thread-safe, so forking is the only way to use more cores.
+Users' functions need be neither picklable nor thread-safe, so forking is the only way to run several at once.
 """
 
 import os
@@ -9,9 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import closing
+from contextvars import copy_context
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
+from threading import Thread
 from typing import TypeVar
 
 from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
@@ -21,10 +24,44 @@ Result = TypeVar("Result")
 
 _ITEMS_PER_WORKER = 4
 _GRACE_SECONDS = 10
+# After Ctrl-C or an error. A side that is still running then is ended by closing it.
+_SECONDS_TO_FINISH = 1
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_ahead(
+    function: Callable[[Item], Result], items: Sequence[Item], in_thread: bool = True
+) -> Generator[Result, None, None]:
+    """One thread works on the next item while the caller uses the last. Close it after use."""
+    if not in_thread:
+        yield from map(function, items)
+        return
+
+    def start(item: Item) -> Future[Result]:
+        def work() -> None:
+            try:
+                future.set_result(function(item))
+            except BaseException as error:
+                future.set_exception(error)
+
+        future = Future[Result]()
+        # An executor would wait at exit for a side that hangs.
+        Thread(target=copy_context().run, args=[work], daemon=True).start()
+        return future
+
+    if not items:
+        return
+    running = start(items[0])
+    try:
+        for item in items[1:]:
+            result, running = running.result(), start(item)
+            yield result
+        yield running.result()
+    finally:
+        wait([running], _SECONDS_TO_FINISH)
 
 
 def forked_map(

@@ -22,6 +22,9 @@ for _module in pkgutil.walk_packages(preproc_guard.__path__, "preproc_guard."):
         if not _module.name.endswith("__main__"):
             import_module(_module.name)
 
+# What a command prints must not depend on how long it takes.
+os.environ["PREPROC_GUARD_PROGRESS"] = "0"
+
 AWKWARD_PHOTOS = (
     ("hubble_deep_field.jpg", (1829, 1031)),
     ("astronaut.png", (333, 500)),

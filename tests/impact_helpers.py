@@ -84,7 +84,7 @@ def measure(onnx, images, faults=None, *, right=None, mean=MEAN, std=STD, sides=
         **(sides or {}),
     }
     settings = Settings(onnx, **{"simulator": False, **settings})
-    return measure_impact(Arguments(**arguments), settings, lambda step, detail: None)
+    return measure_impact(Arguments(**arguments), settings)
 
 
 def rows_of(report):

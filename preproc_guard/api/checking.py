@@ -13,7 +13,6 @@ from preproc_guard.api.recovery import Recovery, recover
 from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.findings.collector import Checked
-from preproc_guard.identify.photo_run import PhotoProgress
 from preproc_guard.repair.causes.case import Blame, Case
 from preproc_guard.repair.sources import Sources
 from preproc_guard.reports.model import Report
@@ -103,11 +102,10 @@ def run_check(
     simulate: bool,
     jobs: int | None,
     roi: bool,
-    progress: PhotoProgress | None = None,
     wants_previews: bool = False,
 ) -> Report:
     """`check`, with what only the command line needs."""
-    return examine(arguments, simulate, jobs, roi, progress, wants_previews).report
+    return examine(arguments, simulate, jobs, roi, wants_previews).report
 
 
 @dataclass(frozen=True)
@@ -125,7 +123,6 @@ def examine(
     simulate: bool,
     jobs: int | None,
     roi: bool,
-    progress: PhotoProgress | None = None,
     wants_previews: bool = False,
     sources: Sources | None = None,
 ) -> Examination:
@@ -142,9 +139,7 @@ def examine(
 
         return Examination(check_regions(arguments), sources)
     with edited(sources.edited), open_sides(arguments) as request, ExitStack() as stack:
-        request = replace(
-            request, jobs=jobs or request.jobs, progress=progress, wants_previews=wants_previews
-        )
+        request = replace(request, jobs=jobs or request.jobs, wants_previews=wants_previews)
         if simulate:
             tap = stack.enter_context(
                 TapSimulator(request.spec.rknn.platform if request.spec else DEFAULT_PLATFORM)

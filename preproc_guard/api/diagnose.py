@@ -26,7 +26,6 @@ from preproc_guard.findings.collector import Collector, NotChecked, Topic
 from preproc_guard.findings.finding import Finding
 from preproc_guard.identify.first_layer import FirstLayers, Simulator, attach_constants
 from preproc_guard.identify.photo_run import (
-    PhotoProgress,
     PhotoResults,
     investigate,
     repeat_photos,
@@ -43,6 +42,7 @@ from preproc_guard.probes.frames import size_of
 from preproc_guard.probes.patterns import HOLDOUT
 from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import SourceSize
+from preproc_guard.progress import doing
 from preproc_guard.reports.model import Preview, Report, SideSummary
 from preproc_guard.sides.base import BlockingFaultError, FrameSide, Side
 from preproc_guard.sides.pass_through import PassThroughSide
@@ -74,7 +74,6 @@ class CheckRequest:
     source_sizes: tuple[SourceSize, ...] = ()
     simulator: Simulator | None = None
     jobs: int = field(default_factory=usable_cores)
-    progress: PhotoProgress | None = None
     wants_previews: bool = False
     outputs: OutputsRequest | None = None
 
@@ -146,6 +145,7 @@ def _diagnose_both_ways(request: CheckRequest, folder: Path) -> Diagnosis:
     diagnosis = _diagnose_any_source(request, folder)
     diagnosis.found.add(*(stage.entries if stage else ()))
     side = diagnosis.sides[-1].side
+    doing("Planting objects in the outputs")
     back = check_outputs(wanted, side, diagnosis.pair, request.facts, photos, folder, diagnosis.found)
     if not diagnosis.pair or not back or not back.observed.outputs:
         return diagnosis
@@ -244,9 +244,7 @@ def _diagnose(
     runner.study_sizes(layers)
     if recorded:
         recorded.complete(runner)
-    photos = (
-        run_photos(sides, layers, request.photos, request.jobs, request.progress) if request.photos else {}
-    )
+    photos = run_photos(sides, layers, request.photos, request.jobs) if request.photos else {}
     comparisons = [
         _compare(runner, probed, layers, photos.get((sides[0].name, probed.name), PhotoResults()))
         for probed in sides[1:]
@@ -271,9 +269,11 @@ def _diagnose(
     measured = {
         "tolerance": layers.tolerance,
         "probes": figures.probe_figures(runner, layers, on_photos, recorded.photos[0] if recorded else None),
-        "sides": {each.name: figures.side_summary(each.known) for each in sides}
-        | {
-            name: figures.side_summary(side, figures.recovered_words(side)) for name, side in compared.items()
+        "sides": {
+            each.name: figures.side_summary(side, figures.recovered_words(side))
+            if (side := compared.get(each.name))
+            else figures.side_summary(each.known)
+            for each in sides
         },
         "proof": None if recorded else figures.proof(comparisons),
         "previews": _previews(runner, layers, on_photos, request.photos) if request.wants_previews else (),
@@ -296,6 +296,7 @@ def _compare(
         probed.learn(npu=comparison.pair.observed.npu)
         return comparison
 
+    doing("Comparing the sides")
     comparison = compared()
     if photos.suspects and not comparison.pair.errors and comparison.pair.both_resize:
         repeat_photos((reference, probed), layers, photos.suspects)

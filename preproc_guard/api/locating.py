@@ -18,6 +18,7 @@ from preproc_guard.heads.plain import ClassifierHead, MapHead
 from preproc_guard.identify.outputs import scenes
 from preproc_guard.probes.places import PlacesProbe
 from preproc_guard.probes.probe import STANDARD_SIZES, SourceSize
+from preproc_guard.progress import doing
 from preproc_guard.repair.causes.case import Blame, Case, Planted
 from preproc_guard.repair.causes.finding import cause_of, has_a_rule
 from preproc_guard.repair.sources import Sources
@@ -60,6 +61,7 @@ def locate(
             info.language == "python" and not finding.is_later and has_a_rule(finding.code, pair.differences)
         )
         if is_traced and name not in cases:
+            doing("Finding the faulty lines")
             side = next(each.side for each in diagnosis.sides if each.name == name)
             cases[name] = _case(side, pair, request, given, sources)
         call = finding.call or (info.location if info.picks_model else None)

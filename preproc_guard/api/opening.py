@@ -26,6 +26,7 @@ from preproc_guard.mock.models import as_converted, usual_outputs
 from preproc_guard.probes.frames import size_of
 from preproc_guard.probes.photos import find_photos
 from preproc_guard.probes.probe import SourceSize
+from preproc_guard.progress import doing
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import DeclaredSide, Role, Side, Takes
 from preproc_guard.sides.buffers.side import BufferSide
@@ -139,6 +140,7 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
             )
             if role == "deploy":
                 own = replace(own, deployment=_deployment(given.sysroot, facts, onnx, sizes))
+            doing(f"Loading the {role} side")
             side = open_side(named, role, takes=takes, hints=own)
             if isinstance(side, BufferSide):
                 side.expect(expected_shape(loaded, facts, role))

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from preproc_guard.cli import options, output
 from preproc_guard.cli.options import Group, SideOptions, flag, text
 from preproc_guard.cli.page import PageOptions, SarifOptions
-from preproc_guard.cli.progress import photo_bar
 
 if TYPE_CHECKING:
     from preproc_guard.api.opening import Arguments
@@ -72,8 +71,7 @@ def check(
     """
     from preproc_guard.api.checking import run_check
 
-    with photo_bar() as progress:
-        report = run_check(*checking, progress, wants_previews=bool(page))
+    report = run_check(*checking, wants_previews=bool(page))
     if sarif:
         sarif.write_report(report)
     return output.show_report(report, as_json, verbose, page, "check")

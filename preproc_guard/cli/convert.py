@@ -9,9 +9,9 @@ import typer
 
 from preproc_guard.cli import options, output
 from preproc_guard.cli.options import choice, flag, text
-from preproc_guard.cli.progress import step_line
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.files import refuse_to_overwrite
+from preproc_guard.progress import doing
 from preproc_guard.words import counted
 
 EXAMPLES = (
@@ -71,7 +71,6 @@ def convert(
 
     samples = PreparedImages(loaded, even_spread(found, max_images)) if quantizes else None
     with (
-        step_line(logs=True) as progress,
         built_model(
             loaded,
             model,
@@ -79,14 +78,13 @@ def convert(
             config=settings,
             input_name=input_name,
             splits=split_outputs,
-            progress=progress,
         ) as built,
     ):
-        progress("Exporting", "")
+        doing("Exporting")
         if not force:
             refuse_to_overwrite(destination)
         built.export(destination)
-        progress("Running the simulator", "")
+        doing("Running the simulator")
         warnings = [] if quantizes else list(overflow_notes(built, loaded, found))
         proofs = list(score_notes(built, loaded, model, found, input_name)) if split_outputs else []
 

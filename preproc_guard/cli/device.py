@@ -1,7 +1,6 @@
 """`preproc-guard device`: bundle, report and verify."""
 
 import shlex
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +12,7 @@ from typer.core import TyperCommand
 from preproc_guard.cli import options, output
 from preproc_guard.cli.page import PageOptions
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.words import printable
+from preproc_guard.progress import doing
 
 if TYPE_CHECKING:
     from preproc_guard.device.bundle import BundleOrder
@@ -129,7 +128,7 @@ def bundle(
     """Write a folder that runs offline on a board, with Python 3.8 and numpy."""
     from preproc_guard.device.bundle import write_bundle
 
-    write_bundle(order, folder, overwrite=force, progress=_progress)
+    write_bundle(order, folder, overwrite=force)
     output.say(
         f"Wrote {folder}. Copy it to the board, and run this from your application's folder:\n"
         f"  python3 PATH/TO/{shlex.quote(folder.resolve().name)}/run.py\n"
@@ -177,13 +176,8 @@ def verify(
         raise PreprocGuardError(f"{keep} already exists. Give --keep a new folder.")
     with ExitStack() as stack:
         folder = keep or Path(stack.enter_context(TemporaryDirectory(prefix="preproc-guard-")), "bundle")
-        write_bundle(order, folder, progress=_progress)
-        _progress(f"Running on {link.name}")
+        write_bundle(order, folder)
+        doing(f"Running on {link.name}")
         link.run(folder, folder / RESULTS)
         found = report_on(folder, folder / RESULTS, judging)
     return output.show_report(found, as_json, verbose, page, "device verify")
-
-
-def _progress(step: str) -> None:
-    if sys.stderr and sys.stderr.isatty():
-        output.write(f"{printable(step)}\n", to_stderr=True)

@@ -5,7 +5,6 @@ from typing import Annotated
 from preproc_guard.cli import options, output
 from preproc_guard.cli.check import CheckOptions
 from preproc_guard.cli.page import PageOptions, SarifOptions
-from preproc_guard.cli.progress import photo_bar
 
 EXAMPLES = (
     'preproc-guard fix yolov8 --deploy "python infer.py" --convert "python convert.py" --outputs',
@@ -30,13 +29,12 @@ def fix(
     from preproc_guard.api.checking import examine
     from preproc_guard.api.fixing import run_fix
 
-    with photo_bar() as progress:
-        report = run_fix(
-            checking.arguments,
-            lambda arguments, sources: examine(arguments, *checking[1:], progress, bool(page), sources),
-            write,
-            lambda code: output.write(f"Trying to fix {code}\n", to_stderr=True),
-        )
+    report = run_fix(
+        checking.arguments,
+        lambda arguments, sources: examine(arguments, *checking[1:], bool(page), sources),
+        write,
+        lambda code: output.write(f"Trying to fix {code}\n", to_stderr=True),
+    )
     if sarif:
         sarif.write_report(report)
     return output.show_fix(report, as_json, verbose, page)

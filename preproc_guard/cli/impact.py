@@ -8,7 +8,6 @@ import typer
 from preproc_guard.cli import options, output
 from preproc_guard.cli.options import Group, SideOptions, choice, flag, text
 from preproc_guard.cli.page import PageOptions
-from preproc_guard.cli.progress import step_line
 from preproc_guard.errors import PreprocGuardError
 
 EXAMPLES = (
@@ -86,8 +85,7 @@ def impact(
     settings = Settings(
         **asked, config=parse_options(config or ()), simulator=not no_simulator, wants_previews=bool(page)
     )
-    with step_line() as progress:
-        report = measure_impact(Arguments(**sides), settings, progress)
+    report = measure_impact(Arguments(**sides), settings)
     if page:
         page.write(impact_page(report))
     if as_json:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from preproc_guard.cli import check, device, output
+from preproc_guard.cli import check, device, output, progress
 from preproc_guard.cli.allocator import reuse_freed_memory
 from preproc_guard.cli.endings import ending_as_for_ctrl_c, why_it_stopped
 from preproc_guard.cli.options import with_groups
@@ -65,7 +65,7 @@ def _add(to: typer.Typer, command: Callable[..., int], examples: Sequence[str], 
     def run(debug: bool, **arguments: Any) -> None:
         reuse_freed_memory()
         try:
-            with output.logging_to_stderr(debug), ending_as_for_ctrl_c():
+            with output.logging_to_stderr(debug), ending_as_for_ctrl_c(), progress.shown(to is app):
                 code = flat(**arguments)
         except KeyboardInterrupt as error:
             code = _SIGNALLED + getattr(error, "number", signal.SIGINT)
@@ -111,6 +111,8 @@ app.add_typer(_device, name="device", epilog=_examples(*device.VERIFY_EXAMPLES))
 
 
 def main() -> None:
+    # numpy's matrices are small here, and its idle threads would spin on the core that the sides need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="preproc-guard")
     except OSError:  # The help or a usage error could not be written. Python's own code, 1, means a mismatch.

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from preproc_guard.cli import progress
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.words import WIDEST_PROSE, printable
 
@@ -31,11 +32,12 @@ def write(text: str | bytes, to_stderr: bool = False) -> None:
         if stream is None:
             raise OSError(errno.EBADF, "it is closed")
         encoding = stream.encoding or "utf-8"
-        if isinstance(text, bytes):
-            stream.buffer.write(text)
-        else:
-            stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
-        stream.flush()
+        with progress.held(for_good=not to_stderr):
+            if isinstance(text, bytes):
+                stream.buffer.write(text)
+            else:
+                stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+            stream.flush()
     except OSError as error:
         if stream:  # Python would try again as it exits, and change the exit code.
             discard(stream.fileno())

@@ -1,69 +1,83 @@
-"""Progress on standard error."""
+"""Showing on standard error what a long wait is for."""
 
-import sys
+import os
+import shutil
+import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from preproc_guard.cli import output
+from preproc_guard import progress
 from preproc_guard.words import printable
 
-_SECONDS_BETWEEN_DRAWS = 0.1
+VARIABLE = "PREPROC_GUARD_PROGRESS"
+_SECONDS_OF_SILENCE, _SECONDS_BETWEEN_DRAWS = 2.0, 0.1
+# In a log, while one step lasts.
+_SECONDS_BETWEEN_REPEATS = 15.0
+_CLEAR = "\r\x1b[K"
+
+
+class _Ticker:
+    def __init__(self, redraws: bool) -> None:
+        self.is_over, self.lock, self.owner = threading.Event(), threading.Lock(), os.getpid()
+        self._redraws, self._is_drawn = redraws, False
+
+    def run(self) -> None:
+        started = last = time.monotonic()
+        step = None
+        while not self.is_over.wait(_SECONDS_BETWEEN_DRAWS):
+            now, activity = time.monotonic(), progress.current
+            pause = _SECONDS_BETWEEN_REPEATS if activity.step == step else _SECONDS_OF_SILENCE
+            if now - last < pause and not (self._redraws and step):
+                continue
+            last, step = now, activity.step
+            line = printable(f"[{now - started:.0f} s] {step}  {activity.detail}".rstrip())
+            with self.lock:
+                if self.is_over.is_set():
+                    return
+                self._is_drawn = self._redraws
+                _write(
+                    _CLEAR + line[: shutil.get_terminal_size().columns - 1] if self._redraws else line + "\n"
+                )
+
+    def clear(self) -> None:
+        if self._is_drawn:
+            _write(_CLEAR)
+        self._is_drawn = False
+
+
+_tickers: list[_Ticker] = []
 
 
 @contextmanager
-def photo_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """Drawn only when called, never by a thread: workers are forked, and users' output is redirected."""
-    if not (sys.stderr and sys.stderr.isatty()):
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    console = Console(file=sys.stderr)
-    bar = Progress(
-        "photos",
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-        console=console,
-        auto_refresh=False,
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-        disable=not console.is_interactive,
-    )
-    task, next_draw = bar.add_task(""), 0.0
-
-    def advance(done: int, total: int) -> None:
-        nonlocal next_draw
-        bar.update(task, completed=done, total=total)
-        if done == total or time.monotonic() >= next_draw:
-            bar.start()
-            bar.refresh()
-            next_draw = time.monotonic() + _SECONDS_BETWEEN_DRAWS
-
+def shown(may_redraw: bool = True) -> Iterator[None]:
+    """One line on a terminal, and plain lines anywhere else. Redrawing would hide ssh's prompts."""
+    ticker = _Ticker(may_redraw and os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb")
+    _tickers.append(ticker)
+    if os.environ.get(VARIABLE) != "0":
+        threading.Thread(target=ticker.run, daemon=True).start()
     try:
-        yield advance
+        yield
     finally:
-        if bar.live.is_started:
-            bar.stop()
+        with held(for_good=True):
+            _tickers.remove(ticker)
 
 
 @contextmanager
-def step_line(logs: bool = False) -> Iterator[Callable[[str, str], None]]:
-    """The running step, on one line of a terminal. Anywhere else, `logs` prints each step once."""
-    from rich.console import Console
-    from rich.live import Live
-    from rich.text import Text
-
-    console = Console(stderr=True)
-    if not console.is_interactive:
-        log = cache(lambda step: output.write(f"{printable(step)}\n", to_stderr=True))
-        yield lambda step, _: log(step) if logs else None
+def held(for_good: bool) -> Iterator[None]:
+    """While other text is written."""
+    if not _tickers or _tickers[-1].owner != os.getpid():
+        yield
         return
-    with Live(
-        console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
-    ) as line:
-        yield lambda step, detail: line.update(Text(printable(f"{step}  {detail}")), refresh=True)
+    ticker = _tickers[-1]
+    with ticker.lock:
+        if for_good:
+            ticker.is_over.set()
+        ticker.clear()
+        yield
+
+
+def _write(text: str) -> None:
+    # Past sys.stderr, whose lock a forked worker would inherit.
+    with suppress(OSError):
+        os.write(2, text.encode(errors="backslashreplace"))

@@ -3,7 +3,7 @@
 import logging
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from preproc_guard.probes.frames import CameraBuffer
 from preproc_guard.probes.patterns import EXIF
 from preproc_guard.probes.photos import Photo, find_photos
 from preproc_guard.probes.probe import Probe, SourceSize, rotated_jpeg
+from preproc_guard.progress import doing
 from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Layout, Spec
 from preproc_guard.spec.platforms import same_npu
@@ -60,7 +61,6 @@ def write_bundle(
     folder: Path,
     *,
     overwrite: bool = False,
-    progress: Callable[[str], None] = lambda step: None,
 ) -> None:
     spec = load_spec(order.spec)
     side = plan_side(order.deploy, spec.rknn.platform, order.deploy_takes, order.data_format, order.model)
@@ -74,7 +74,7 @@ def write_bundle(
     stage.refuse_other_channels(spec.channels)
     _refuse_misuse(order, spec, file)
     with _drafted(folder, overwrite) as draft:
-        progress("Writing the probes")
+        doing("Writing the probes")
         photos, carried, sizes = _add_photos(draft, photos)
         plan = plan_frames(spec) if side.takes == "frame" else plan_images(spec, size, sizes)
         images = _add_probes(draft, [*plan.openers, *plan.sequence])
@@ -85,11 +85,11 @@ def write_bundle(
         if file:
             shutil.copyfile(file.path, draft / models.MODEL)
         if not order.host_only:
-            progress(f"Building the tap model for {spec.rknn.platform}")
+            doing(f"Building the tap model for {spec.rknn.platform}")
             tapped = [*map(key_of, plan.openers), *list(carried)[:_MOST_TAPPED_PHOTOS]]
             tap = models.add_tap(draft, spec, stage, tapped)
         if file and order.onnx:
-            progress(f"Running {order.onnx} in the simulator")
+            doing(f"Running {order.onnx} in the simulator")
             trial = models.add_trial(draft, spec, file, Path(order.onnx), photos, calibration)
         files = sorted(path for path in draft.rglob("*") if path.is_file())
         manifest = Manifest(

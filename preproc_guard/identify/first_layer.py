@@ -8,6 +8,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.findings.stats import DiffStats
+from preproc_guard.identify.large_arrays import release
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.identify.recovered import Recovered
@@ -72,6 +73,7 @@ class FirstLayers:
 
     def planes(self, side: Recovered, buffer: Buffer) -> Iterator[Array]:
         """float32, one per channel."""
+        release()
         image, (mean, std) = buffer.image, side.npu_constants
         if self._simulator and side.name == "deploy" and not buffer.output.pass_through:
             image = self._simulator(side.npu.for_channels(image.shape[2]), image)

@@ -2,7 +2,7 @@
 
 import heapq
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -20,12 +20,12 @@ from preproc_guard.parallel import forked_map
 from preproc_guard.pixels.images import exif_orientation, vet_image
 from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import SourceSize
+from preproc_guard.progress import doing
 from preproc_guard.sides.base import Failure
 
 _KEPT = 5
 _INVESTIGATED = 3
 
-PhotoProgress = Callable[[int, int], None]
 """Called with the photos done, and their number."""
 
 
@@ -65,7 +65,6 @@ def run_photos(
     layers: FirstLayers,
     photos: Sequence[Photo],
     jobs: int = 1,
-    progress: PhotoProgress | None = None,
 ) -> dict[tuple[str, str], PhotoResults]:
     pairs = list(combinations(sides, 2))
     results = {(one.name, other.name): PhotoResults() for one, other in pairs}
@@ -94,8 +93,7 @@ def run_photos(
             else:
                 for pair, result, stats in zip(pairs, results.values(), outcome.all_stats, strict=True):
                     _record(result, photo, stats, outcome.is_tagged, pair)
-            if progress:
-                progress(done, len(photos))
+            doing("Comparing your photos", f"{done} of {len(photos)}")
     if len(failures) == len(photos):
         raise ImageError(
             f"None of the {len(photos)} images worked. " * (len(photos) > 1) + failures[0].reason

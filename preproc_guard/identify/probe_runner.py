@@ -1,16 +1,20 @@
 """Running every side on the same probes, one source size at a time so that memory stays small."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from preproc_guard.arrays import Shape
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.first_layer import FirstLayers
 from preproc_guard.identify.measure.buffers import Buffer, read_buffer
 from preproc_guard.identify.probed_side import ProbedSide
+from preproc_guard.parallel import map_ahead
 from preproc_guard.probes.frames import FrameProbe, size_of
 from preproc_guard.probes.patterns import EXIF, HOLDOUT, PER_SIZE, SOLIDS
 from preproc_guard.probes.probe import BASE_SIZE, STANDARD_SIZES, Probe, SourceSize
+from preproc_guard.progress import doing
 from preproc_guard.sides.base import Failure
 from preproc_guard.spec.camera import Camera
 
@@ -18,6 +22,17 @@ _WIDEST = SourceSize(600, 32)
 _OTHER_ASPECT = SourceSize(299, 299)
 _LANDSCAPE = BASE_SIZE.rotated()
 Outputs = dict[str, dict[str, Buffer]]
+_Results = list[Buffer | Failure]
+_Item = TypeVar("_Item")
+_Answer = TypeVar("_Answer")
+_Answers = Generator[_Answer, None, None]
+
+
+class _BaseAnswers(NamedTuple):
+    buffers: dict[str, Buffer]
+    repeats: list[Buffer]
+    others: list[Buffer]
+    tagged: Buffer | Failure
 
 
 class ProbeRunner:
@@ -59,7 +74,9 @@ class ProbeRunner:
             probed.learn(
                 at_stated_sizes={at: each for at, each in firsts.items() if isinstance(each, Buffer)}
             )
-            self._study_base_of(probed)
+        with self._ahead(self._ask_base, self.sides) as answers:
+            for probed, answer in zip(self.sides, answers, strict=True):
+                self._study_base_of(probed, answer)
         self._align_undecided_colors()
 
     def study_sizes(self, layers: FirstLayers | None) -> None:
@@ -70,15 +87,28 @@ class ProbeRunner:
         if any(probed.known.is_random for probed in self.sides):
             return
         resizing = {probed.known.resizes for probed in self.sides}
-        for size in self._sizes() if resizing == {True} else self.source_sizes if resizing == {False} else ():
-            self.probe_size(size)
+        sizes = self._sizes() if resizing == {True} else self.source_sizes if resizing == {False} else ()
+        self.probe_size(*sizes)
 
-    def probe_size(self, size: SourceSize) -> None:
-        if any(size in probed.known.results or size in probed.known.failures for probed in self.sides):
-            return
-        probes, outputs = self.probes(PER_SIZE, size), {}
-        for probed in self.sides:
-            results = probed.run(probes)
+    def probe_size(self, *sizes: SourceSize) -> None:
+        known = {size for each in self.sides for size in (*each.known.results, *each.known.failures)}
+        wanted = [size for size in dict.fromkeys(sizes) if size not in known]
+        with self._ahead(self._ask_size, wanted) as answers:
+            for probes, results in answers:
+                self._study_size(probes, results)
+
+    def _ahead(self, ask: Callable[[_Item], _Answer], items: Sequence[_Item]) -> closing[_Answers[_Answer]]:
+        """The sides answer while earlier answers are measured. They take turns, as two may share a file."""
+        return closing(map_ahead(ask, items, not any(each.side.info.is_live for each in self.sides)))
+
+    def _ask_size(self, size: SourceSize) -> tuple[list[Probe], list[_Results]]:
+        doing(f"Probing with {size} sources")
+        probes = self.probes(PER_SIZE, size)
+        return probes, [probed.run(probes) for probed in self.sides]
+
+    def _study_size(self, probes: Sequence[Probe], answers: Sequence[_Results]) -> None:
+        size, outputs = probes[0].size, {}
+        for probed, results in zip(self.sides, answers, strict=True):
             buffers = {p.pattern: r for p, r in zip(probes, results, strict=True) if isinstance(r, Buffer)}
             if len(buffers) == len(probes):
                 outputs[probed.name] = buffers
@@ -130,6 +160,7 @@ class ProbeRunner:
     def _scenes(self, size: SourceSize) -> dict[str, Buffer | Failure]:
         scene, results = self.probes([HOLDOUT], size), {}
         for probed in self.sides:
+            doing(f"Starting {probed.side.info.label}")
             result = results[probed.name] = probed.run(scene)[0]
             if probed is not self.sides[0] or isinstance(result, Failure):
                 continue
@@ -146,7 +177,8 @@ class ProbeRunner:
         other = probed.run(self.probes([HOLDOUT], _OTHER_ASPECT))[0]
         return isinstance(other, Buffer) and _has_size(other.shape, _OTHER_ASPECT)
 
-    def _study_base_of(self, probed: ProbedSide) -> None:
+    def _ask_base(self, probed: ProbedSide) -> _BaseAnswers:
+        doing(f"Probing the colours of {probed.side.info.label}")
         buffers = probed.run_all(self.probes([*SOLIDS, *PER_SIZE], self.base))
         # Sources of other shapes come between the repeats, to leave their traces in any stale pad.
         sizes = (_WIDEST, _OTHER_ASPECT, self.base, self.base)
@@ -161,13 +193,17 @@ class ProbeRunner:
             read_buffer(each, probed.side.info.model_shape)
             for each in probed.side.answer_after(before, scenes[-1])
         )
-        probed.study_base(buffers, [*repeats, *(each for each in later if isinstance(each, Buffer))], others)
+        repeats += (each for each in later if isinstance(each, Buffer))
+        if probed.side.info.reads_files and isinstance(tagged, Failure) and not probed.known.resizes:
+            # Only the tag can turn this one to the size that the side insists on.
+            tagged = probed.run(self.probes([EXIF], self.base.rotated()))[0]
+        return _BaseAnswers(buffers, repeats, others, tagged)
+
+    def _study_base_of(self, probed: ProbedSide, answers: _BaseAnswers) -> None:
+        probed.study_base(answers.buffers, answers.repeats, answers.others)
         if probed.side.info.reads_files:
-            probed.study_exif(buffers["ramp-x"], tagged)
-            if isinstance(tagged, Failure) and not probed.known.resizes:
-                # Only the tag can turn this one to the size that the side insists on.
-                probed.study_exif(buffers["ramp-x"], probed.run(self.probes([EXIF], self.base.rotated()))[0])
-        self._base_outputs[probed.name] = buffers
+            probed.study_exif(answers.buffers["ramp-x"], answers.tagged)
+        self._base_outputs[probed.name] = answers.buffers
 
     def _align_undecided_colors(self) -> None:
         """Feed a side that takes a bare array whichever order makes it agree, so that the rest is judged."""
@@ -180,7 +216,7 @@ class ProbeRunner:
             if abs(transform.mix[:, ::-1] - wanted.mix).sum() < abs(transform.mix - wanted.mix).sum():
                 probed.side.assume_array_order("bgr")
                 probed.learn(sample=probed.run_one(*self.probes([HOLDOUT], self.base)))
-                self._study_base_of(probed)
+                self._study_base_of(probed, self._ask_base(probed))
 
     def _sizes(self) -> list[SourceSize]:
         sizes = [*STANDARD_SIZES, *self.source_sizes]

@@ -9,6 +9,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
+from preproc_guard.identify.large_arrays import on_disk
 from preproc_guard.identify.measure.arrangement import find_arrangement, find_misapplied_constants
 from preproc_guard.identify.measure.buffers import Buffer, changed_pixels, read_buffer, stale_bands
 from preproc_guard.identify.measure.pixel_transform import PixelTransform, find_transform, solid_responses
@@ -19,7 +20,7 @@ from preproc_guard.identify.sizes import Holdout, SizeResult
 from preproc_guard.probes.patterns import HOLDOUT, PER_SIZE, SOLIDS
 from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import Probe
-from preproc_guard.sides.base import Failure, Side
+from preproc_guard.sides.base import Failure, Output, Side
 from preproc_guard.worker.images import InputImage
 
 _log = logging.getLogger(__name__)
@@ -47,7 +48,9 @@ class ProbedSide:
         self._known = replace(self._known, **facts)
 
     def run(self, images: Sequence[InputImage]) -> list[Buffer | Failure]:
-        return [read_buffer(output, self.side.info.model_shape) for output in self.side.run(images)]
+        results = (self.side.answer(image) for image in images)
+        outputs = (replace(it, array=on_disk(it.array)) if isinstance(it, Output) else it for it in results)
+        return [read_buffer(output, self.side.info.model_shape) for output in outputs]
 
     def run_one(self, image: InputImage) -> Buffer:
         """Raises SideError if the side gives nothing."""

@@ -9,6 +9,7 @@ import numpy as np
 from preproc_guard.arrays import Array, Shape
 from preproc_guard.findings.normalization import Constants
 from preproc_guard.identify.boxes.recipe import BoxFormat, CropRecipe
+from preproc_guard.identify.large_arrays import release
 from preproc_guard.identify.measure.arrangement import Rearrangement, Reshaped, rearrange
 from preproc_guard.identify.measure.buffers import Buffer
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
@@ -95,6 +96,7 @@ class Recovered:
 
     def host(self, buffer: Buffer) -> Array:
         """The picture that the side made, with its pixels back in order."""
+        release()
         if buffer.shape == self.sample.shape:
             return rearrange(buffer.image, self.steps)
         return rearrange(buffer.image, [step for step in self.steps if isinstance(step, Reshaped)])

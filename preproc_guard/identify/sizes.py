@@ -8,6 +8,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.identify import tolerances
+from preproc_guard.identify.large_arrays import on_disk, release
 from preproc_guard.identify.measure.pixel_transform import PixelTransform
 from preproc_guard.identify.measure.sampling import Resampling, SizeTrial
 from preproc_guard.identify.measure.traces import AxisTrace, BorderKind, Trace
@@ -72,6 +73,7 @@ class RecoveredSize:
 
     @property
     def scene(self) -> Holdout:
+        release()
         return self.result.holdouts[0]
 
     @property
@@ -113,7 +115,7 @@ class RecoveredSize:
 
     @cached_property
     def scene_replay(self) -> Array:
-        return self.recipe.replay(self.scene.image.pixels())
+        return on_disk(self.recipe.replay(self.scene.image.pixels()))
 
     def upright(self, output: Array) -> Array:
         return orient(output, inverse(self.orientation)) if self.rotated_last else output

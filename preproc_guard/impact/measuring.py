@@ -18,11 +18,11 @@ from preproc_guard.impact.scene import ComparedSides
 from preproc_guard.impact.simulation import Simulation
 from preproc_guard.impact.study import Settings, Study
 from preproc_guard.probes.photos import Photo, find_photos
+from preproc_guard.progress import doing
 from preproc_guard.reports.model import Report
 from preproc_guard.sides.base import FrameSide
 from preproc_guard.sides.running import FunctionHosts
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
-from preproc_guard.targets.conversion.build import Progress
 from preproc_guard.targets.conversion.calibration import even_spread
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
 from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT
@@ -31,7 +31,7 @@ _MOST_DIAGNOSED = 32
 _MOST_CALIBRATING = 100
 
 
-def measure_impact(arguments: Arguments, settings: Settings, progress: Progress) -> ImpactReport:
+def measure_impact(arguments: Arguments, settings: Settings) -> ImpactReport:
     if settings.max_drop is not None and not 0 <= settings.max_drop < math.inf:
         raise PreprocGuardError(f"--max-drop takes a number of points, 0 or more, not {settings.max_drop}.")
     model = OnnxModel(settings.onnx, arguments.input, dict(map(_fed, settings.feed)))
@@ -41,7 +41,7 @@ def measure_impact(arguments: Arguments, settings: Settings, progress: Progress)
         metric = Metric(settings.metric, hosts) if settings.metric else None
         request = stack.enter_context(open_sides(arguments))
         photos = _spread(request.photos, settings.max_images or len(request.photos))
-        progress("Probing the sides", "")
+        doing("Probing the sides")
         # The model learnt from the training side, so that is the reference even beside a spec.
         sides = {name: request.sides[name] for name in ("train", "deploy")}
         request = replace(request, sides=sides, photos=_spread(photos, _MOST_DIAGNOSED), jobs=1)
@@ -74,11 +74,10 @@ def measure_impact(arguments: Arguments, settings: Settings, progress: Progress)
             or (request.spec.rknn.platform if request.spec else DEFAULT_PLATFORM),
             settings.config,
             stack,
-            progress,
             conversion,
             [each for each in samples if each.is_file()],
         )
-        rows = study.measure(simulation, metric, progress)
+        rows = study.measure(simulation, metric)
         return study.report(rows, simulation)
 
 

@@ -13,7 +13,7 @@ from preproc_guard.errors import ImageError, ModelError
 from preproc_guard.impact.scene import ComparedSides, NoFigureError
 from preproc_guard.probes.photos import Photo
 from preproc_guard.spec.model import Spec
-from preproc_guard.targets.conversion.build import BuiltModel, Progress, built_model
+from preproc_guard.targets.conversion.build import BuiltModel, built_model
 from preproc_guard.targets.conversion.config import toolkit_config
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
 from preproc_guard.targets.rknn.conversion_record import Conversion
@@ -59,7 +59,6 @@ class Simulation:
     platform: str
     options: Mapping[str, Any]
     stack: ExitStack
-    progress: Progress
     conversion: Conversion | None = None
     """The user's own, whose options every build takes."""
     own_samples: Sequence[Path] = ()
@@ -140,7 +139,6 @@ class Simulation:
                 config=config,
                 input_name=model.input,
                 others=model.others,
-                progress=self.progress,
             )
         )
 

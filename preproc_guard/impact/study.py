@@ -24,9 +24,9 @@ from preproc_guard.impact.scene import ComparedSides
 from preproc_guard.impact.simulation import Simulation
 from preproc_guard.inspection.model_outputs import OutputSources
 from preproc_guard.probes.photos import Photo
+from preproc_guard.progress import doing
 from preproc_guard.reports.model import Report
 from preproc_guard.spec.outputs import OutputsSection
-from preproc_guard.targets.conversion.build import Progress
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
 from preproc_guard.words import some
 
@@ -92,7 +92,7 @@ class Study:
         self._count = 0
         self._skipped: list[str] = []
 
-    def measure(self, simulation: Simulation | str, metric: Metric | None, progress: Progress) -> list[Row]:
+    def measure(self, simulation: Simulation | str, metric: Metric | None) -> list[Row]:
         totals: list[RowTotals] = []
         for plan in plan_rows(self._sides, self._check.findings, self._model, simulation):
             labelled, reference = self._main if self._labels else None, totals[0] if totals else None
@@ -100,7 +100,7 @@ class Study:
                 RowTotals(plan, self._outputs, labelled, metric, reference, self._detector, self._boxes)
             )
         for number, photo in enumerate(self._photos, 1):
-            progress("Running the model", f"{number} of {len(self._photos)}")
+            doing("Running the model", f"{number} of {len(self._photos)}")
             try:
                 self._add(photo, totals)
             except ImageError as error:

@@ -103,6 +103,8 @@ class SideInfo:
     """Why the model file that it loads says nothing."""
     guessed_shape: Shape | None = None
     """What its dumps seem to hold, where no file or flag says and the model takes another."""
+    is_live: bool = False
+    """It runs in the caller's own process, and so stays in the caller's thread."""
     may_refuse_png: bool = False
     """It decodes files with a library of its own choice."""
     own_source: SourceSize | None = None

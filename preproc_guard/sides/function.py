@@ -32,6 +32,7 @@ class FunctionSide(Side):
     def __init__(self, worker: RecordedFunction, label: str, role: Role) -> None:
         self.worker, self._role = worker, role
         self._info = SideInfo(label, "function", can_fork=True, location=worker.location)
+        self.learn(is_live=isinstance(getattr(worker, "host", None), LiveHost))
         if role == "deploy":
             self.skip(Topic.OTHER_CODE, "Any code that runs after the function.")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -20,6 +21,7 @@ from .errors import WorkerError
 from .processes import KEPT_BYTES, LARGEST_LOG, Ending
 
 LOG = "output.log"
+_SET_PIPE_SIZE = 1031  # fcntl has no name for it before Python 3.10.
 _SECONDS_BETWEEN_LOOKS, _SECONDS_TO_END = 0.5, 2.0
 
 
@@ -53,6 +55,8 @@ class Child:
                 start_new_session=True,
                 preexec_fn=enter,
             )
+        for pipe in (self._process.stdin, self._process.stdout):
+            _widen(pipe)
         self._pipes: dict[int, tuple[Any, Any]] = {self._owner: (self._process.stdin, self._process.stdout)}
         self._finalizer = weakref.finalize(self, _end, self._process, scratch, self._owner)
 
@@ -96,6 +100,15 @@ class Child:
         wire.send(self._pipes[self._owner][0], {"_fork": names})
         self._pipes[os.getpid()] = open(names[0], "wb"), open(names[1], "rb")  # noqa: SIM115
         return self._pipes[os.getpid()]
+
+
+def _widen(pipe: Any) -> None:
+    """Through the usual 64 kB, a tensor costs a hundred switches between the processes."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, _SET_PIPE_SIZE, 1 << 20)
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

@@ -51,7 +51,7 @@ class Scratch:
     ) -> None:
         here, temporary = os.getcwd(), os.path.realpath(tempfile.gettempdir())
         folder = tempfile.mkdtemp(prefix="preproc-guard-", dir=temporary)
-        self.close = weakref.finalize(self, _remove, folder, os.getpid())
+        self.close = weakref.finalize(self, remove_as_owner, folder, os.getpid())
         self._is_shielded = self.is_offline = False
         self._edits = _edits.get() or {}
         if guarded is None or os.name != "posix":  # Windows lets only administrators make links.
@@ -107,7 +107,7 @@ def _repository_of(folder: str) -> str:
     return folder
 
 
-def _remove(folder: str, owner: int) -> None:
+def remove_as_owner(folder: str, owner: int) -> None:
     # TemporaryDirectory would change the permissions of whatever a link leads to.
     if os.getpid() == owner:
         shutil.rmtree(folder, ignore_errors=True)

@@ -1,11 +1,8 @@
-"""`--html`, `--jobs` and the progress bar, on the command line."""
+"""`--html` and `--jobs`, on the command line."""
 
 import json
 import os
-import pty
-import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -162,20 +159,3 @@ def test_jobs_is_a_whole_number_from_one():
     assert "1 or more" in refusal(check("--jobs", "0"))
     with pytest.raises(preproc_guard.PreprocGuardError, match="1 or more"):
         preproc_guard.check("imagenet", jobs=1.5)
-
-
-def test_a_terminal_gets_a_progress_bar_and_its_cursor_back():
-    screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "preproc_guard", *words("--images", "photos", "--jobs", "2", "--json")]
-    environment = {**os.environ, "TERM": "xterm"}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=environment) as process:
-        os.close(terminal)
-        drawn = b""
-        with suppress(OSError):
-            while chunk := os.read(screen, 4096):
-                drawn += chunk
-        os.close(screen)
-        assert json.load(process.stdout)["verdict"] == "mismatch"
-    assert b"1/9" in drawn
-    assert b"9/9" in drawn
-    assert drawn.rindex(b"\x1b[?25h") > drawn.rindex(b"\x1b[?25l")

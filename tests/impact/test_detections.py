@@ -35,9 +35,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 
 def measure(deploy=None, convert=None, **settings):
     arguments = Arguments(write_spec(), deploy=deploy, images="photos", convert=convert)
-    return measure_impact(
-        arguments, Settings(Path("one.onnx"), **{"simulator": False, **settings}), lambda *_: None
-    )
+    return measure_impact(arguments, Settings(Path("one.onnx"), **{"simulator": False, **settings}))
 
 
 def write_coco(truths, first_id=1):

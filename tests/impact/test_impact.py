@@ -172,7 +172,7 @@ def test_a_segmenter_is_judged_by_its_pixels(tmp_path, photo_paths):
     assert sum("same pixels" in line for line, _ in render(report)) == 2
 
 
-def test_memory_does_not_grow_with_the_photos(project, tmp_path, photo):
+def test_memory_does_not_grow_with_the_photos(project, tmp_path, photo, monkeypatch):
     model = save_model(tmp_path / "m.onnx", [("Relu", ["x"], "y", {})], {"y": (1, 3, SIDE, SIDE)})
     for number in range(60):
         Image.fromarray(photo[: 70 + number, :90]).save(tmp_path / f"{number}.png")
@@ -183,9 +183,10 @@ def test_memory_does_not_grow_with_the_photos(project, tmp_path, photo):
             tracemalloc.start()
         held[detail] = tracemalloc.get_traced_memory()[0]
 
+    monkeypatch.setattr("preproc_guard.impact.study.doing", note)
     sides = Arguments(project / "spec.yaml", deploy=lambda path: pixels(path), images=tmp_path)
     try:
-        measure_impact(sides, Settings(model, simulator=False), note)
+        measure_impact(sides, Settings(model, simulator=False))
     finally:
         tracemalloc.stop()
     one_output = 3 * SIDE * SIDE * 4

@@ -175,6 +175,11 @@ def find_misapplied_constants(
     picture = black != white
     if black.shape[2] < 2 or black.dtype.kind != "f" or not picture.any(axis=(0, 1)).all():
         return None
+    planes = (
+        (image[:, :, at], picture[:, :, at]) for image in (black, white) for at in range(black.shape[2])
+    )
+    if not any(np.ptp(plane[inside]) for plane, inside in planes):
+        return None  # Each channel has constants of its own.
     if ((grey - black) * (white - grey) < 0).any():
         return None  # The values wrap, so no constants describe them.
     for holds_planes in (True, False):

@@ -53,5 +53,5 @@ def _fit(trace: AxisTrace, pixels: Array, centres: Array, reach: float) -> tuple
     output = trace.noise[pixels] - trace.noise[pixels].mean()
     # A little smoothing settles the knots that a simple ratio never samples.
     bends = 20 * np.diff(np.eye(_KNOTS), 2, axis=0)
-    weights = np.linalg.lstsq(np.vstack([basis, bends]), np.pad(output, (0, len(bends))), rcond=None)[0]
+    weights = np.linalg.lstsq(basis.T @ basis + bends.T @ bends, basis.T @ output, rcond=None)[0]
     return float(np.std(output - basis @ weights)), KernelShape(knots, weights)

@@ -1,7 +1,7 @@
 """One model built by the real toolkit, which can then be exported or run in the simulator."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from preproc_guard.arrays import Array
 from preproc_guard.errors import ModelError
 from preproc_guard.files import replacing
+from preproc_guard.progress import doing
 from preproc_guard.spec.model import Spec
 from preproc_guard.targets.conversion import jobs
 from preproc_guard.targets.conversion.calibration import write_dataset
@@ -19,9 +20,6 @@ from preproc_guard.targets.conversion.toolkit_log import ToolkitLog
 from preproc_guard.targets.rknn.model_file import read_rknn_file
 from preproc_guard.targets.rknn.toolkit import ToolkitError, ToolkitProcess
 from preproc_guard.words import counted
-
-Progress = Callable[[str, str], None]
-"""Called with the step that is running, and how far it has come. It may be called from another thread."""
 
 _EXPORTED = "model.rknn"
 
@@ -82,7 +80,6 @@ def built_model(
     input_name: str | None = None,
     others: Mapping[str, Array] | None = None,
     splits: bool = False,
-    progress: Progress = lambda step, detail: None,
 ) -> Iterator[BuiltModel]:
     """Quantised if there are `samples`, each (1, H, W, C) as inference feeds it, and float16 otherwise.
 
@@ -94,7 +91,7 @@ def built_model(
     wanted = WantedInput(*spec.shape, spec.layout, input_name)
     with ToolkitProcess() as toolkit:
         log = ToolkitLog(toolkit.folder)
-        progress(f"Reading {model}", "")
+        doing(f"Reading {model}")
         staged, others = _stage(toolkit, model, wanted, splits), others or {}
         if samples is not None and len(staged.shapes) > 1 + len(others):
             raise ModelError(
@@ -105,11 +102,11 @@ def built_model(
         dataset = (
             None
             if samples is None
-            else write_dataset(_counted(samples, progress), toolkit.folder, [*map(others.get, staged.shapes)])
+            else write_dataset(_counted(samples), toolkit.folder, [*map(others.get, staged.shapes)])
         )
         step = "Building" if dataset is None else "Quantising and building"
         try:
-            with log.following(lambda detail: progress(step, detail)):
+            with log.following(lambda detail: doing(step, detail)):
                 toolkit.run(jobs.load, file=staged.file, shapes=list(staged.shapes.values()))
                 toolkit.run(jobs.build, dataset=dataset)
         except ToolkitError as error:
@@ -156,7 +153,7 @@ def _for_every_input(config: Mapping[str, Any], staged: StagedModel) -> dict[str
     }
 
 
-def _counted(samples: Iterable[Array | Path], progress: Progress) -> Iterator[Array | Path]:
+def _counted(samples: Iterable[Array | Path]) -> Iterator[Array | Path]:
     for count, sample in enumerate(samples, 1):
-        progress("Preparing the calibration images", str(count))
+        doing("Preparing the calibration images", str(count))
         yield sample

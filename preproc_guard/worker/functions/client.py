@@ -6,12 +6,13 @@ import json
 import logging
 import os
 import sys
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from ..inside.job import EVENTS
 from ..launch import with_stand_ins
 from ..processes import TIMEOUT_VARIABLE
 from ..recording import Recording, Worker
-from ..scratch import Scratch
+from ..scratch import Scratch, remove_as_owner
 from .crops import BoxForm, ImageForm
 from .host import ERRORS, Host
 from .quiet import silenced
@@ -134,6 +135,7 @@ class FunctionWorker(Worker):
         self.convention: Convention | None = None
         """That of the latest call."""
         self._conventions: dict[bool, Convention] = {}
+        self._folders: dict[int, Path] = {}
         self._refused_sizes: dict[tuple[int, ...], str] = {}
 
     @property
@@ -150,7 +152,7 @@ class FunctionWorker(Worker):
             return Recording(failure=str(error))
         order = "rgb" if convention.order_is_known and not self._takes else self.order
         try:
-            with convention.kind.content(image) as content:
+            with convention.kind.content(image, self._own_folder()) as content:
                 reply = self.ask("call", is_frame=image.is_frame, content=content, order=order)
         except NoAnswerError as error:
             return Recording(failure=f"it {error}")
@@ -173,6 +175,13 @@ class FunctionWorker(Worker):
         """One HxWxC array for each box. Raises NoAnswerError."""
         stated = [asdict(forms[0]), asdict(forms[1])]
         return list(self.ask("crop", forms=stated, white=white, pixels=pixels, boxes=boxes).values())
+
+    def _own_folder(self) -> Path:
+        """Each fork has one. Making a folder for each image would cost more than a light function does."""
+        if os.getpid() not in self._folders:
+            self._folders[os.getpid()] = Path(mkdtemp(prefix="preproc-guard-"))
+            weakref.finalize(self, remove_as_owner, str(self._folders[os.getpid()]), os.getpid())
+        return self._folders[os.getpid()]
 
     def _settle(self, image: InputImage) -> Convention:
         """Code for one camera refuses other sizes, so each new size is tried until one works."""

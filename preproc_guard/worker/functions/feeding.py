@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import numpy as np
@@ -43,11 +42,15 @@ class InputKind:
         return f"{what}{colour}" + (f" as `{self.keyword}=`" if self.keyword else "")
 
     @contextmanager
-    def content(self, image: InputImage) -> Iterator[Any]:
-        """What the function's process needs of the image: an array, or the path of a file."""
+    def content(self, image: InputImage, folder: Path) -> Iterator[Any]:
+        """What the function's process needs of the image: an array, or the path of a file in `folder`."""
         if self.container == "path":
-            with TemporaryDirectory(prefix="preproc-guard-") as folder:
-                yield str(lend(image, Path(folder)))
+            copy = lend(image, folder)
+            try:
+                yield str(copy)
+            finally:
+                with suppress(OSError):
+                    copy.unlink()
         elif self.container == "pil" and image.has_tags:
             yield str(image.path().absolute())
         else:
