@@ -1,26 +1,43 @@
-"""A spec as a side."""
+"""A spec as a side, also one that is read from another library's file."""
 
+import os
+import shlex
 from pathlib import Path
 
-from preproc_guard.arrays import Array
-from preproc_guard.errors import ImageError, SpecError
+from preproc_guard.arrays import Array, Shape
+from preproc_guard.errors import ImageError, SideError, SpecError
+from preproc_guard.findings.collector import Topic
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import Failure, Output, Role, Side, SideInfo
+from preproc_guard.spec.demo_presets import demo_note
+from preproc_guard.spec.fields import Size
+from preproc_guard.spec.importing import read_recipe
+from preproc_guard.spec.loading import preset_names
 from preproc_guard.spec.model import Spec
+from preproc_guard.spec.recipes.imported import ImportedRecipe, SizeNeededError
 from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.worker.images import InputImage
+
+# Any size shows whether the rest of a recipe can be read. No image is prepared at this one.
+_UNTIL_KNOWN = Size(height=640, width=640)
 
 
 class CompiledSide(Side):
     """For training, the first layer's tensor. For deployment, the host's array and the NPU's constants."""
 
     def __init__(self, spec: Spec, role: Role, label: str = "the spec", form: str = "spec") -> None:
-        self.spec = spec
         self._role = role
+        self._info = SideInfo(label, form, can_fork=True, is_spec=True)
+        self._compile(spec)
+
+    def _compile(self, spec: Spec) -> None:
+        self.spec = spec
         self._preprocessor = Preprocessor(spec)
-        self._info = SideInfo(label, form, can_fork=True, is_spec=True, model_shape=spec.shape)
-        if role == "deploy":
-            self.learn(npu=NpuStage(*spec.npu_constants, label))
+        self.learn(model_shape=spec.shape, not_checked=())
+        if self._role == "deploy":
+            self.learn(npu=NpuStage(*spec.npu_constants, self.info.label))
+        elif note := demo_note(spec):
+            self.skip(Topic.OTHER_CODE, f"How the model was trained. {note}")
 
     def answer(self, image: InputImage) -> Output | Failure:
         try:
@@ -35,3 +52,39 @@ class CompiledSide(Side):
                 self._preprocessor.tensor(image, color=None if is_file else "rgb"), self.spec.layout
             )
         return Output(self._preprocessor.prepare(image, color=None if is_file else "rgb").array, "nhwc")
+
+
+class RecipeSide(CompiledSide):
+    """Where the file leaves the size open, it takes the model's."""
+
+    def __init__(self, path: Path, role: Role, label: str) -> None:
+        # `./yolov8` is a folder, and `yolov8` a preset.
+        self._source = os.path.join(os.curdir, path) if str(path) in preset_names() else str(path)  # noqa: PTH118
+        self._unsized: SizeNeededError | None = None
+        try:
+            recipe = read_recipe(self._source)
+        except SizeNeededError as error:
+            self._unsized, recipe = error, read_recipe(self._source, _UNTIL_KNOWN)
+        if not (recipe.shows_normalization and recipe.shows_color):
+            raise SideError(" ".join(recipe.notes))
+        super().__init__(recipe.spec, role, label, "recipe")
+        self._adopt(recipe)
+
+    def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
+        if shape:
+            self._adopt(read_recipe(self._source, Size(height=shape.height, width=shape.width)))
+            self._unsized = None
+
+    def answer(self, image: InputImage) -> Output | Failure:
+        if self._unsized:
+            raise SideError(
+                f"{self._unsized} Then check against the spec that this writes:\n"
+                f"  preproc-guard init --from {shlex.quote(self.info.label)} --size WxH"
+            )
+        return super().answer(image)
+
+    def _adopt(self, recipe: ImportedRecipe) -> None:
+        self._compile(recipe.spec)
+        self.skip(Topic.OTHER_CODE, f"The code behind {self.info.label}: the file was read, and not run.")
+        for note in recipe.notes:
+            self.skip(Topic.OTHER_CODE, f"Assumed for {self.info.label}: {note}")

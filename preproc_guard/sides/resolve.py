@@ -20,7 +20,7 @@ from preproc_guard.sides.captures.application import ApplicationSide
 from preproc_guard.sides.captures.choosing import Wanted
 from preproc_guard.sides.captures.mock_board import Deployment
 from preproc_guard.sides.captures.starting import calls_rknn
-from preproc_guard.sides.compiled import CompiledSide
+from preproc_guard.sides.compiled import CompiledSide, RecipeSide
 from preproc_guard.sides.dumps import DumpSide
 from preproc_guard.sides.function import FunctionSide, open_function
 from preproc_guard.sides.program import ProgramSide, open_program, split_command
@@ -29,6 +29,7 @@ from preproc_guard.sides.running import FunctionHosts, find_python
 from preproc_guard.sides.script.command import is_script
 from preproc_guard.sides.script.inferring_function import InferringFunctionSide
 from preproc_guard.sides.script.side import ScriptSide
+from preproc_guard.spec.importing import is_recipe
 from preproc_guard.spec.loading import load_spec, preset_names
 from preproc_guard.spec.model import Spec
 from preproc_guard.worker.functions.callee import name_of
@@ -157,7 +158,15 @@ def _only_mentions_a_reference(text: str) -> bool:
 
 def _open_path(path: Path, label: str, role: Role, hints: Hints) -> Side:
     if path.is_dir():
-        return DumpSide(path, label, role, hints.dumps, hints.photos, Wanted(hints.model, hints.input_name))
+        wanted = Wanted(hints.model, hints.input_name)
+        try:
+            return DumpSide(path, label, role, hints.dumps, hints.photos, wanted)
+        except SideError:
+            # Dumps come first, since they may have been saved beside the model's config.
+            if not is_recipe(path):
+                raise
+    if is_recipe(path):
+        return RecipeSide(path, role, label)
     if path.suffix == ".py":
         raise SideError(
             f"Name the function or transform in it, as in {label}:preprocess, "

@@ -70,7 +70,14 @@ def _refuse_other_files(root: yaml.MappingNode) -> None:
     """This comes first, since a newer spec's unknown keys are no typing errors."""
     for key, node in root.value:
         name = _name_of(key)
-        if name in ("image_mean", "image_processor_type", "feature_extractor_type", "pretrained_cfg"):
+        if name in (
+            "image_mean",
+            "image_processor_type",
+            "feature_extractor_type",
+            "pretrained_cfg",
+            "preprocess",
+            "deploy",
+        ):
             raise Mistake(
                 line_of(key),
                 "This is a model's config, not a spec. Make a spec of it with `preproc-guard init --from`",

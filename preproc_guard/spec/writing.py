@@ -122,7 +122,11 @@ def _yaml(value: object) -> str:
 
 def _python(value: object) -> str:
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_python, value))}]"
+        words = list(map(_python, value))
+        # The toolkit refuses a list that mixes whole numbers and floats.
+        if any("." in word for word in words):
+            words = [f"{word}.0" if word.lstrip("-").isdecimal() else word for word in words]
+        return f"[{', '.join(words)}]"
     if isinstance(value, str) and value.isalnum():
         return f'"{value}"'
     return _number(float(value)) if isinstance(value, Real) and not isinstance(value, bool) else repr(value)

@@ -27,8 +27,8 @@ def fields_of(text):
 def test_a_presets_config_passes_check_and_the_lint(tmp_path, preset):
     spec = preproc_guard.load(preset).spec
     report = checked(tmp_path, emitted(spec), spec=spec)
-    # Its pad of 127.5 does not fit uint8.
-    expected = ["padding.value"] if preset == "ppocr-rec" else []
+    # Their pad of 127.5 does not fit uint8.
+    expected = ["padding.value"] if preset in ("ppocr-rec", "deeplabv3-upstream") else []
     assert (report.verdict, [finding.code for finding in report.findings]) == ("match", expected)
     for flags in ([], ["--spec", preset]):
         assert command("inspect", tmp_path / "aipp.cfg", "--strict", *flags).exit_code == 0

@@ -13,7 +13,7 @@ from preproc_guard.errors import SpecError
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.importing import import_spec
 from preproc_guard.spec.loading import parse_spec, preset_text
-from preproc_guard.spec.processors import BY_MODEL_TYPE, DEFAULTS
+from preproc_guard.spec.recipes.processors import BY_MODEL_TYPE, DEFAULTS
 
 FIXED = {"height": 96, "width": 131}
 # These classes' own defaults give no fixed size.

@@ -50,6 +50,29 @@ def retinaface(bgr, w, h):
     return boxed - np.array([104, 117, 123])
 
 
+def at_top_left(image, width, height, pad):
+    canvas = np.full((height, width, 3), pad)
+    canvas[: image.shape[0], : image.shape[1]] = image
+    return canvas
+
+
+def deeplab_upstream(bgr, w, h):
+    r = 513 / max(w, h)
+    resized = Image.fromarray(bgr[:, :, ::-1]).resize((int(r * w), int(r * h)), Image.Resampling.LANCZOS)
+    return at_top_left(np.asarray(resized), 513, 513, 127.5) * (2 / 255) - 1
+
+
+def retinaface_upstream(bgr, w, h):
+    mean = np.array([104, 117, 123], np.uint8)
+    return cv2.resize(at_top_left(bgr, max(w, h), max(w, h), mean), (640, 640)).astype(float) - mean
+
+
+def ppocr_det_upstream(bgr, w, h):
+    r = min(960 / w, 960 / h)
+    padded = at_top_left(cv2.resize(bgr, (int(w * r), int(h * r))), 960, 960, 0)
+    return (padded / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+
+
 def ppocr_rec(bgr, w, h):
     width = min(320, math.ceil(48 * (w / h)))
     line = np.zeros((48, 320, 3))
@@ -82,6 +105,9 @@ RECIPES = {
     ),
     "deeplabv3": lambda bgr, w, h: (cv2.resize(bgr, (513, 513))[:, :, ::-1] - 127.5) / 127.5,
     "rockchip-letterbox": rockchip_letterbox,
+    "deeplabv3-upstream": deeplab_upstream,
+    "retinaface-upstream": retinaface_upstream,
+    "ppocr-det-upstream": ppocr_det_upstream,
 }
 
 

@@ -15,7 +15,7 @@ from preproc_guard.errors import SpecError
 from preproc_guard.spec.loading import load_spec, parse_spec, preset_description, preset_names, preset_text
 from preproc_guard.spec.model import CheckSettings, Normalize, Rknn, Spec
 from preproc_guard.spec.platforms import PLATFORMS
-from preproc_guard.spec.processors import DEFAULTS
+from preproc_guard.spec.recipes.processors import DEFAULTS
 from preproc_guard.spec.resamplers import RESAMPLERS
 from preproc_guard.spec.resize import Resize
 from preproc_guard.spec.schema import spec_schema
@@ -68,7 +68,7 @@ def test_the_config_line_is_python_source():
         "custom_string": 'a "b"\n\\',
     }
     line = rknn_config_line(config)
-    assert line.startswith("rknn.config(mean_values=[[123.675, 0.5, 0]], std_values=[[255, ")
+    assert line.startswith("rknn.config(mean_values=[[123.675, 0.5, 0.0]], std_values=[[255.0, ")
     call = ast.parse(line, mode="eval").body
     assert {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords} == config
 

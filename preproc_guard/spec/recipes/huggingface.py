@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from preproc_guard.errors import SpecError
 from preproc_guard.spec.fields import Pixels, Size
 from preproc_guard.spec.model import Channels, Normalize, Spec
-from preproc_guard.spec.processors import BY_MODEL_TYPE, DEFAULTS, NEVER_CROP
+from preproc_guard.spec.recipes.imported import SizeNeededError
+from preproc_guard.spec.recipes.processors import BY_MODEL_TYPE, DEFAULTS, NEVER_CROP
 from preproc_guard.spec.units import units_contradiction
 from preproc_guard.words import quoted
 
@@ -17,7 +18,6 @@ from preproc_guard.words import quoted
 _FILTERS = ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")
 _CONVNEXT_STRETCHES_FROM = 384
 _PROBE_INSTEAD = "Wrap the processor in a function and run `preproc-guard init --train file.py:function`."
-_FIX_THE_SIZE = "An NPU model needs a fixed one: pass it as --size WxH, or set a `height` and a `width`."
 
 _GivenSize = Pixels | tuple[Pixels, Pixels] | dict[str, Pixels | None]
 
@@ -125,9 +125,7 @@ def _read_size(given: _GivenSize, square: bool) -> Size | int:
         return Size(**sides)
     if sides.keys() == {"shortest_edge"}:
         return sides["shortest_edge"]
-    raise SpecError(
-        f"With the size {quoted(sides)}, the output's size varies with the image. {_FIX_THE_SIZE}"
-    )
+    raise SizeNeededError(f"With the size {quoted(sides)}, the output's size varies with the image.")
 
 
 def _crop_size(config: _Config) -> Size:
@@ -142,7 +140,7 @@ def _geometry(name: str, config: _Config) -> tuple[Size, dict[str, Any]]:
     cropping = {"fit": "crop", "offset_rounding": "floor"}
     if not config.do_resize:
         if crop is None:
-            raise SpecError(f"It neither resizes nor crops, so the output's size varies. {_FIX_THE_SIZE}")
+            raise SpecError("It neither resizes nor crops, so the output's size varies. Turn one of them on.")
         return crop, {**cropping, "rescale": False}
     scaled = _read_size(config.size, config.default_to_square)
     if name == "ConvNext":
@@ -158,9 +156,9 @@ def _geometry(name: str, config: _Config) -> tuple[Size, dict[str, Any]]:
     if isinstance(scaled, Size) and crop in (None, scaled):
         return scaled, {"fit": "stretch"}
     if crop is None:
-        raise SpecError(
+        raise SizeNeededError(
             f"It scales the shorter side to {scaled} and does not crop, so the output's size varies "
-            f"with the image. {_FIX_THE_SIZE}"
+            "with the image."
         )
     height, width = (scaled, scaled) if isinstance(scaled, int) else (scaled.height, scaled.width)
     if height < crop.height or width < crop.width:
