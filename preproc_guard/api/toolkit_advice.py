@@ -14,6 +14,7 @@ from preproc_guard.spec.constants import constants_words, distance
 from preproc_guard.spec.model import DEFAULT_TOLERANCE, Normalize, Spec
 from preproc_guard.spec.platforms import PLATFORMS
 from preproc_guard.spec.recipes.imported import ImportedRecipe
+from preproc_guard.targets.rknn.model_input import shape_words
 from preproc_guard.targets.rknn.stage import NpuStage
 
 
@@ -70,7 +71,7 @@ def _refuse_other_channels(spec: Spec, facts: ModelFacts) -> None:
     shapes = facts.shapes or (facts.conversion.input_shapes if facts.conversion else ())
     if shapes and spec.channels != shapes[0].channels:
         raise PreprocGuardError(
-            f"The recipe makes {spec.color.upper()} images, and the model's channels are {shapes[0].channels}."
+            f"The recipe makes {spec.color.upper()}, and the model takes {shape_words(shapes[0])}."
         )
     if facts.npu:
         facts.npu.refuse_other_channels(spec.channels)
@@ -96,7 +97,7 @@ def _mind_the_inputs(advice: ToolkitAdvice, facts: ModelFacts) -> None:
     elif file and any(each.is_misread_nhwc for each in file.inputs):
         advice.obstacles.append(f"The model is channels-last. Run `preproc-guard inspect {file.path}`.")
     else:
-        _mind_the_count(advice, len(file.inputs) if file else conversion and conversion.input_count)
+        _mind_the_count(advice, len(file.inputs) if file else conversion.input_count if conversion else None)
 
 
 def _mind_the_count(advice: ToolkitAdvice, count: int | None) -> None:

@@ -65,8 +65,11 @@ class RecipeSide(CompiledSide):
             recipe = read_recipe(self._source)
         except SizeNeededError as error:
             self._unsized, recipe = error, read_recipe(self._source, _UNTIL_KNOWN)
-        if not (recipe.shows_normalization and recipe.shows_color):
-            raise SideError(" ".join(recipe.notes))
+        if recipe.why_no_verdict:
+            raise SideError(
+                f"{recipe.why_no_verdict} Give the library's own code as file.py:function, or write a spec "
+                f"to review:\n  preproc-guard init --from {shlex.quote(label)}"
+            )
         super().__init__(recipe.spec, role, label, "recipe")
         self._adopt(recipe)
 

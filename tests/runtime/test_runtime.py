@@ -55,7 +55,7 @@ def test_frames_have_one_shape_and_type_whatever_the_source(preset):
     for shape in ((1, 1), (3, 200), (200, 3), (48, 320), (640, 640)):
         array = pre.prepare(np.full((*shape, 3), 7, np.uint8), "bgr").array
         assert array.shape == (1, pre.spec.size.height, pre.spec.size.width, 3)
-        assert array.dtype == (np.float32 if preset == "ppocr-rec" else np.uint8)
+        assert array.dtype == (np.float32 if preset in ("ppocr-rec", "deeplabv3-upstream") else np.uint8)
         assert array.flags.c_contiguous and array.flags.writeable
 
 

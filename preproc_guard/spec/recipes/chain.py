@@ -37,6 +37,7 @@ class StepChain:
     is_float: bool = False
     normalizes: bool = False
     notes: list[str] = field(default_factory=list)
+    why_no_verdict: str | None = None
     _mean: _Triple = (0.0,) * 3
     _std: _Triple = (1.0,) * 3
     _pad: _Triple | None = None
@@ -45,6 +46,10 @@ class StepChain:
     """Once it no longer follows the source."""
     _box: Size | None = None
     """What the picture was scaled to fit."""
+
+    def rule_out_a_verdict(self, reason: str) -> None:
+        self.notes.append(reason)
+        self.why_no_verdict = reason
 
     def swap_channels(self) -> None:
         self.color = "bgr" if self.color == "rgb" else "rgb"
@@ -138,7 +143,7 @@ class StepChain:
         resize = self._resize | ({"pad_value": self._checked_pad()} if self._pad else {})
         fields = {"size": size, "color": self.color, "exif": self.exif, "resize": resize}
         spec = Spec.model_validate({"version": 1, **fields, "normalize": self._normalize()})
-        return ImportedRecipe(spec, self.notes)
+        return ImportedRecipe(spec, self.notes, why_no_verdict=self.why_no_verdict)
 
     def _scale(self, resampler: str, **resize: Any) -> None:
         if self._resize:

@@ -114,7 +114,7 @@ class _Files:
         if file.suffix != ".py" or not file.is_file():
             raise SpecError(
                 f"{child.name} inherits from {quoted(name)}, and there is no such Python file. Name the "
-                "config where it lies in its repository, or the whole copy that training saved in its work_dir."
+                "config inside its repository, or the whole copy that training saved in its work_dir."
             )
         return copy.deepcopy(self.read(file))
 
@@ -141,6 +141,8 @@ def _follow(statement: ast.stmt, scope: ConfigScope) -> None:
                 _assign(target, scope.value(value), scope)
             case ast.Expr(value):
                 scope.value(value)
+            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), _, []):
+                pass
             case ast.Delete([ast.Attribute(owner) | ast.Subscript(owner) as target]):
                 del scope.value(owner)[scope.key(target)]
             case ast.Import(aliases):

@@ -17,6 +17,8 @@ class ImportedRecipe:
     shows_normalization: bool = True
     """False where the mean and std may be left to other code."""
     shows_color: bool = True
+    why_no_verdict: str | None = None
+    """Set where a correct deployment could fail a check against the spec."""
 
 
 class SizeNeededError(SpecError):

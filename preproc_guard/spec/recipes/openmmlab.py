@@ -42,7 +42,7 @@ def spec_from_openmmlab(config: dict[str, Any], size: Size | None) -> ImportedRe
     if name:
         apply_step(chain, _PREPROCESSORS, name, _options(preprocessor))
     elif not chain.normalizes:
-        chain.notes.append(
+        chain.rule_out_a_verdict(
             "The config has no `data_preprocessor`, which holds the channel order, the mean and the std. "
             "Name the model's whole config, or write `color` and `normalize` by hand."
         )

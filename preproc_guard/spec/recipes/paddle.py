@@ -114,9 +114,9 @@ def _detection_resize(
         chain.stretch(_height_first(target_size), _OPENCV[interp])
         return
     chain.scale_to_fit(_height_first(target_size), _OPENCV[interp], "round")
-    chain.notes.append(
-        "With `keep_ratio`, this follows PaddleX. PaddleDetection resizes with fx= and fy=, which moves "
-        "the far edge by up to half a pixel."
+    chain.rule_out_a_verdict(
+        "With `keep_ratio`, PaddleDetection resizes with fx= and fy=, which no spec expresses. The spec "
+        "follows PaddleX, whose far edge lies up to half a pixel away."
     )
 
 

@@ -172,11 +172,17 @@ def _stored(archive: TorchArchive, transforms: object, size: Size | None) -> Imp
         apply_step(chain, _TRANSFORMS, step.name.removeprefix(_TORCHVISION), options)
     recipe = chain.finish()
     spec = recipe.spec
-    if size is None or size == spec.size or spec.resize.shorter_side not in (None, spec.size.width):
+    if (
+        size is None
+        or size == spec.size
+        or not spec.resize.shorter_side == spec.size.width == spec.size.height
+    ):
         return recipe
-    # At another size, predict drops the stored transforms. The constants are still those of training.
-    resized = _usual("crop", size, 3).spec.model_copy(update={"normalize": spec.normalize})
-    return ImportedRecipe(resized, recipe.notes)
+    # The stored transforms have the usual form, and the model was exported at another size.
+    resize = _usual("crop", size, 3).spec.resize.model_copy(
+        update={"interpolation": spec.resize.interpolation}
+    )
+    return replace(recipe, spec=spec.model_copy(update={"size": size, "resize": resize}))
 
 
 def _resize(
