@@ -1,5 +1,6 @@
 """The spec that `init` writes: a recipe or measured code, fitted to what is known of the model."""
 
+import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -9,6 +10,9 @@ from typing import Any
 from preproc_guard.api.toolkit_advice import ToolkitAdvice, advise
 from preproc_guard.errors import PreprocGuardError, SideError
 from preproc_guard.inspection.model_facts import ModelFacts
+from preproc_guard.sides.buffers.stated import Stated
+from preproc_guard.sides.captures.choosing import Wanted
+from preproc_guard.sides.dumps import DumpSide
 from preproc_guard.sides.script.conversion import recorded_conversion
 from preproc_guard.spec.fields import Size
 from preproc_guard.spec.importing import is_recipe, origin_of, read_recipe, refuse_other_size
@@ -58,14 +62,21 @@ def initial_spec(given: InitRequest) -> tuple[str, ToolkitAdvice]:
 
 
 def _recipe_given_as_side(given: InitRequest) -> str | None:
-    """Reading a file is exact, where probing it is not. A folder may also hold dumps, so it is probed."""
+    """Reading a file is exact and keeps its notes, where probing it does neither."""
     train = given.train or ""
-    if any(given.measuring.values()) or train in preset_names():
+    # Unlike Path.exists, this does not raise for a command that is too long to be a name.
+    if any(given.measuring.values()) or train in preset_names() or not os.path.exists(train):  # noqa: PTH110
         return None
+    path = Path(train)
+    return train if is_recipe(path) and not (path.is_dir() and _holds_dumps(path, given)) else None
+
+
+def _holds_dumps(folder: Path, given: InitRequest) -> bool:
     try:
-        return train if Path(train).is_file() and is_recipe(Path(train)) else None
-    except OSError:  # A command can be too long to be a name.
-        return None
+        DumpSide(folder, str(folder), "train", Stated(), (), Wanted(given.model, given.input)).close()
+    except SideError:
+        return False
+    return True
 
 
 def _measured(given: InitRequest, size: Size | None) -> ImportedRecipe:

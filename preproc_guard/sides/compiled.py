@@ -55,9 +55,9 @@ class CompiledSide(Side):
 
 
 class RecipeSide(CompiledSide):
-    """Where the file leaves the size open, it takes the model's."""
+    """Training, as a file describes it. Where that leaves the size open, it takes the model's."""
 
-    def __init__(self, path: Path, role: Role, label: str) -> None:
+    def __init__(self, path: Path, label: str) -> None:
         # `./yolov8` is a folder, and `yolov8` a preset.
         self._source = os.path.join(os.curdir, path) if str(path) in preset_names() else str(path)  # noqa: PTH118
         self._unsized: SizeNeededError | None = None
@@ -70,7 +70,7 @@ class RecipeSide(CompiledSide):
                 f"{recipe.why_no_verdict} Give the library's own code as file.py:function, or write a spec "
                 f"to review:\n  preproc-guard init --from {shlex.quote(label)}"
             )
-        super().__init__(recipe.spec, role, label, "recipe")
+        super().__init__(recipe.spec, "train", label, "recipe")
         self._adopt(recipe)
 
     def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:

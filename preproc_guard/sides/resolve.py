@@ -157,16 +157,18 @@ def _only_mentions_a_reference(text: str) -> bool:
 
 
 def _open_path(path: Path, label: str, role: Role, hints: Hints) -> Side:
+    # A model's file says how it was trained, and nothing of what deployment does.
+    has_recipe = role == "train" and is_recipe(path)
     if path.is_dir():
         wanted = Wanted(hints.model, hints.input_name)
         try:
             return DumpSide(path, label, role, hints.dumps, hints.photos, wanted)
         except SideError:
             # Dumps come first, since they may have been saved beside the model's config.
-            if not is_recipe(path):
+            if not has_recipe:
                 raise
-    if is_recipe(path):
-        return RecipeSide(path, role, label)
+    if has_recipe:
+        return RecipeSide(path, label)
     if path.suffix == ".py":
         raise SideError(
             f"Name the function or transform in it, as in {label}:preprocess, "

@@ -39,9 +39,7 @@ _YAML_SUFFIXES = (".yaml", ".yml")
 _PROCESSOR_KEYS = {"image_processor_type", "feature_extractor_type", "image_mean", "do_resize"}
 # No spec has any of these keys, and every config that is read has one.
 _TELLING_KEYS = {*PADDLE_KEYS, *_PROCESSOR_KEYS, "pretrained_cfg", "data_config", "crop_pct", "names"}
-_TELLING_KEY = re.compile(
-    rf"""(?:^|[{{,])[ \t]*["']?(?:{"|".join(_TELLING_KEYS)})["']?[ \t]*:""", re.MULTILINE
-)
+_KEY = re.compile(r"""(?:^|[{,])[ \t]*["']?(\w+)["']?[ \t]*:""", re.MULTILINE)
 
 
 def import_spec(source: str, size: Size | None = None) -> tuple[str, list[str]]:
@@ -88,9 +86,11 @@ def is_recipe(path: Path) -> bool:
         return looks_like_config(path)
     if suffix in (".json", *_YAML_SUFFIXES):
         try:
-            return bool(_TELLING_KEY.search(re.sub("#.*", "", config_text(path))))
+            keys = set(_KEY.findall(re.sub("#.*", "", config_text(path))))
         except SpecError:
             return False
+        # A spec with a stray key is still a spec, and its reader names that mistake.
+        return bool(keys & _TELLING_KEYS) and not {"resize", "normalize"} <= keys
     return suffix in (".onnx", *_CHECKPOINT_SUFFIXES)
 
 

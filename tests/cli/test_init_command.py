@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from preproc_guard.cli.main import app
 from preproc_guard.spec.loading import load_spec
-from tests.spec.test_ultralytics import pickled, write_checkpoint
+from tests.spec.test_ultralytics import pickled, write_checkpoint, write_metadata
 
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
 IMAGENET = f"mean_values=[{MEAN}], std_values=[{STD}]"
@@ -53,6 +53,11 @@ def test_the_conversion_gives_the_size_and_the_chip():
         assert f'{BY_255}, quant_img_RGB2BGR=False, target_platform="rk3566")' in said
         assert "Keep your other options: optimization_level." in said
         assert load_spec("preprocess.yaml").shape == (96, 160, 3)
+
+
+def test_a_models_folder_is_read_also_as_the_training_side():
+    write_metadata(Path(), args={"name": "rk3576"})
+    assert 'target_platform="rk3576"' in init("--train", ".")
 
 
 def test_a_model_of_another_size_is_refused():

@@ -2,13 +2,15 @@
 
 import json
 
+import numpy as np
 import pytest
 import yaml
 
 import preproc_guard
 from preproc_guard.arrays import Shape
 from preproc_guard.errors import PreprocGuardError
-from preproc_guard.sides.resolve import open_side
+from preproc_guard.probes.photos import find_photos
+from preproc_guard.sides.resolve import Hints, open_side
 from preproc_guard.spec.demo_presets import DEMO_PRESETS
 from preproc_guard.spec.importing import is_recipe
 from preproc_guard.spec.loading import load_spec, preset_names, preset_text
@@ -30,6 +32,17 @@ def test_a_fault_is_found_against_a_recipe(tmp_path):
     path = write_metadata(tmp_path, imgsz=[640, 640]) / "metadata.yaml"
     report = preproc_guard.check(train=str(path), deploy="yolox")
     assert "channel-order" in {finding.family for finding in report.findings}
+
+
+def test_a_recipe_is_no_deployment(tmp_path):
+    with pytest.raises(PreprocGuardError):
+        open_side(write_metadata(tmp_path) / "metadata.yaml", "deploy")
+
+
+def test_dumps_beside_a_recipe_are_still_dumps(tmp_path, photo_paths):
+    np.save(write_metadata(tmp_path) / f"{photo_paths[0].stem}.npy", np.zeros((8, 8, 3), np.uint8))
+    side = open_side(tmp_path, "train", hints=Hints(photos=find_photos(photo_paths[:1])))
+    assert side.info.form == "folder of dumps"
 
 
 def test_an_open_size_becomes_the_models(tmp_path):
@@ -61,7 +74,7 @@ def test_a_recipe_that_its_own_library_would_fail_gives_no_verdict(tmp_path):
 
 @pytest.mark.parametrize("name", preset_names())
 def test_a_spec_is_no_recipe_whatever_its_name(name, tmp_path):
-    (tmp_path / "deploy.yaml").write_text(f"# Deploy: this, names: that\n{preset_text(name)}")
+    (tmp_path / "deploy.yaml").write_text(f"# Deploy: this, names: that\n{preset_text(name)}crop_pct: 1")
     (tmp_path / "config.json").write_text(json.dumps(yaml.safe_load(preset_text(name))))
     assert not is_recipe(tmp_path)
 

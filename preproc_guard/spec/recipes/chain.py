@@ -12,7 +12,7 @@ from preproc_guard.spec.recipes.imported import MEASURE_INSTEAD, ImportedRecipe,
 from preproc_guard.spec.resize import Arithmetic, Rounding
 
 _Triple = tuple[float, ...]
-# Far below float32's step at 255, and above what a scale of 0.00392157 for 1 / 255 leaves.
+# A share of the value: under 0.001 grey levels, and above what a scale of 0.00392157 for 1 / 255 leaves.
 _SAME_CONSTANT = 1e-6
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from preproc_guard.errors import SpecError
 
-# Weights lie outside the pickle. That of the largest YOLO is under 1 MiB.
+# Weights lie outside the pickle. The limit stops an archive from unpacking to fill the memory.
 _LARGEST_PICKLE = 64 * 1024 * 1024
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
 _TUPLES = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}

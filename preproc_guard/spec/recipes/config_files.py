@@ -14,7 +14,7 @@ from preproc_guard.words import quoted
 
 _BASE = "_base_"
 _TELLING_NAMES = {"test_pipeline", "val_pipeline", "test_dataloader", "val_dataloader"}
-# MMDetection's own configs read 14 files at most. A file that inherits from itself reads without end.
+# Real configs read a dozen files or so. A file that inherits from itself reads without end.
 _MOST_FILES = 100
 
 

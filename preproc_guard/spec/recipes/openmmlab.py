@@ -23,7 +23,7 @@ _FILTERS = {
 _SCOPES = ("mmcv", "mmengine", "mmdet", "mmpretrain", "mmcls")
 # The models whose preprocessor is ClsDataPreprocessor unless the config names another.
 _CLASSIFIERS = ("ImageClassifier", "TimmClassifier", "HuggingFaceClassifier", "ImageToImageRetriever")
-# Each wrapper of a dataset adds a level. Real configs have two at most.
+# Each wrapper of a dataset adds a level. The limit ends a config that contains itself.
 _MOST_WRAPPERS = 8
 
 

@@ -45,7 +45,7 @@ class _Metadata(BaseModel):
     task: str
     channels: Literal[1, 3] = 3
     head: str | None = None
-    description: str = ""
+    description: str | None = None
     args: dict[str, Any] = {}
 
 
@@ -63,7 +63,9 @@ def spec_from_export(given: dict[str, Any], size: Size | None) -> ImportedRecipe
         raise SpecError(f"The task {quoted(metadata.task)} is not {either(_BY_TASK)}. {MEASURE_INSTEAD}")
     exported = Size(height=metadata.imgsz[0], width=metadata.imgsz[1])
     # RT-DETR's task is `detect` too. Exports that name no head have the model's name in their description.
-    fit = "stretch" if _RT_DETR.search(metadata.head or metadata.description) else _BY_TASK[metadata.task]
+    fit = (
+        "stretch" if _RT_DETR.search(metadata.head or metadata.description or "") else _BY_TASK[metadata.task]
+    )
     recipe = _usual(fit, (metadata.args.get("dynamic") is True and size) or exported, metadata.channels)
     if isinstance(chip := metadata.args.get("name"), str) and chip in PLATFORMS:
         return replace(recipe, spec=recipe.spec.model_copy(update={"rknn": Rknn(platform=chip)}))
