@@ -29,7 +29,7 @@ from preproc_guard.sides.running import FunctionHosts, find_python
 from preproc_guard.sides.script.command import is_script
 from preproc_guard.sides.script.inferring_function import InferringFunctionSide
 from preproc_guard.sides.script.side import ScriptSide
-from preproc_guard.spec.loading import load_spec, preset_names
+from preproc_guard.spec.loading import is_preset, load_spec, preset_names
 from preproc_guard.spec.model import Spec
 from preproc_guard.worker.functions.callee import name_of
 from preproc_guard.worker.programs import placeholders
@@ -116,7 +116,7 @@ def _open(
         if not callable(given):
             raise SideError(f"It is not a name, a path, a spec or a callable. {_FORMS}")
         return function(given)
-    if isinstance(given, str) and given in preset_names():
+    if isinstance(given, str) and is_preset(given):
         return CompiledSide(load_spec(given), role, label, "preset")
     is_spec = label.lower().endswith(_SPEC_SUFFIXES) or os.path.isfile(label)  # noqa: PTH113
     if hints.crops and not is_spec and not is_reference(label):
