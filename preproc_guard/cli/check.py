@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from preproc_guard.cli import options, output
 from preproc_guard.cli.options import Group, SideOptions, flag, text
-from preproc_guard.cli.page import PageOptions, SarifOptions
+from preproc_guard.cli.page import PageFile, PageOptions, SarifFile, SarifOptions
 from preproc_guard.cli.progress import photo_bar
 
 if TYPE_CHECKING:
     from preproc_guard.api.opening import Arguments
+    from preproc_guard.reports.model import Report
 
 EXAMPLES = (
     "preproc-guard check imagenet --deploy infer.py:preprocess --rknn model.rknn",
@@ -68,12 +69,39 @@ def check(
 
     Feeds both sides designed images, and compares the tensors that the model's first layer would see. It runs
     the code that you name. Exits with 0 for a match, 1 for a mismatch, 2 if it could not run, and 3 if it
-    could not decide.
+    could not decide. With no spec and no sides, it runs the checks that `scan --save` stored.
     """
+    if not page and not sarif and (extra := _flags_for_saved_checks(checking)) is not None:
+        from preproc_guard.cli.saved_checks import run_saved_checks
+
+        return run_saved_checks(_saved_check, extra, as_json, verbose)
+    return output.show_report(_report(checking, page, sarif), as_json, verbose, page, "check")
+
+
+def _flags_for_saved_checks(checking: Checking) -> list[str] | None:
+    """None unless the command is bare: it says how to judge, and nothing of the sides."""
+    given = checking.arguments
+    if checking.simulate or checking.roi or given != type(given)(allow=given.allow, strict=given.strict):
+        return None
+    jobs = [] if checking.jobs is None else [f"--jobs={checking.jobs}"]
+    return [*(f"--allow={each}" for each in given.allow), *["--strict"] * bool(given.strict), *jobs]
+
+
+def _saved_check(*, checking: CheckOptions, page: PageOptions, sarif: SarifOptions) -> "Report":
+    report = _report(checking, page, sarif)
+    if page:
+        from preproc_guard.reports.html.rendering import check_page
+
+        page.write(check_page(report, "check"))
+        output.announce(page)
+    return report
+
+
+def _report(checking: Checking, page: PageFile | None, sarif: SarifFile | None) -> "Report":
     from preproc_guard.api.checking import run_check
 
     with photo_bar() as progress:
         report = run_check(*checking, progress, wants_previews=bool(page))
     if sarif:
         sarif.write_report(report)
-    return output.show_report(report, as_json, verbose, page, "check")
+    return report

@@ -85,6 +85,7 @@ def _add(to: typer.Typer, command: Callable[..., int], examples: Sequence[str], 
 
 
 for _name in (
+    "scan",
     "check",
     "fix",
     "impact",

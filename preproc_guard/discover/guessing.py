@@ -1,0 +1,109 @@
+"""A preset and a size, for a deployment whose training recipe is not there."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from preproc_guard.discover.imports import PythonProgram
+from preproc_guard.discover.models import InputSize, size_in_shape
+from preproc_guard.discover.modules import ScannedModule, keyword
+from preproc_guard.discover.parameters import parameters_of
+from preproc_guard.spec.loading import load_spec
+
+# The first that matches wins, so a family's special members come before it.
+_FAMILIES = {
+    r"yolo\w*[-_]cls": "imagenet",
+    r"yolox": "yolox",
+    r"yolo[-_]?v?[5-7](?!\d)": "yolov5",
+    r"yolo": "yolov8",
+    r"rtmdet": "rtmdet",
+    r"retinaface": "retinaface",
+    r"deeplab": "deeplabv3",
+    r"ocr\w*[-_/]rec|crnn": "ppocr-rec",
+    r"ocr\w*[-_/]det|dbnet": "ppocr-det",
+    r"(?<![a-z])clip(?![a-z(])": "clip",
+    r"(?<![a-z])vit(?![a-z])": "vit",
+    r"resnet|mobilenet|efficientnet|shufflenet|imagenet": "imagenet",
+}
+_SIZE_NAME = re.compile(
+    r"(model_?|net_?)?(img|image|input|in|model|net|target)_?(size|shape|sz)|new_shape", re.I
+)
+_SIDE_NAME = re.compile(r"(?:img|image|input|model|net|target)\w*?_?(w|h)(?:idth|eight)?", re.I)
+# From MNIST's side to the largest that these NPUs are given. Other numbers of such a name are counts.
+_SMALLEST_SIDE, _LARGEST_SIDE = 28, 2048
+_YOLO_STRIDE = 32
+_load = cache(load_spec)
+
+
+def guess_preset(clues: Sequence[str], code: str) -> tuple[str, str]:
+    """Its name, and why. `clues` are names, the most telling first."""
+    for clue in clues:
+        for pattern, preset in _FAMILIES.items():
+            if re.search(pattern, clue, re.I):
+                return preset, f"from the name {clue}"
+    for pattern, preset in _FAMILIES.items():
+        if found := re.search(pattern, code, re.I):
+            return preset, f"from the word {found[0]} in the code"
+    if re.search(r"nms|letter_?box", code, re.I):
+        return "yolov8", "from code that looks like a detector's"
+    return "imagenet", "with no sign of the model's family"
+
+
+def has_preset(name: str) -> bool:
+    return any(re.search(pattern, name, re.I) for pattern in _FAMILIES)
+
+
+def could_take(preset: str, size: InputSize) -> bool:
+    """Code also names the sizes of its windows and its masks."""
+    return not preset.startswith("yolo") or size.width % _YOLO_STRIDE == size.height % _YOLO_STRIDE == 0
+
+
+def at_size(preset: str, size: InputSize | None) -> str:
+    own = _load(preset).size
+    return f"{preset}@{size}" if size and size != (own.width, own.height) else preset
+
+
+def size_in_name(name: str) -> InputSize | None:
+    """Only a square, since names disagree on whether the width comes first."""
+    found = re.search(r"(?<!\d)(\d{2,4})[x_-]\1(?!\d)", name)
+    return _size(int(found[1])) if found else None
+
+
+def size_in_code(program: PythonProgram) -> InputSize | None:
+    """A pair is read as OpenCV's (width, height), which is wrong where the code means (height, width)."""
+    stated = [
+        each.default
+        for each in parameters_of(program)
+        if _SIZE_NAME.fullmatch(each.name.strip("-").replace("-", "_"))
+    ]
+    values = [
+        *stated,
+        *(v for find in (_constants, _resizes) for each in program.modules for v in find(each)),
+    ]
+    return next(filter(None, map(_size, values)), None)
+
+
+def _constants(module: ScannedModule) -> Iterator[Any]:
+    sides: dict[str, Any] = {}
+    for name, node in module.assigned.items():
+        if _SIZE_NAME.fullmatch(name):
+            yield module.value(node)
+        elif side := _SIDE_NAME.fullmatch(name):
+            sides[side[1].lower()] = sides.get(side[1].lower()) or module.value(node)
+    yield sides.get("w"), sides.get("h")
+
+
+def _resizes(module: ScannedModule) -> Iterator[Any]:
+    for call in module.calls_to("resize", "letterbox", "letter_box"):
+        sizes = [*call.args, keyword(call, "dsize"), keyword(call, "new_shape")]
+        yield from (module.value(each) for each in sizes if isinstance(each, ast.Tuple))
+
+
+def _size(value: Any) -> InputSize | None:
+    sides = value if isinstance(value, tuple) else (value, value)
+    if not all(isinstance(each, int) for each in sides):
+        return None
+    size = InputSize(*sides) if len(sides) == 2 else size_in_shape(sides if len(sides) == 4 else (1, *sides))
+    return size if size and min(size) >= _SMALLEST_SIDE and max(size) <= _LARGEST_SIDE else None

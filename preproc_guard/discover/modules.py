@@ -1,0 +1,171 @@
+"""What one Python file imports, defines and mentions."""
+
+import ast
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from preproc_guard.repair.sources import FUNCTIONS, PythonFile, name_of
+
+# A name that is defined by another is followed this far. It also ends `a = b; b = a`.
+_DEEPEST_VALUE = 8
+
+
+class ImportedName(NamedTuple):
+    module: str
+    members: tuple[str, ...]
+    level: int
+    is_needed: bool
+    """The file cannot be imported without it: it is in no function, `try` or `if`."""
+
+
+class ScannedModule:
+    def __init__(self, path: Path, file: PythonFile) -> None:
+        self.path, self.file, self.body = path, file, file.tree.body
+        self.nodes = list(ast.walk(file.tree))
+        self.calls: dict[str, list[ast.Call]] = defaultdict(list)
+        self.assigned: dict[str, ast.expr] = {}
+        """By the last word of the target. The outermost assignment wins, and then the first."""
+        for node in self.nodes:
+            if isinstance(node, ast.Call):
+                self.calls[name_of(node)].append(node)
+            elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                    self._assign(target, node.value)
+
+    def _assign(self, target: ast.expr, value: ast.expr) -> None:
+        if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+            for one, its in zip(target.elts, value.elts, strict=False):
+                self._assign(one, its)
+        elif name_of(target):
+            self.assigned.setdefault(name_of(target), value)
+
+    def calls_to(self, *names: str) -> list[ast.Call]:
+        return [call for name in names for call in self.calls.get(name, ())]
+
+    @cached_property
+    def imports(self) -> list[ImportedName]:
+        needed = {*self.body, *(each for guard in self._guards for each in guard.body)}
+        found = []
+        for node in self.nodes:
+            if isinstance(node, ast.Import):
+                found += [ImportedName(each.name, (), 0, node in needed) for each in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                members = tuple(each.name for each in node.names)
+                found.append(ImportedName(node.module or "", members, node.level, node in needed))
+        return found
+
+    @cached_property
+    def _guards(self) -> list[ast.If]:
+        return [
+            each for each in self.body if isinstance(each, ast.If) and "__name__" in mentions([each.test])
+        ]
+
+    @cached_property
+    def on_import(self) -> set[str]:
+        """The names that importing the file uses. A decorated function counts, as a route or a command."""
+        return mentions(
+            each
+            for each in self.body
+            if each not in self._guards
+            and not isinstance(each, ast.ClassDef)
+            and (not isinstance(each, FUNCTIONS) or any(map(_registers, each.decorator_list)))
+        )
+
+    @cached_property
+    def as_main(self) -> set[str]:
+        return self.on_import | mentions(self._guards)
+
+    @cached_property
+    def definitions(self) -> dict[str, set[str]]:
+        """The names that each function, class and alias leads to."""
+        found: dict[str, set[str]] = defaultdict(set)
+        for node in self.body:
+            if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+                found[node.name] |= mentions([node])
+        for each in self.nodes:
+            if isinstance(each, ast.alias) and each.asname:
+                found[each.asname].add(each.name)
+        return found
+
+    @cached_property
+    def strings(self) -> list[str]:
+        """Its texts of one line, with the paths that it joins. Texts that are only joined are left out."""
+        joined = {each: self.value(each) for each in self._joins()}
+        parts = {part for each, text in joined.items() if text for part in ast.walk(each) if part is not each}
+        values = [text for each, text in joined.items() if each not in parts]
+        values += [each.value for each in self.nodes if isinstance(each, ast.Constant) and each not in parts]
+        return list(dict.fromkeys(v for v in values if isinstance(v, str) and v.isprintable() and v.strip()))
+
+    def _joins(self) -> Iterator[ast.expr]:
+        yield from self.calls_to("join")
+        yield from (
+            each
+            for each in self.nodes
+            if isinstance(each, ast.BinOp) and isinstance(each.op, ast.Div | ast.Add)
+        )
+
+    def value(self, node: ast.AST | None, depth: int = 0) -> Any:
+        """A literal, a name for one, or a path that is made of those. None for anything else."""
+        if node is None or depth > _DEEPEST_VALUE:
+            return None
+        if isinstance(node, ast.Constant):
+            return node.value
+        if isinstance(node, ast.Tuple | ast.List):
+            return tuple(self.value(each, depth + 1) for each in node.elts)
+        if isinstance(node, ast.Name | ast.Attribute):
+            if name_of(node) == "__file__":
+                return str(self.path)
+            if isinstance(node, ast.Attribute) and node.attr == "parent":
+                return _joined("dirname", [self.value(node.value, depth + 1)])
+            return self.value(self.assigned.get(name_of(node)), depth + 1)
+        if isinstance(node, ast.BinOp):
+            sides = [self.value(each, depth + 1) for each in (node.left, node.right)]
+            return _joined(type(node.op).__name__, sides)
+        if isinstance(node, ast.Call):
+            owner = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+            if name_of(node) in _PATH_STEPS:
+                return _joined(name_of(node), [self.value(each, depth + 1) for each in node.args or owner])
+        return None
+
+
+_PATH_STEPS: dict[str, Any] = {
+    **dict.fromkeys(("join", "Path", "Div", "str", "abspath", "realpath", "resolve"), posixpath.join),
+    "dirname": lambda path, *_: posixpath.dirname(path),
+    "Add": lambda *parts: "".join(parts),
+}
+
+
+def _joined(step: str, parts: list[Any]) -> str | None:
+    is_known = step in _PATH_STEPS and parts and all(isinstance(each, str) for each in parts)
+    return _PATH_STEPS[step](*parts) if is_known else None
+
+
+def _registers(decorator: ast.expr) -> bool:
+    return name_of(decorator) in ("route", "get", "post", "put", "websocket", "on", "command")
+
+
+def mentions(nodes: Iterable[ast.AST]) -> set[str]:
+    """Every name, every `.attribute`, and `owner.attribute` where the owner has a name."""
+    found = set()
+    for node in (each for top in nodes for each in ast.walk(top)):
+        if isinstance(node, ast.Name):
+            found.add(node.id)
+        elif isinstance(node, ast.Attribute):
+            found.update((f".{node.attr}", f"{name_of(node.value)}.{node.attr}"))
+    return found
+
+
+def keyword(call: ast.Call, name: str) -> ast.expr | None:
+    return next((each.value for each in call.keywords if each.arg == name), None)
+
+
+def parse_module(path: Path, content: bytes) -> ScannedModule | None:
+    """None for a file that this Python cannot read."""
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError, LookupError):
+        return ScannedModule(path, PythonFile(str(path), content))
+    return None

@@ -1,0 +1,230 @@
+"""Pairing each deployment with its model, its conversion and its training recipe."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from preproc_guard.discover.cmake import CmakeProgram, find_cmake_programs, lists_with_programs
+from preproc_guard.discover.conversions import pair_conversion
+from preproc_guard.discover.entry_points import converts, find_entry_points, merit
+from preproc_guard.discover.filling import ArgumentFiller
+from preproc_guard.discover.guessing import (
+    at_size,
+    could_take,
+    guess_preset,
+    has_preset,
+    size_in_code,
+    size_in_name,
+)
+from preproc_guard.discover.imports import ImportGraph
+from preproc_guard.discover.models import MODEL_SUFFIXES, InputSize, model_size
+from preproc_guard.discover.recipes import SPEC, FoundRecipe, find_recipes
+from preproc_guard.discover.result import (
+    ListedModel,
+    ListedRecipe,
+    ProposedApplication,
+    ProposedCheck,
+    ScanResult,
+)
+from preproc_guard.discover.scripts import ScriptStart, ScriptStarter
+from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative, shared_depth
+
+
+class _Deployed(NamedTuple):
+    """What is known of a script or of a compiled program."""
+
+    path: Path
+    cwd: Path
+    models: Sequence[str]
+    """As it names them."""
+    code: str
+    size_in_code: InputSize | None = None
+    target: str = ""
+
+
+class _Training(NamedTuple):
+    args: tuple[str, ...]
+    reason: str
+    is_guess: bool = False
+    obstacles: tuple[str, ...] = ()
+
+
+def scan_folder(folder: Path) -> ScanResult:
+    return _Scan(ProjectTree(folder)).result()
+
+
+class _Scan:
+    def __init__(self, tree: ProjectTree) -> None:
+        self._tree, self._graph = tree, ImportGraph(tree)
+        self._entries = find_entry_points(self._graph)
+        self._programs = list(find_cmake_programs(tree))
+        self._recipes = find_recipes(self._graph)
+        scripts = [each.main.path for each in (*self._entries.deployments, *self._entries.imageless)]
+        # Apart, so that a C++ folder does not take the model beside it from the scripts.
+        self._near = Neighbourhoods(scripts)
+        self._near_programs = Neighbourhoods(lists_with_programs(tree))
+        self._starter = ScriptStarter(tree, self._near)
+        self._size_of = cache(model_size)
+
+    def result(self) -> ScanResult:
+        shown = self._tree.shown
+        starts = [self._starter.start(each, converts=converts(each)) for each in self._entries.deployments]
+        starts.sort(key=lambda start: (self._is_recognised(start), *merit(start)), reverse=True)
+        checks = [check for start in starts for check in self._checks(start)]
+        sizes = {each: self._size_of(each) for each in self._tree.files(*MODEL_SUFFIXES)}
+        return ScanResult(
+            root=str(self._tree.root),
+            checks=tuple(sorted(checks, key=_order)),
+            applications=tuple(sorted(map(self._application, self._programs), key=_order)),
+            models=tuple(
+                ListedModel(path=shown(p), size=str(size) if size else None) for p, size in sizes.items()
+            ),
+            conversions=tuple(shown(each.main.path) for each in self._entries.conversions),
+            recipes=tuple(
+                ListedRecipe(side=_side(each, self._tree.root), kind=each.kind) for each in self._recipes
+            ),
+            skipped=(
+                *(f"{shown(each.main.path)} infers, but reads no image." for each in self._entries.imageless),
+                *(f"{shown(each)} is not valid for this Python." for each in self._graph.unreadable),
+            ),
+        )
+
+    def _is_recognised(self, start: ScriptStart) -> bool:
+        """Of many examples, one whose family has a preset gives a verdict that means more."""
+        return has_preset(f"{self._tree.root.name}/{self._tree.shown(start.path.parent)}")
+
+    def _checks(self, start: ScriptStart) -> Iterator[ProposedCheck]:
+        program, name = start.program, self._tree.shown(start.path)
+        reasons = [f"{name} {'converts a model and tries it' if converts(program) else 'infers with RKNN'}."]
+        args = ["--deploy", start.command]
+        models = start.named(".rknn") + start.named(".onnx")
+        if conversion := pair_conversion(start, self._entries.conversions, self._near, self._starter):
+            script = self._tree.shown(conversion.start.path)
+            if conversion.why_not:
+                reasons.append(f"There is no --convert, since {script} {conversion.why_not}.")
+            else:
+                args += ["--convert", conversion.start.command]
+                reasons.append(f"{script} converts its model.")
+                models += conversion.start.named(".onnx")
+        code = "\n".join(each.file.text for each in program.modules)
+        deployed = _Deployed(start.path, start.cwd, models, code, size_in_code(program))
+        for training in self._trainings(deployed, self._near):
+            yield ProposedCheck(
+                cwd=str(start.cwd),
+                args=("check", *training.args, *args),
+                deployment=name,
+                reason=" ".join([*reasons, training.reason]),
+                is_guess=training.is_guess,
+                obstacles=(*(f"{name} {each}." for each in start.obstacles), *training.obstacles),
+            )
+
+    def _application(self, program: CmakeProgram) -> ProposedApplication:
+        cwd, name = program.working_folder(self._tree), self._tree.shown(program.main)
+        filler = ArgumentFiller(self._tree, self._near_programs, program.main, cwd, image="{image}")
+        filled = filler.fill(program.parameters)
+        models = [each for each in (*filled.words, *program.strings) if each.endswith(".rknn")]
+        deployed = _Deployed(program.main, cwd, models, program.code, target=program.target)
+        training = min(self._trainings(deployed, self._near_programs), key=lambda each: len(each.obstacles))
+        # `check` fills the placeholder after it has split the command, so it needs no quotes.
+        words = [each if each == "{image}" else shlex.quote(each) for each in filled.words]
+        return ProposedApplication(
+            cwd=str(cwd),
+            build=program.steps(cwd),
+            args=(
+                "check",
+                *training.args,
+                "--deploy",
+                " ".join([shlex.quote(program.executable(cwd)), *words]),
+            ),
+            deployment=name,
+            reason=f"{name} starts {program.target}, whose CMake project calls rknn_api. {training.reason}",
+            is_guess=training.is_guess,
+            obstacles=(
+                *(f"{name} needs a value for {each}." for each in filled.unknown),
+                *(
+                    f"{name} is given {each}, which must be present if it reads the file itself."
+                    for each in filled.absent
+                ),
+                *training.obstacles,
+            ),
+        )
+
+    def _trainings(self, deployed: _Deployed, near: Neighbourhoods) -> Iterator[_Training]:
+        """The best recipe and, unless that is sure to run, a guess."""
+        stems = {Path(each).stem for each in deployed.models}
+        folders = {path.parent for each in deployed.models if (path := located(each, deployed.cwd))}
+
+        def likeness(recipe: FoundRecipe) -> tuple[int, ...]:
+            is_its_own = recipe.path.stem in stems or recipe.path.parent in folders
+            depth = shared_depth(recipe.path, deployed.path)
+            return not recipe.obstacles, recipe.kind == SPEC, is_its_own, depth, -recipe.rank
+
+        own = [
+            each
+            for each in self._recipes
+            if each.path != deployed.path and near.holds(deployed.path, each.path)
+        ]
+        if own:
+            training = self._stated(max(own, key=likeness), deployed.cwd, len(own) - 1)
+            yield training
+            if not training.obstacles:
+                return
+        yield self._guess(deployed, near, bool(own))
+
+    def _stated(self, recipe: FoundRecipe, cwd: Path, others: int) -> _Training:
+        side, obstacles = _side(recipe, cwd), recipe.obstacles
+        if recipe.script:
+            start = self._starter.start(recipe.script, cwd)
+            side, obstacles = start.command, (*start.obstacles, "needs its data set")
+        name = self._tree.shown(recipe.path)
+        choice = f", the likeliest of {others + 1} recipes" if others else ""
+        return _Training(
+            (side,) if recipe.kind == SPEC else ("--train", side),
+            f"Training is taken from {name}, {recipe.kind}{choice}.",
+            obstacles=tuple(f"{name} {each}." for each in obstacles),
+        )
+
+    def _guess(self, deployed: _Deployed, near: Neighbourhoods, has_recipe: bool) -> _Training:
+        place = deployed.path.relative_to(self._tree.root.parent).parts
+        clues = [*(Path(each).name for each in deployed.models), deployed.target, *reversed(place)]
+        name, why = guess_preset(clues, deployed.code)
+        size, origin = self._size(deployed, near, name)
+        preset = at_size(name, size)
+        start = "In place of the recipe" if has_recipe else "No training recipe was found, so"
+        return _Training(
+            (preset,),
+            f"{start}{',' * has_recipe} the preset {preset} is a guess, {why}. {origin}",
+            is_guess=True,
+        )
+
+    def _size(self, deployed: _Deployed, near: Neighbourhoods, preset: str) -> tuple[InputSize | None, str]:
+        files = [each for each in self._tree.files(".rknn", ".onnx") if near.holds(deployed.path, each)]
+        stems = {Path(each).stem for each in deployed.models}
+        named = [path for each in deployed.models if (path := located(each, deployed.cwd))]
+        for path in [*named, *(each for each in files if each.stem in stems)]:
+            if size := self._size_of(path):
+                return size, f"Its size is that of {self._tree.shown(path)}."
+        if deployed.size_in_code and could_take(preset, deployed.size_in_code):
+            return deployed.size_in_code, "Its size is the one in the code."
+        for name in deployed.models:
+            if size := size_in_name(Path(name).name):
+                return size, f"Its size is the one in the name {Path(name).name}."
+        sizes = {size: path for path in files if (size := self._size_of(path))}
+        if len(sizes) == 1:
+            size, path = sizes.popitem()
+            return size, f"Its size is that of {self._tree.shown(path)}."
+        return None, "The model's size is not known."
+
+
+def _side(recipe: FoundRecipe, cwd: Path) -> str:
+    path = relative(recipe.path, cwd)
+    if recipe.script:
+        return shlex.join(["python", path])
+    return f"{path}:{recipe.name}" if recipe.name else path
+
+
+def _order(check: ProposedCheck) -> tuple[int, bool]:
+    """The sort is stable, so the deployments' own order settles the rest."""
+    return len(check.obstacles), check.is_guess

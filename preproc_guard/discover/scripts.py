@@ -1,0 +1,124 @@
+"""The command that starts a Python script, its working folder, and what may stop it."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from preproc_guard.discover.filling import ArgumentFiller, FilledArguments
+from preproc_guard.discover.imports import PythonProgram
+from preproc_guard.discover.parameters import parameters_of
+from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative
+from preproc_guard.discover.usage import UsageLines
+from preproc_guard.repair.sources import name_of
+from preproc_guard.words import some
+
+FILE_READERS = ("imread", "imdecode", "Image.open", "read_image", "decode_image")
+_LOOKS_FIRST = ("exists", "isfile", "is_file", "getsize")
+_LISTS = ("listdir", "scandir", "iterdir")
+_PATH = re.compile(r"[^\s:*?]*(/[^\s:*?]*|\.[A-Za-z]\w{1,6})")
+# More names than this make a line that nobody reads.
+MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class ScriptStart:
+    program: PythonProgram
+    cwd: Path
+    words: tuple[str, ...]
+    filled: FilledArguments
+    obstacles: tuple[str, ...]
+    """Why it may not run as it is. Each completes a sentence that starts with the script's name."""
+    is_documented: bool
+
+    @property
+    def path(self) -> Path:
+        return self.program.main.path
+
+    @property
+    def command(self) -> str:
+        return shlex.join(self.words)
+
+    def named(self, *suffixes: str) -> list[str]:
+        """The files of that kind that it is given or, failing those, that its code names."""
+        for texts in (self.filled.values.values(), self.program.strings):
+            if found := [each for each in texts if Path(each).suffix.lower() in suffixes and _is_path(each)]:
+                return found
+        return []
+
+
+def _is_path(text: str) -> bool:
+    return bool(_PATH.fullmatch(text.replace(" ", "_") if "/" in text else text) and text.strip("./"))
+
+
+def relative_paths(program: PythonProgram) -> list[str]:
+    return [each for each in program.strings if _is_path(each) and not each.startswith("/")]
+
+
+def import_obstacles(program: PythonProgram) -> list[str]:
+    return [f"imports {some(program.missing, MOST_NAMED)}, which must be installed"] * bool(program.missing)
+
+
+class ScriptStarter:
+    def __init__(self, tree: ProjectTree, near: Neighbourhoods) -> None:
+        self._tree, self._near, self._usage = tree, near, UsageLines(tree)
+
+    def working_folder(self, program: PythonProgram) -> Path:
+        """The one from which most of its relative paths lead somewhere. A tie goes to the script's own."""
+        script = program.main.path
+        shown = [word for words in self._usage.of(script) for word in words if _is_path(word)]
+        paths = [*relative_paths(program), *shown]
+        folders = self._tree.up_from(script.parent)
+        return max(folders, key=lambda folder: sum(bool(located(each, folder)) for each in paths))
+
+    def start(self, program: PythonProgram, cwd: Path | None = None, converts: bool = False) -> ScriptStart:
+        script, cwd = program.main.path, cwd or self.working_folder(program)
+        usage = self._usage.of(script)
+        filler = ArgumentFiller(
+            self._tree, self._near, script, cwd, usage, program.uses(*FILE_READERS), converts
+        )
+        parameters = parameters_of(program)
+        filled = filler.fill(parameters)
+        if not parameters and program.packages & {"typer", "fire", "docopt", "absl"}:
+            filled.words += next((each for each in usage if all(each)), [])
+        obstacles = import_obstacles(program)
+        if filled.unknown:
+            obstacles.append(f"needs a value for {some(filled.unknown, MOST_NAMED)}")
+        if absent := _needed_and_absent(program, filled, cwd):
+            obstacles.append(f"looks for {some(absent, MOST_NAMED)}, which must be present")
+        if program.uses("input") and program.main.calls_to("input"):
+            obstacles.append("may wait for typed input")
+        words = (*_python(program, cwd), *filled.words)
+        return ScriptStart(program, cwd, words, filled, tuple(obstacles), bool(usage))
+
+
+def _python(program: PythonProgram, cwd: Path) -> list[str]:
+    script, folders = program.main.path, list(program.search_folders)
+    target = [relative(script, cwd)]
+    if levels := max((each.level for each in program.main.imports), default=0):
+        base = script.parents[min(levels, len(script.parents) - 1)]
+        while (base / "__init__.py").exists() and base != base.parent:
+            base = base.parent
+        target = ["-m", ".".join(script.relative_to(base).with_suffix("").parts)]
+        folders = [each for each in dict.fromkeys([base, *folders]) if each != cwd]
+    search = os.pathsep.join(relative(each, cwd) for each in folders)
+    return [*(["env", f"PYTHONPATH={search}"] if folders else []), "python", *target]
+
+
+def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Path) -> list[str]:
+    """`check` copes with a missing model or image, but not with a test that it exists, or other files."""
+    main = program.main
+    absent = list(filled.absent) if main.calls_to(*_LOOKS_FIRST) else []
+    for call in main.calls_to("open", *_LISTS, *_LOOKS_FIRST):
+        path = main.value(call.args[0]) if call.args else None
+        if not isinstance(path, str) or located(path, cwd) or path.startswith(("/proc", "/sys", "/dev")):
+            continue
+        if name_of(call) == "open":
+            modes = map(main.value, [*call.args[1:2], *(each.value for each in call.keywords)])
+            writes = any(each and re.fullmatch(r"[wax][bt+]*", str(each)) for each in modes)
+            is_needed = not writes and not hasattr(call.func, "attr")
+        else:  # A folder is usually tested in order to be made.
+            is_needed = name_of(call) in _LISTS or bool(Path(path).suffix)
+        absent += [path] * is_needed
+    return list(dict.fromkeys(absent))

@@ -1,0 +1,34 @@
+"""The commands that a project's READMEs and shell scripts show."""
+
+import re
+import shlex
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from preproc_guard.discover.tree import ProjectTree, shared_depth
+
+_COMMAND = re.compile(r"python[\d.]*[ \t]+(?:-u[ \t]+)?(?:-m[ \t]+([\w.]+)|(\S+\.py))([^\n`|;&#]*)")
+# What stands for a value, and is none: <model>, [options], $MODEL, {name}, path/to/x, and redirections.
+_PLACEHOLDER = re.compile(r"[<>\[\]${}]|path/to|your[_-]|xxx|\.\.\.", re.I)
+
+
+class UsageLines:
+    def __init__(self, tree: ProjectTree) -> None:
+        self._by_script: dict[str, list[tuple[Path, list[str]]]] = defaultdict(list)
+        for page in tree.files(".md", ".rst", ".sh"):
+            text = tree.text(page) if b"python" in tree.content(page) else ""
+            for module, script, rest in _COMMAND.findall(text.replace("\\\n", " ")):
+                name = script.rpartition("/")[2] or f"{module.rpartition('.')[2]}.py"
+                with suppress(ValueError):  # An apostrophe in prose.
+                    self._by_script[name].append((page, shlex.split(rest)))
+
+    def of(self, script: Path) -> list[list[str]]:
+        """The arguments of each line that runs it, from the nearest pages. A placeholder is an empty word."""
+        lines = self._by_script.get(script.name, [])
+        depth = max((shared_depth(page, script) for page, _ in lines), default=0)
+        return [
+            ["" if _PLACEHOLDER.search(word) else word for word in words]
+            for page, words in lines
+            if shared_depth(page, script) == depth
+        ]
