@@ -87,7 +87,15 @@ def _flags_for_saved_checks(checking: Checking) -> list[str] | None:
     return [*(f"--allow={each}" for each in given.allow), *["--strict"] * bool(given.strict), *jobs]
 
 
-def _saved_check(*, checking: CheckOptions, page: PageOptions, sarif: SarifOptions) -> "Report":
+def _saved_check(
+    *,
+    checking: CheckOptions,
+    page: PageOptions,
+    sarif: SarifOptions,
+    as_json: options.Json = False,
+    verbose: options.Verbose = False,
+) -> "Report":
+    """It takes any line that `check` does, but the bare command decides how reports are printed."""
     report = _report(checking, page, sarif)
     if page:
         from preproc_guard.reports.html.rendering import check_page

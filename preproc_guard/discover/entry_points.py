@@ -7,7 +7,7 @@ from preproc_guard.discover.imports import RKNN_PACKAGES, ImportGraph, PythonPro
 from preproc_guard.discover.scripts import FILE_READERS, ScriptStart
 from preproc_guard.discover.tree import words_of
 
-_IMPORTS_RKNN = re.compile(rb"(?:from|import)[ \t]+rknn(?:lite)?\b")
+_IMPORTS_RKNN = re.compile(rb"(?:(?:from|import)[ \t]+|import_module\(.)rknn(?:lite)?\b")
 _ULTRALYTICS_MODEL = re.compile(r"(\.rknn|_rknn_model/?)$")
 _FRAME_READERS = ("VideoCapture", "Picamera2", "imgmsg_to_cv2", "compressed_imgmsg_to_cv2", "Gst")
 _SERVICES = {"flask", "fastapi", "rospy", "rclpy", "gradio", "streamlit"}

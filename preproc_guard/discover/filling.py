@@ -41,6 +41,8 @@ _STAND_INS: dict[Purpose, str] = {
     "image": "image.jpg",
     "video": "video.mp4",
 }
+# Choices that select RKNN, where a script has several backends.
+_ON_THE_NPU = ("rknnlite", "rknn", "npu")
 # The size of most detectors, for a program that must be told one.
 _USUAL_SIZE = InputSize(640, 640)
 
@@ -127,7 +129,10 @@ class ArgumentFiller:
     ) -> str:
         choices = [str(each) for each in parameter.choices]
         if choices:
-            return next((each for each in [*shown, DEFAULT_PLATFORM] if each in choices), choices[0])
+            return next(
+                (each for each in [*_ON_THE_NPU, *shown, DEFAULT_PLATFORM, "image"] if each in choices),
+                choices[0],
+            )
         if self.image and purpose in _PICTURES and purpose not in ("folder", "camera"):
             return self.image
         if purpose in _STAND_INS:
@@ -156,8 +161,18 @@ class ArgumentFiller:
     def _replacement(
         self, parameter: CommandParameter, purpose: Purpose, shown: list[str], filled: FilledArguments
     ) -> str | None:
-        """For an optional argument whose default is nothing, or names a file that is not here."""
+        """For an optional argument whose default is nothing, another backend, or a file that is not here."""
         default = parameter.default
+        if default not in _ON_THE_NPU and (
+            backends := [each for each in _ON_THE_NPU if each in parameter.choices]
+        ):
+            return backends[0]
+        if (
+            purpose == "model"
+            and str(default).endswith((".onnx", ".pt"))
+            and "rknn" in parameter.help.lower()
+        ):
+            default = None
         if purpose not in _SUFFIXES or not (default is None or isinstance(default, str)):
             return None
         if default and (located(default, self.cwd) or not re.search(r"[./]", default)):

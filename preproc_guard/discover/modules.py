@@ -57,7 +57,10 @@ class ScannedModule:
             elif isinstance(node, ast.ImportFrom):
                 members = tuple(each.name for each in node.names)
                 found.append(ImportedName(node.module or "", members, node.level, node in needed))
-        return found
+        named = [self.value(call.args[0]) for call in self.calls_to("import_module") if call.args]
+        return found + [
+            ImportedName(each, (), 0, False) for each in named if isinstance(each, str) and each.strip(".")
+        ]
 
     @cached_property
     def _guards(self) -> list[ast.If]:

@@ -1,0 +1,98 @@
+"""`scan` and a bare `check`, run as a user runs them."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.discover.projects import CONVERT, INFER, SPEC, command, environment, write
+
+CMAKE = """
+cmake_minimum_required(VERSION 3.10)
+project(yolo_demo C)
+add_executable(${PROJECT_NAME} src/main.c)  # add_executable(old old.c)
+target_link_libraries(${PROJECT_NAME} ${CMAKE_SOURCE_DIR}/aarch64/librknnrt.so)
+"""
+MAIN = r"""
+#include <stdio.h> /* It would decode with stb_image. */
+int rknn_init(void *, void *, unsigned, unsigned, void *);
+int main(int argc, char **argv) {
+    unsigned long context;
+    if (argc != 3) return printf("Usage: %s <rknn model> <jpg>\n", argv[0]);
+    return rknn_init(&context, argv[1], 0, 0, 0);
+}
+"""
+
+
+def in_a_shell(folder, text):
+    prelude = 'preproc-guard() { "$0" -m preproc_guard "$@"; }\n'
+    argv = ["bash", "-c", prelude + text, sys.executable]
+    return subprocess.run(argv, cwd=folder, env=environment(), capture_output=True, text=True)
+
+
+def test_the_printed_command_runs_whatever_the_files_are_called(tmp_path):
+    folder = "it's $(touch x) [red]"
+    write(tmp_path / folder, {"-my run;.py": INFER, "convert.py": CONVERT, "pre.yaml": SPEC})
+    printed = re.search(r"\(cd .*?\)\n\n", command(tmp_path, "scan").stdout, re.S)[0]
+    done = in_a_shell(tmp_path, printed)
+    assert done.returncode == 0, done
+    assert "--convert" in printed
+    assert [each.name for each in tmp_path.iterdir()] == [folder]
+
+
+def test_a_guess_is_saved_and_run(tmp_path):
+    write(tmp_path, {"app/run.py": INFER})
+    found = json.loads(command(tmp_path, "scan", "--json", "--save").stdout)
+    assert found["schema"] == 1
+    assert found["checks"][0]["cwd"] == str(tmp_path / "app")
+    done = command(tmp_path, "check")
+    assert done.returncode == 1
+    assert done.stdout.startswith("In app: preproc-guard check imagenet@96x64 --deploy 'python run.py'")
+    assert done.stdout.endswith("1 saved check: 1 mismatch\n")
+
+
+def test_every_saved_check_runs_and_the_worst_decides(tmp_path):
+    checks = [
+        ("gone", ["vit"]),
+        (".", ["--no-such-flag"]),
+        (".", []),
+        (".", ["vit@32x32", "--deploy", "clip@32x32"]),
+        ("a", ["pre.yaml", "--html", "page.html", "--verbose"]),
+    ]
+    tables = [f'[[checks]]\ncwd = "{cwd}"\nargs = {["check", *args]}' for cwd, args in checks]
+    write(tmp_path, {"a/pre.yaml": SPEC, "preproc-guard.toml": "\n".join(["version = 1", *tables])})
+    done = command(tmp_path, "check", "--json")
+    whole = json.loads(done.stdout)
+    assert done.returncode == whole["exit_code"] == 2
+    assert [each["exit_code"] for each in whole["checks"]] == [2, 2, 2, 1, 0]
+    assert "--no-such-flag" in whole["checks"][1]["error"]
+    assert whole["checks"][3]["report"]["schema"] == 1
+    assert (tmp_path / "a/page.html").exists()
+    assert "Give a spec" in command(tmp_path, "check", "--deploy", "vit").stderr
+
+
+def test_with_nothing_saved_the_error_points_at_scan(tmp_path):
+    done = command(tmp_path, "check", "--json")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "Give a spec, or both --train and --deploy." in done.stderr
+    assert "preproc-guard scan" in done.stderr
+
+
+def test_an_empty_folder_and_a_missing_one(tmp_path):
+    assert json.loads(command(tmp_path, "scan", "--json").stdout)["checks"] == []
+    assert "nothing to save" in command(tmp_path, "scan", "--save").stderr
+    done = command(tmp_path, "scan", "gone")
+    assert done.returncode == 2
+    assert "Cannot scan gone: No such file" in done.stderr
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+def test_a_cmake_project_builds_by_the_printed_steps(tmp_path):
+    write(tmp_path, {"CMakeLists.txt": CMAKE, "src/main.c": MAIN, "model/m.rknn": ""})
+    (found,) = json.loads(command(tmp_path, "scan", "--json").stdout)["applications"]
+    assert found["args"] == ["check", "yolov8", "--deploy", "build-pc/yolo_demo model/m.rknn {image}"]
+    done = in_a_shell(tmp_path, " && ".join(" ".join(each) for each in found["build"]))
+    assert (tmp_path / "build-pc/yolo_demo").exists(), done

@@ -1,0 +1,134 @@
+"""Which scripts are found, and the commands that start them."""
+
+import os
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from tests.discover.projects import CONVERT, ENGINE, INFER, option, scanned
+
+MAIN = "import cv2\nfrom engine import infer\ninfer('m.rknn', cv2.imread('a.jpg'))\n"
+PRESENT = {"engine.py": ENGINE, "models/m.rknn": "", "photos/a.jpg": "", "labels.txt": "", "clip.mp4": ""}
+PARSER = "import argparse\np = argparse.ArgumentParser()\n"
+
+
+def test_a_script_is_found_through_its_imports_and_a_library_is_not_one(tmp_path):
+    files = {
+        "lib/engine.py": ENGINE,
+        "lib/api.py": "from .engine import infer as go\ndef detect(image):\n    return go('m.rknn', image)",
+        "main.py": "import cv2\nfrom lib import (\n  api,\n)\n"
+        "if __name__ == '__main__':\n api.detect(cv2.imread(0))",
+        "idle.py": "import lib.api\nprint('hello')",
+    }
+    assert [option(each) for each in scanned(tmp_path, files).checks] == ["python main.py"]
+
+
+@pytest.mark.parametrize(
+    ("code", "arguments"),
+    [
+        (PARSER + "p.add_argument('-m', '--model_path', required=True)", "--model_path models/m.rknn"),
+        (PARSER + "p.add_argument('weights'); p.add_argument('img')", "models/m.rknn photos/a.jpg"),
+        (PARSER + "p.add_argument('--input', required=True, help='Folder of images')", "--input photos"),
+        (PARSER + "p.add_argument('--model', default='/home/pi/m.rknn')", "--model models/m.rknn"),
+        (PARSER + "p.add_argument('--model', default='models/m.rknn'); p.add_argument('--conf')", ""),
+        (PARSER + "p.add_argument('--video'); p.add_argument('--image')", "--image photos/a.jpg"),
+        (PARSER + "p.add_argument('--soc', required=True, choices=['rk3566', 'rk3588'])", "--soc rk3588"),
+        (PARSER + "p.add_argument('--backend', default='onnx', choices=['onnx', 'rknn'])", "--backend rknn"),
+        (PARSER + "p.add_argument('--labels', required=True)", "--labels labels.txt"),
+        (
+            PARSER + "g = p.add_mutually_exclusive_group(required=True)\n"
+            "g.add_argument('--camera', type=int)\ng.add_argument('--image')",
+            "--image photos/a.jpg",
+        ),
+        (
+            PARSER + "s = p.add_subparsers()\na = s.add_parser('export')\na.add_argument('onnx')\n"
+            "b = s.add_parser('detect')\nb.add_argument('image')",
+            "detect photos/a.jpg",
+        ),
+        ("import sys\nmodel = sys.argv[1]\nvideo = sys.argv[2]", "models/m.rknn clip.mp4"),
+        ("import sys\nmodel, image = sys.argv[1:]", "models/m.rknn photos/a.jpg"),
+        ("import sys\nmodel = sys.argv[1] if len(sys.argv) > 1 else 'x.rknn'", ""),
+        ("import sys\nif len(sys.argv) != 2:\n    sys.exit('Usage: main.py <image file>')", "photos/a.jpg"),
+    ],
+)
+def test_arguments_are_filled_in(tmp_path, code, arguments):
+    (check,) = scanned(tmp_path, {**PRESENT, "main.py": f"{code}\n{MAIN}"}).checks
+    assert option(check) == f"python main.py {arguments}".strip()
+    assert not check.obstacles
+
+
+def test_a_readme_supplies_what_no_file_does(tmp_path):
+    files = {**PRESENT, "main.py": PARSER + "p.add_argument('--flavour', required=True)\n" + MAIN}
+    assert scanned(tmp_path, files).checks[0].obstacles == ("main.py needs a value for --flavour.",)
+    readme = "    python main.py --flavour <yours>\n    python3 ./main.py \\\n --flavour='a b'  # so\n"
+    assert option(scanned(tmp_path, {"README.md": readme}).checks[0]) == "python main.py --flavour 'a b'"
+
+
+def test_the_working_folder_is_the_one_where_its_paths_exist(tmp_path):
+    result = scanned(tmp_path, {"src/a.py": INFER + "open('data/labels.txt')", "data/labels.txt": ""})
+    assert (Path(result.checks[0].cwd), option(result.checks[0])) == (tmp_path, "python src/a.py")
+
+
+@pytest.mark.parametrize(
+    ("line", "start"),
+    [("from .engine", "python -m app.main"), ("from app.engine", "env PYTHONPATH=. python app/main.py")],
+)
+def test_a_script_in_a_package_can_import_it(tmp_path, line, start):
+    files = {"app/engine.py": ENGINE, "app/main.py": MAIN.replace("from engine", line), "a.jpg": ""}
+    assert option(scanned(tmp_path, files).checks[0]) == start
+
+
+def test_what_may_not_run_comes_last_and_says_why(tmp_path):
+    files = {
+        "main.py": "import wiringpi_x\n" + INFER,
+        "other.py": "import os\nos.path.exists('gone.rknn')\n" + INFER,
+        "z.py": "try:\n    import wiringpi_x\nexcept ImportError:\n    pass\n" + INFER,
+    }
+    assert [each.obstacles for each in scanned(tmp_path, files).checks] == [
+        (),
+        ("main.py imports wiringpi_x, which must be installed.",),
+        ("other.py looks for gone.rknn, which must be present.",),
+    ]
+
+
+def test_a_conversion_is_paired_with_its_own_example(tmp_path):
+    files = {"a/run.py": INFER, "a/convert.py": CONVERT, "a/net.onnx": "", "b/run.py": INFER}
+    found = {each.deployment: option(each, "--convert") for each in scanned(tmp_path, files).checks}
+    assert found == {"a/run.py": "python convert.py net.onnx rk3588", "b/run.py": None}
+
+
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("import paddle_x", "imports paddle_x"),
+        ("onnx.load('big.onnx')", "reads a model that is not here"),
+        ("DATASET = './dataset.txt'", "calibrates with ./dataset.txt"),
+        ("urllib.request.urlretrieve(URL)", "downloads"),
+    ],
+)
+def test_a_conversion_that_could_not_run_is_left_out(tmp_path, line, why):
+    (check,) = scanned(tmp_path, {"run.py": INFER, "convert.py": f"{line}\n{CONVERT}"}).checks
+    assert option(check, "--convert") is None
+    assert why in check.reason
+
+
+def test_nothing_is_run_and_odd_files_do_no_harm(tmp_path):
+    os.mkfifo(tmp_path / "pipe.py")
+    os.mkfifo(tmp_path / "pipe.onnx")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    (tmp_path / "dangling.rknn").symlink_to("nowhere")
+    sound = dedent("from rknn.api import RKNN\nRKNN().inference([0])")
+    files = {
+        "run.py": f"open({str(tmp_path / 'ran')!r}, 'w')\na = b\nb = a\n{INFER}",
+        "gbk.py": f"# coding: gbk\n# 推理\n{INFER}".encode("gbk"),
+        "old.py": "from rknn.api import RKNN\nprint 'x'",
+        "sound.py": sound,
+        "env/pyvenv.cfg": "",
+        "env/demo.py": INFER,
+        **dict.fromkeys(["x.onnx", "x.rknn", "x.pt", "x.ipynb"], b"\xff\x00 Compose("),
+    }
+    result = scanned(tmp_path, files)
+    assert [each.deployment for each in result.checks] == ["gbk.py", "run.py"]
+    assert result.skipped == ("sound.py infers, but reads no image.", "old.py is not valid for this Python.")
+    assert not (tmp_path / "ran").exists()
