@@ -1,5 +1,6 @@
 """`preproc-guard scan`."""
 
+import gc
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,7 +43,12 @@ def scan(
     from preproc_guard.discover.configuration import save_configuration, worth_saving
     from preproc_guard.discover.scanning import scan_folder
 
-    result = scan_folder(folder)
+    # Syntax trees are many small objects that all stay, and searching them for garbage doubles the time.
+    gc.disable()
+    try:
+        result = scan_folder(folder)
+    finally:
+        gc.enable()
     saved = ""
     if save:
         checks = worth_saving(result.checks or result.applications)

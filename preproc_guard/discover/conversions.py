@@ -39,7 +39,7 @@ def pair_conversion(
     near: Neighbourhoods,
     starter: ScriptStarter,
 ) -> PairedConversion | None:
-    if converts(deployment.program):
+    if converts(deployment.program) or any(each.main is deployment.program.main for each in conversions):
         return None
     wanted = {Path(each).stem for each in deployment.named(".rknn")}
 
@@ -80,6 +80,6 @@ def _why_not(start: ScriptStart, starter: ScriptStarter) -> str | None:
     if any(keyword(call, name) for call in main.calls_to("config") for name in _FIRST_TOOLKIT):
         return "is for the first rknn-toolkit"
     loads = main.calls_to("load_onnx")
-    if len(loads) > 1 or any(isinstance(node, ast.For) for call in loads for node in main.file.around(call)):
+    if len(loads) > 1 or any(isinstance(node, ast.For) for call in loads for node in main.around(call)):
         return "converts several models"
     return None

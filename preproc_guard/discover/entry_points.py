@@ -1,9 +1,11 @@
 """Python scripts that infer with RKNN, and those that convert a model."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from preproc_guard.discover.imports import RKNN_PACKAGES, ImportGraph, PythonProgram
+from preproc_guard.discover.modules import ScannedModule
 from preproc_guard.discover.scripts import FILE_READERS, ScriptStart
 from preproc_guard.discover.tree import words_of
 
@@ -12,7 +14,19 @@ _ULTRALYTICS_MODEL = re.compile(r"(\.rknn|_rknn_model/?)$")
 _FRAME_READERS = ("VideoCapture", "Picamera2", "imgmsg_to_cv2", "compressed_imgmsg_to_cv2", "Gst")
 _SERVICES = {"flask", "fastapi", "rospy", "rclpy", "gradio", "streamlit"}
 _WINDOWS = {"PyQt5", "PyQt6", "PySide2", "PySide6", "tkinter"}
-_ASIDE = {"benchmark", "bench", "eval", "evaluate", "accuracy", "compare", "debug", "old", "backup", "tests"}
+_ASIDE = {
+    "smoke",
+    "benchmark",
+    "bench",
+    "eval",
+    "evaluate",
+    "accuracy",
+    "compare",
+    "debug",
+    "old",
+    "backup",
+    "tests",
+}
 _CENTRAL = {"main", "infer", "inference", "detect", "predict", "demo", "run", "app", "deploy"}
 
 
@@ -25,21 +39,34 @@ class EntryPoints(NamedTuple):
 
 def find_entry_points(graph: ImportGraph) -> EntryPoints:
     tree, found = graph.tree, EntryPoints([], [], [])
-    texts = {path: tree.content(path) for path in tree.files(".py") if b"rknn" in tree.content(path)}
-    seeds = [path for path, text in texts.items() if _IMPORTS_RKNN.search(text) or b"ultralytics" in text]
-    for module in filter(None, map(graph.module, graph.with_importers(seeds))):
+    exports = (each.parent.name for each in tree.files(".rknn", ".yaml"))
+    has_export = any(map(_ULTRALYTICS_MODEL.search, exports))
+
+    def is_seed(path: Path) -> bool:
+        text = tree.content(path)
+        if b"rknn" in text and _IMPORTS_RKNN.search(text):
+            return True
+        return b"YOLO(" in text and (has_export or b"rknn" in text)
+
+    # A copy of ultralytics imports RKNN for every script that uses it, whatever that script's model is.
+    own = {each for each in tree.files(".py") if "ultralytics" not in each.parts[len(tree.root.parts) : -1]}
+    for module in filter(None, map(graph.module, graph.with_importers(filter(is_seed, own)))):
         program = graph.program(module)
         if not _starts_anything(program):
             continue
-        imports_rknn = not program.packages.isdisjoint(RKNN_PACKAGES)
-        if imports_rknn and converts(program):
+        imported = {name.module for each in program.modules if each.path in own for name in each.imports}
+        imports_rknn = any(each.partition(".")[0] in RKNN_PACKAGES for each in imported)
+        if imports_rknn and (converts(program) or _builds(program.main)):
             found.conversions.append(program)
-        if _infers_through_ultralytics(program):
+        if _infers_through_ultralytics(program, has_export):
             found.deployments.append(program)
         elif imports_rknn and ".inference" in program.reached:
             reads = program.uses(*FILE_READERS, *_FRAME_READERS) or _infers_on_request(program)
             (found.deployments if reads else found.imageless).append(program)
-    return found
+    # A file of routes does something as it is imported, but the file that imports it is the one to start.
+    parts = {part.path for each in found.deployments for part in each.modules[1:] if not part.has_main_guard}
+    whole = [each for each in found.deployments if each.main.path not in parts]
+    return found._replace(deployments=whole or found.deployments)
 
 
 def _starts_anything(program: PythonProgram) -> bool:
@@ -53,12 +80,23 @@ def _starts_anything(program: PythonProgram) -> bool:
 
 
 def converts(program: PythonProgram) -> bool:
-    return ".config" in program.reached and program.uses("build", "hybrid_quantization_step1")
+    """And loads no .rknn file, as one does that builds only when it is asked for the simulator."""
+    builds = ".config" in program.reached and program.uses("build", "hybrid_quantization_step1")
+    return builds and not program.uses("load_rknn")
 
 
-def _infers_through_ultralytics(program: PythonProgram) -> bool:
-    is_used = "ultralytics" in program.packages and program.uses("YOLO") and not program.uses("export")
-    return is_used and any(map(_ULTRALYTICS_MODEL.search, program.main.strings))
+def _builds(module: ScannedModule) -> bool:
+    return bool(module.calls_to("build") and module.calls_to("export_rknn"))
+
+
+def _infers_through_ultralytics(program: PythonProgram, has_export: bool) -> bool:
+    """A script that names no model takes it from its configuration, which may name the project's export."""
+    is_used = (
+        "ultralytics" in program.packages and program.uses("YOLO") and not program.uses("export", "train")
+    )
+    names_another = any(each.endswith((".pt", ".onnx", ".engine")) for each in program.main.strings)
+    names_rknn = any(map(_ULTRALYTICS_MODEL.search, program.main.strings))
+    return is_used and (names_rknn or (has_export and not names_another))
 
 
 def _infers_on_request(program: PythonProgram) -> bool:

@@ -17,7 +17,7 @@ _FAMILIES = {
     r"yolo\w*[-_]cls": "imagenet",
     r"yolox": "yolox",
     r"yolo[-_]?v?[5-7](?!\d)": "yolov5",
-    r"yolo": "yolov8",
+    r"yolo|ultralytics|_rknn_model\b": "yolov8",
     r"rtmdet": "rtmdet",
     r"retinaface": "retinaface",
     r"deeplab": "deeplabv3",

@@ -26,16 +26,31 @@ class ImportedName(NamedTuple):
 class ScannedModule:
     def __init__(self, path: Path, file: PythonFile) -> None:
         self.path, self.file, self.body = path, file, file.tree.body
-        self.nodes = list(ast.walk(file.tree))
+        self._below = {each: _walk(each) for each in self.body}
+        self._mentioned: dict[ast.stmt, set[str]] = {}
+        self._by_type: dict[type, list[Any]] = defaultdict(list)
+        for nodes in self._below.values():
+            for each in nodes:
+                self._by_type[type(each)].append(each)
         self.calls: dict[str, list[ast.Call]] = defaultdict(list)
         self.assigned: dict[str, ast.expr] = {}
         """By the last word of the target. The outermost assignment wins, and then the first."""
-        for node in self.nodes:
-            if isinstance(node, ast.Call):
-                self.calls[name_of(node)].append(node)
-            elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                    self._assign(target, node.value)
+        for call in self.nodes(ast.Call):
+            self.calls[name_of(call)].append(call)
+        for node in sorted(self.nodes(ast.Assign, ast.AnnAssign), key=lambda node: node.col_offset):
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target] * bool(node.value):
+                self._assign(target, node.value)
+
+    def nodes(self, *types: type) -> list[Any]:
+        return [node for each in types for node in self._by_type.get(each, ())]
+
+    def _mentions(self, statements: Iterable[ast.stmt]) -> set[str]:
+        found: set[str] = set()
+        for each in statements:
+            if each not in self._mentioned:
+                self._mentioned[each] = _names(self._below[each])
+            found |= self._mentioned[each]
+        return found
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
@@ -44,6 +59,11 @@ class ScannedModule:
         elif name_of(target):
             self.assigned.setdefault(name_of(target), value)
 
+    def around(self, node: ast.expr) -> list[ast.AST]:
+        """All that hold the node, the innermost first."""
+        top = next(each for each in self.body if node in self._below[each])
+        return [each for each in reversed(self._below[top]) if _spans(each, node) and node in _walk(each)]
+
     def calls_to(self, *names: str) -> list[ast.Call]:
         return [call for name in names for call in self.calls.get(name, ())]
 
@@ -51,10 +71,10 @@ class ScannedModule:
     def imports(self) -> list[ImportedName]:
         needed = {*self.body, *(each for guard in self._guards for each in guard.body)}
         found = []
-        for node in self.nodes:
+        for node in sorted(self.nodes(ast.Import, ast.ImportFrom), key=lambda node: node.lineno):
             if isinstance(node, ast.Import):
                 found += [ImportedName(each.name, (), 0, node in needed) for each in node.names]
-            elif isinstance(node, ast.ImportFrom):
+            else:
                 members = tuple(each.name for each in node.names)
                 found.append(ImportedName(node.module or "", members, node.level, node in needed))
         named = [self.value(call.args[0]) for call in self.calls_to("import_module") if call.args]
@@ -68,10 +88,14 @@ class ScannedModule:
             each for each in self.body if isinstance(each, ast.If) and "__name__" in mentions([each.test])
         ]
 
+    @property
+    def has_main_guard(self) -> bool:
+        return bool(self._guards)
+
     @cached_property
     def on_import(self) -> set[str]:
         """The names that importing the file uses. A decorated function counts, as a route or a command."""
-        return mentions(
+        return self._mentions(
             each
             for each in self.body
             if each not in self._guards
@@ -81,7 +105,7 @@ class ScannedModule:
 
     @cached_property
     def as_main(self) -> set[str]:
-        return self.on_import | mentions(self._guards)
+        return self.on_import | self._mentions(self._guards)
 
     @cached_property
     def definitions(self) -> dict[str, set[str]]:
@@ -89,9 +113,9 @@ class ScannedModule:
         found: dict[str, set[str]] = defaultdict(set)
         for node in self.body:
             if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-                found[node.name] |= mentions([node])
-        for each in self.nodes:
-            if isinstance(each, ast.alias) and each.asname:
+                found[node.name] |= self._mentions([node])
+        for each in self.nodes(ast.alias):
+            if each.asname:
                 found[each.asname].add(each.name)
         return found
 
@@ -101,16 +125,12 @@ class ScannedModule:
         joined = {each: self.value(each) for each in self._joins()}
         parts = {part for each, text in joined.items() if text for part in ast.walk(each) if part is not each}
         values = [text for each, text in joined.items() if each not in parts]
-        values += [each.value for each in self.nodes if isinstance(each, ast.Constant) and each not in parts]
+        values += [each.value for each in self.nodes(ast.Constant) if each not in parts]
         return list(dict.fromkeys(v for v in values if isinstance(v, str) and v.isprintable() and v.strip()))
 
     def _joins(self) -> Iterator[ast.expr]:
         yield from self.calls_to("join")
-        yield from (
-            each
-            for each in self.nodes
-            if isinstance(each, ast.BinOp) and isinstance(each.op, ast.Div | ast.Add)
-        )
+        yield from (each for each in self.nodes(ast.BinOp) if isinstance(each.op, ast.Div | ast.Add))
 
     def value(self, node: ast.AST | None, depth: int = 0) -> Any:
         """A literal, a name for one, or a path that is made of those. None for anything else."""
@@ -126,6 +146,12 @@ class ScannedModule:
             if isinstance(node, ast.Attribute) and node.attr == "parent":
                 return _joined("dirname", [self.value(node.value, depth + 1)])
             return self.value(self.assigned.get(name_of(node)), depth + 1)
+        if isinstance(node, ast.Subscript) and name_of(node.value) == "parents":
+            path, index = (
+                self.value(each, depth + 1) for each in (getattr(node.value, "value", None), node.slice)
+            )
+            above = Path(path).parents if isinstance(path, str) else ()
+            return str(above[index]) if isinstance(index, int) and index < len(above) else None
         if isinstance(node, ast.BinOp):
             sides = [self.value(each, depth + 1) for each in (node.left, node.right)]
             return _joined(type(node.op).__name__, sides)
@@ -148,14 +174,34 @@ def _joined(step: str, parts: list[Any]) -> str | None:
     return _PATH_STEPS[step](*parts) if is_known else None
 
 
+def _spans(outer: ast.AST, inner: ast.expr) -> bool:
+    return getattr(outer, "lineno", 0) <= inner.lineno <= getattr(outer, "end_lineno", 0)
+
+
 def _registers(decorator: ast.expr) -> bool:
     return name_of(decorator) in ("route", "get", "post", "put", "websocket", "on", "command")
 
 
 def mentions(nodes: Iterable[ast.AST]) -> set[str]:
     """Every name, every `.attribute`, and `owner.attribute` where the owner has a name."""
+    return _names(each for top in nodes for each in _walk(top))
+
+
+def _walk(top: ast.AST) -> list[ast.AST]:
+    """As ast.walk, which takes three times as long and would be most of a scan."""
+    nodes = [top]
+    for node in nodes:
+        for value in node.__dict__.values():
+            if type(value) is list:
+                nodes += [each for each in value if isinstance(each, ast.AST)]
+            elif isinstance(value, ast.AST) and value._fields:
+                nodes.append(value)
+    return nodes
+
+
+def _names(nodes: Iterable[ast.AST]) -> set[str]:
     found = set()
-    for node in (each for top in nodes for each in ast.walk(top)):
+    for node in nodes:
         if isinstance(node, ast.Name):
             found.add(node.id)
         elif isinstance(node, ast.Attribute):

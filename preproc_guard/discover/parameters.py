@@ -152,12 +152,12 @@ def _indexed(module: ScannedModule) -> list[CommandParameter]:
     """What it reads from sys.argv, outside any test of how long that is."""
     names: dict[int, str] = {}
     count = 0
-    for node in module.nodes:
+    for node in module.nodes(ast.If, ast.Subscript):
         if isinstance(node, ast.If) and (least := _least_length(module, node)):
             count = max(count, least - 1)
         if not isinstance(node, ast.Subscript) or name_of(node.value) != "argv":
             continue
-        index, around = module.value(node.slice), list(module.file.around(node))
+        index, around = module.value(node.slice), module.around(node)
         targets = next((each.targets for each in around if isinstance(each, ast.Assign)), [])
         if isinstance(node.slice, ast.Slice) and targets and isinstance(targets[0], ast.Tuple):
             names |= dict(enumerate(map(name_of, targets[0].elts), 1))

@@ -188,7 +188,9 @@ class _Scan:
 
     def _guess(self, deployed: _Deployed, near: Neighbourhoods, has_recipe: bool) -> _Training:
         place = deployed.path.relative_to(self._tree.root.parent).parts
-        clues = [*(Path(each).name for each in deployed.models), deployed.target, *reversed(place)]
+        # The folders of an absolute path are named after the machine, and not after the model.
+        models = [Path(each).name if Path(each).is_absolute() else each for each in deployed.models]
+        clues = [*models, deployed.target, *reversed(place)]
         name, why = guess_preset(clues, deployed.code)
         size, origin = self._size(deployed, near, name)
         preset = at_size(name, size)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from preproc_guard.discover.filling import ArgumentFiller, FilledArguments
 from preproc_guard.discover.imports import PythonProgram
+from preproc_guard.discover.modules import keyword
 from preproc_guard.discover.parameters import parameters_of
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative
 from preproc_guard.discover.usage import UsageLines
@@ -85,8 +86,13 @@ class ScriptStarter:
         obstacles = import_obstacles(program)
         if filled.unknown:
             obstacles.append(f"needs a value for {some(filled.unknown, MOST_NAMED)}")
-        if absent := _needed_and_absent(program, filled, cwd):
+        if absent := [
+            relative(Path(each), cwd) if Path(each).is_relative_to(self._tree.root) else each
+            for each in _needed_and_absent(program, filled, cwd)
+        ]:
             obstacles.append(f"looks for {some(absent, MOST_NAMED)}, which must be present")
+        if folders := _absent_log_folders(program, cwd):
+            obstacles.append(f"writes its log into {some(folders, MOST_NAMED)}, a folder that must be made")
         if program.uses("input") and program.main.calls_to("input"):
             obstacles.append("may wait for typed input")
         words = (*_python(program, cwd), *filled.words)
@@ -104,6 +110,27 @@ def _python(program: PythonProgram, cwd: Path) -> list[str]:
         folders = [each for each in dict.fromkeys([base, *folders]) if each != cwd]
     search = os.pathsep.join(relative(each, cwd) for each in folders)
     return [*(["env", f"PYTHONPATH={search}"] if folders else []), "python", *target]
+
+
+def _absent_log_folders(program: PythonProgram, cwd: Path) -> list[str]:
+    """Git keeps no empty folder, and a log is opened before any inference."""
+    makers = [(each, call) for each in program.modules for call in each.calls_to("makedirs", "mkdir")]
+    made = [module.value(next(iter(call.args), call.func)) for module, call in makers]
+    if not all(isinstance(each, str) for each in made):  # It may be this folder.
+        return []
+    logs = [
+        module.value(call.args[0] if call.args else keyword(call, "filename"))
+        for module in program.modules
+        for call in module.calls_to(
+            "FileHandler", "RotatingFileHandler", "TimedRotatingFileHandler", "basicConfig"
+        )
+    ]
+    folders = [str(Path(each).parent) for each in logs if isinstance(each, str)]
+    return [
+        each
+        for each in dict.fromkeys(folders)
+        if not located(each, cwd) and Path(each) not in map(Path, made)
+    ]
 
 
 def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Path) -> list[str]:

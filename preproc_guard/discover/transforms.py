@@ -19,7 +19,7 @@ def evaluation_transforms(module: ScannedModule) -> list[str]:
 
 def _named(module: ScannedModule) -> Iterator[str]:
     for node in module.body:
-        if isinstance(node, ast.FunctionDef):
+        if isinstance(node, ast.FunctionDef) and module.definitions[node.name] & {"Compose", ".Compose"}:
             yield from _factory(node)
         elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target

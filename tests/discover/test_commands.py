@@ -8,7 +8,9 @@ import sys
 
 import pytest
 
+from tests import ROOT
 from tests.discover.projects import CONVERT, INFER, SPEC, command, environment, write
+from tests.project.test_manual import blocks, run_commands
 
 CMAKE = """
 cmake_minimum_required(VERSION 3.10)
@@ -52,6 +54,11 @@ def test_a_guess_is_saved_and_run(tmp_path):
     assert done.returncode == 1
     assert done.stdout.startswith("In app: preproc-guard check imagenet@96x64 --deploy 'python run.py'")
     assert done.stdout.endswith("1 saved check: 1 mismatch\n")
+
+
+def test_the_manuals_commands_run_and_print_what_it_shows(tmp_path):
+    folder = shutil.copytree(ROOT / "examples/rknnlite_script", tmp_path / "example")
+    assert run_commands("docs/scan.md", folder)[0] == blocks("docs/scan.md", "text")[0]
 
 
 def test_every_saved_check_runs_and_the_worst_decides(tmp_path):

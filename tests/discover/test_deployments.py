@@ -92,6 +92,30 @@ def test_what_may_not_run_comes_last_and_says_why(tmp_path):
     ]
 
 
+def test_a_file_of_routes_is_started_by_the_application_that_imports_it(tmp_path):
+    files = {
+        "views.py": ENGINE
+        + "@app.post('/')\ndef look(data):\n    return infer('m.rknn', cv2.imdecode(data))",
+        "main.py": "from views import look\nlogging.FileHandler('logs/log')\napp.add(look)",
+    }
+    (check,) = scanned(tmp_path, files).checks
+    assert check.obstacles == ("main.py writes its log into logs, a folder that must be made.",)
+
+
+def test_ultralytics_counts_only_with_an_rknn_model(tmp_path):
+    code = "from ultralytics import YOLO\nYOLO({})('a.jpg')"
+    files = {"pc.py": code.format("'best.pt'"), "board.py": code.format("config['model']")}
+    assert scanned(tmp_path, files).checks == ()
+    (check,) = scanned(tmp_path, {"best_rknn_model/metadata.yaml": "imgsz: [64, 64]"}).checks
+    assert check.args[1:] == ("--train", "best_rknn_model/metadata.yaml", "--deploy", "python board.py")
+
+
+def test_a_default_is_followed_from_the_scripts_own_place(tmp_path):
+    code = "ROOT = Path(__file__).resolve().parents[1]\np.add_argument('--rknn', default=ROOT / 'w/m.rknn')\n"
+    files = {"tools/run.py": PARSER + code + "args.rknn.exists()\n" + INFER}
+    assert "looks for ../w/m.rknn" in scanned(tmp_path, files).checks[0].obstacles[0]
+
+
 def test_a_conversion_is_paired_with_its_own_example(tmp_path):
     files = {"a/run.py": INFER, "a/convert.py": CONVERT, "a/net.onnx": "", "b/run.py": INFER}
     found = {each.deployment: option(each, "--convert") for each in scanned(tmp_path, files).checks}
