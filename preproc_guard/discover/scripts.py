@@ -115,7 +115,7 @@ def _python(program: PythonProgram, cwd: Path) -> list[str]:
 def _absent_log_folders(program: PythonProgram, cwd: Path) -> list[str]:
     """Git keeps no empty folder, and a log is opened before any inference."""
     makers = [(each, call) for each in program.modules for call in each.calls_to("makedirs", "mkdir")]
-    made = [module.value(next(iter(call.args), call.func)) for module, call in makers]
+    made = [module.value(next(iter(call.args), getattr(call.func, "value", None))) for module, call in makers]
     if not all(isinstance(each, str) for each in made):  # It may be this folder.
         return []
     logs = [
