@@ -137,7 +137,10 @@ def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Pat
     """`check` copes with a missing model or image, but not with a test that it exists, or other files."""
     main = program.main
     absent = list(filled.absent) if main.calls_to(*_LOOKS_FIRST) else []
-    for call in main.calls_to("open", *_LISTS, *_LOOKS_FIRST):
+    loaders = [
+        each for each in main.calls if re.fullmatch(r"(load|read)_?(config|cfg|json|yaml|labels)", each)
+    ]
+    for call in main.calls_to("open", *loaders, *_LISTS, *_LOOKS_FIRST):
         path = main.value(call.args[0]) if call.args else None
         if not isinstance(path, str) or located(path, cwd) or path.startswith(("/proc", "/sys", "/dev")):
             continue
