@@ -23,7 +23,7 @@ _READS_THE_MODEL = (
     "isfile",
     "is_file",
 )
-_GOES_OUTSIDE = ("urlretrieve", "urlopen", "requests.get", "from_pretrained", "os.system", "subprocess")
+_GOES_OUTSIDE = ("urlopen", "requests.get", "os.system", "subprocess")
 _FIRST_TOOLKIT = ("channel_mean_value", "reorder_channel")
 
 

@@ -69,6 +69,8 @@ class ArgumentFiller:
     """It decodes image files, and not only video."""
     converts: bool = False
     """Its model is the one before conversion."""
+    picks_by_suffix: bool = False
+    """It runs ONNX or RKNN, as its model's name ends."""
     image: str | None = None
     """What to give as any picture, in place of a file."""
 
@@ -167,12 +169,12 @@ class ArgumentFiller:
             backends := [each for each in _ON_THE_NPU if each in parameter.choices]
         ):
             return backends[0]
-        if (
-            purpose == "model"
-            and str(default).endswith((".onnx", ".pt"))
-            and "rknn" in parameter.help.lower()
-        ):
-            default = None
+        takes_rknn = self.picks_by_suffix or "rknn" in parameter.help.lower()
+        is_model = purpose in ("model", "onnx") and "onnx" not in parameter.name and not self.converts
+        if is_model and takes_rknn and str(default).endswith((".onnx", ".pt")):
+            converted = Path(default).with_suffix(".rknn")
+            same = [each for each in self.tree.files(".rknn") if each.name == converted.name]
+            return relative(nearest_first(same, self.program)[0], self.cwd) if same else str(converted)
         if purpose not in _SUFFIXES or not (default is None or isinstance(default, str)):
             return None
         if default and (located(default, self.cwd) or not re.search(r"[./]", default)):

@@ -14,6 +14,10 @@ from preproc_guard.discover.modules import ImportedName, ScannedModule, parse_mo
 from preproc_guard.discover.tree import ProjectTree, nearest_first
 
 RKNN_PACKAGES = ("rknn", "rknnlite")
+# `check` has stand-ins for these, so they need not be installed.
+_STOOD_IN = re.compile(
+    r"rknn|rknnlite|rospy|rclpy|cv_bridge|(std|sensor|geometry|vision)_msgs|picamera2|libcamera|gi"
+)
 _IMPORT_LINE = re.compile(rb"\n[ \t]*(?:from|import)[ \t]+([\w., \t]+(?:\([^)]*)?)")
 _RUNS_PATH_EDITS = {"sys.path", "site.addsitedir"}
 
@@ -156,7 +160,7 @@ class ImportGraph:
 
     def _is_available(self, package: str) -> bool:
         if package not in self._installed:
-            is_given = package in sys.stdlib_module_names or package in RKNN_PACKAGES
+            is_given = package in sys.stdlib_module_names or bool(_STOOD_IN.fullmatch(package))
             self._installed[package] = is_given or bool(PathFinder.find_spec(package, self._library_folders))
         return self._installed[package]
 

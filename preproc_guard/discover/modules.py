@@ -157,6 +157,10 @@ class ScannedModule:
             return _joined(type(node.op).__name__, sides)
         if isinstance(node, ast.Call):
             owner = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+            if (
+                name_of(node) in ("get", "getenv", "get_param") and len(node.args) == 2
+            ):  # A setting's default.
+                return self.value(node.args[1], depth + 1)
             if name_of(node) in _PATH_STEPS:
                 return _joined(name_of(node), [self.value(each, depth + 1) for each in node.args or owner])
         return None

@@ -29,7 +29,7 @@ from preproc_guard.discover.result import (
     ScanResult,
 )
 from preproc_guard.discover.scripts import ScriptStart, ScriptStarter
-from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative, shared_depth
+from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative, shared_depth, words_of
 
 
 class _Deployed(NamedTuple):
@@ -190,7 +190,12 @@ class _Scan:
         place = deployed.path.relative_to(self._tree.root.parent).parts
         # The folders of an absolute path are named after the machine, and not after the model.
         models = [Path(each).name if Path(each).is_absolute() else each for each in deployed.models]
-        clues = [*models, deployed.target, *reversed(place)]
+        # A model of text beside the image's, as in YOLO-World, says nothing of the picture.
+        clues = [
+            *(each for each in models if "text" not in words_of(each)),
+            deployed.target,
+            *reversed(place),
+        ]
         name, why = guess_preset(clues, deployed.code)
         size, origin = self._size(deployed, near, name)
         preset = at_size(name, size)

@@ -3,12 +3,13 @@
 import os
 import re
 import shlex
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from preproc_guard.discover.filling import ArgumentFiller, FilledArguments
 from preproc_guard.discover.imports import PythonProgram
-from preproc_guard.discover.modules import keyword
+from preproc_guard.discover.modules import ScannedModule, keyword
 from preproc_guard.discover.parameters import parameters_of
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative
 from preproc_guard.discover.usage import UsageLines
@@ -77,7 +78,14 @@ class ScriptStarter:
         script, cwd = program.main.path, cwd or self.working_folder(program)
         usage = self._usage.of(script)
         filler = ArgumentFiller(
-            self._tree, self._near, script, cwd, usage, program.uses(*FILE_READERS), converts
+            self._tree,
+            self._near,
+            script,
+            cwd,
+            usage,
+            program.uses(*FILE_READERS),
+            converts,
+            ".rknn" in program.strings,
         )
         parameters = parameters_of(program)
         filled = filler.fill(parameters)
@@ -95,6 +103,10 @@ class ScriptStarter:
             obstacles.append(f"writes its log into {some(folders, MOST_NAMED)}, a folder that must be made")
         if program.uses("input") and program.main.calls_to("input"):
             obstacles.append("may wait for typed input")
+        if programs := _absent_programs(program):
+            obstacles.append(f"starts {some(programs, MOST_NAMED)}, which must be installed")
+        if program.uses("from_pretrained", "urlretrieve"):
+            obstacles.append("may download files")
         words = (*_python(program, cwd), *filled.words)
         return ScriptStart(program, cwd, words, filled, tuple(obstacles), bool(usage))
 
@@ -108,8 +120,28 @@ def _python(program: PythonProgram, cwd: Path) -> list[str]:
             base = base.parent
         target = ["-m", ".".join(script.relative_to(base).with_suffix("").parts)]
         folders = [each for each in dict.fromkeys([base, *folders]) if each != cwd]
+    elif server := _server(program.main):
+        target = [each.format(script.stem) for each in server]
+        folders = [each for each in dict.fromkeys([script.parent, *folders]) if each != cwd]
     search = os.pathsep.join(relative(each, cwd) for each in folders)
     return [*(["env", f"PYTHONPATH={search}"] if folders else []), "python", *target]
+
+
+def _server(module: ScannedModule) -> list[str]:
+    """For a service that does not start itself. The braces stand for its module."""
+    if module.has_main_guard or module.on_import & {".run", "serve", ".serve"}:
+        return []
+    kinds = {name_of(value): name for name, value in module.assigned.items() if name in module.on_import}
+    if "FastAPI" in kinds:
+        return ["-m", "uvicorn", f"{{}}:{kinds['FastAPI']}"]
+    return ["-m", "flask", "--app", f"{{}}:{kinds['Flask']}", "run"] if "Flask" in kinds else []
+
+
+def _absent_programs(program: PythonProgram) -> list[str]:
+    main = program.main
+    commands = [main.value(call.args[0]) for call in main.calls_to("Popen") if call.args]
+    names = [each[0] for each in commands if isinstance(each, tuple) and each and isinstance(each[0], str)]
+    return [each for each in dict.fromkeys(names) if "/" not in each and not shutil.which(each)]
 
 
 def _absent_log_folders(program: PythonProgram, cwd: Path) -> list[str]:

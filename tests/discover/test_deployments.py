@@ -35,6 +35,10 @@ def test_a_script_is_found_through_its_imports_and_a_library_is_not_one(tmp_path
         (PARSER + "p.add_argument('--video'); p.add_argument('--image')", "--image photos/a.jpg"),
         (PARSER + "p.add_argument('--soc', required=True, choices=['rk3566', 'rk3588'])", "--soc rk3588"),
         (PARSER + "p.add_argument('--backend', default='onnx', choices=['onnx', 'rknn'])", "--backend rknn"),
+        (
+            PARSER + "p.add_argument('--det', default='w/m.onnx'); det.endswith('.rknn')",
+            "--det models/m.rknn",
+        ),
         (PARSER + "p.add_argument('--labels', required=True)", "--labels labels.txt"),
         (
             PARSER + "g = p.add_mutually_exclusive_group(required=True)\n"
@@ -102,6 +106,30 @@ def test_a_file_of_routes_is_started_by_the_application_that_imports_it(tmp_path
     assert check.obstacles == ("main.py writes its log into logs, a folder that must be made.",)
 
 
+@pytest.mark.parametrize(
+    ("kind", "end", "start"),
+    [
+        ("FastAPI", "", "python -m uvicorn web:api"),
+        ("Flask", "", "python -m flask --app web:api run"),
+        ("Flask", "api.run()", "python web.py"),
+    ],
+)
+def test_a_service_that_does_not_start_itself_gets_its_server(tmp_path, kind, end, start):
+    code = f"api = {kind}()\n@api.post('/')\ndef look(data):\n    infer('m.rknn', cv2.imdecode(data))\n"
+    assert option(scanned(tmp_path, {"web.py": ENGINE + code + end}).checks[0]) == start
+
+
+def test_a_module_that_a_setting_names_is_followed(tmp_path):
+    code = "import cv2\nengine = importlib.import_module(os.getenv('ENGINE', 'engine'))\n"
+    files = {
+        "pool.py": "from rknnlite.api import RKNNLite\nnpu = RKNNLite()",
+        "engine.py": "def go(npu, image):\n    npu.inference([image])",
+        "node.py": f"import pool\n{code}Popen(['no-such-encoder'])\nengine.go(pool.npu, cv2.imread('a.jpg'))",
+    }
+    (check,) = scanned(tmp_path, files).checks
+    assert check.obstacles == ("node.py starts no-such-encoder, which must be installed.",)
+
+
 def test_ultralytics_counts_only_with_an_rknn_model(tmp_path):
     code = "from ultralytics import YOLO\nYOLO({})('a.jpg')"
     files = {"pc.py": code.format("'best.pt'"), "board.py": code.format("config['model']")}
@@ -128,7 +156,7 @@ def test_a_conversion_is_paired_with_its_own_example(tmp_path):
         ("import paddle_x", "imports paddle_x"),
         ("onnx.load('big.onnx')", "reads a model that is not here"),
         ("DATASET = './dataset.txt'", "calibrates with ./dataset.txt"),
-        ("urllib.request.urlretrieve(URL)", "downloads"),
+        ("urllib.request.urlretrieve(URL)", "may download"),
     ],
 )
 def test_a_conversion_that_could_not_run_is_left_out(tmp_path, line, why):
