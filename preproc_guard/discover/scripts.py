@@ -44,7 +44,7 @@ class ScriptStart:
 
     def named(self, *suffixes: str) -> list[str]:
         """The files of that kind that it is given or, failing those, that its code names."""
-        for texts in (self.filled.values.values(), self.program.strings):
+        for texts in ([*self.filled.words, *self.filled.values.values()], self.program.strings):
             if found := [each for each in texts if Path(each).suffix.lower() in suffixes and _is_path(each)]:
                 return found
         return []
