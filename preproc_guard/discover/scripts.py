@@ -9,7 +9,7 @@ from pathlib import Path
 
 from preproc_guard.discover.filling import ArgumentFiller, FilledArguments
 from preproc_guard.discover.imports import PythonProgram
-from preproc_guard.discover.modules import ScannedModule, keyword, mentions
+from preproc_guard.discover.modules import ScannedModule, keyword
 from preproc_guard.discover.parameters import parameters_of
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative
 from preproc_guard.discover.usage import UsageLines
@@ -168,7 +168,7 @@ def _absent_log_folders(program: PythonProgram, cwd: Path) -> list[str]:
 def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Path) -> list[str]:
     """`check` copes with a missing model or image, but not with a test that it exists, or other files."""
     main = program.main
-    tests = [" ".join(mentions([call])) for call in main.calls_to(*_LOOKS_FIRST)]
+    tests = [main.file.segment(call) for call in main.calls_to(*_LOOKS_FIRST)]
     may_test_model = any(not re.search("img|image|video|result|out|save", each, re.I) for each in tests)
     absent = [
         each for each in filled.absent if (may_test_model if each.endswith((".rknn", ".onnx")) else tests)
