@@ -34,6 +34,7 @@ from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.captures.application import ApplicationSide
 from preproc_guard.sides.captures.mock_board import Deployment
 from preproc_guard.sides.captures.starting import calls_rknn
+from preproc_guard.sides.compiled import RecipeSide
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
 from preproc_guard.sides.running import FunctionHosts, paths_to_guard
 from preproc_guard.sides.script.conversion import recorded_conversion
@@ -142,7 +143,7 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
                 own = replace(own, deployment=_deployment(given.sysroot, facts, onnx, sizes))
             doing(f"Loading the {role} side")
             side = open_side(named, role, takes=takes, hints=own)
-            if isinstance(side, BufferSide):
+            if isinstance(side, BufferSide | RecipeSide):
                 side.expect(expected_shape(loaded, facts, role))
             return stack.enter_context(closing(side))
 

@@ -70,6 +70,7 @@ def _run(folder: Path, *arguments: str, expected_exit_code: int) -> None:
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
     }
     command = [sys.executable, "-m", "preproc_guard", *arguments]
+    progress.stop()
     code = subprocess.run(
         command, cwd=folder, env=environment, stderr=subprocess.STDOUT, check=False
     ).returncode

@@ -54,7 +54,7 @@ def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
 
 _Takes = Literal["path", "pil", "bgr", "rgb", "frame"]
 _SIDE = (
-    'The training side: a preset, a spec file, file.py:name, module:name, "python script.py", '
+    'The training side: a preset, a spec, a recipe such as best.pt, file.py:name, "python script.py", '
     '"./app {image} {output}", or a folder of dumps.'
 )
 _DUMP_DTYPE = (

@@ -32,7 +32,7 @@ def write(text: str | bytes, to_stderr: bool = False) -> None:
         if stream is None:
             raise OSError(errno.EBADF, "it is closed")
         encoding = stream.encoding or "utf-8"
-        with progress.held(for_good=not to_stderr):
+        with progress.held():
             if isinstance(text, bytes):
                 stream.buffer.write(text)
             else:

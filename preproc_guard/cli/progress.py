@@ -20,17 +20,16 @@ _CLEAR = "\r\x1b[K"
 class _Ticker:
     def __init__(self, redraws: bool) -> None:
         self.is_over, self.lock, self.owner = threading.Event(), threading.Lock(), os.getpid()
-        self._redraws, self._is_drawn = redraws, False
+        self._redraws, self._is_drawn, self._last = redraws, False, time.monotonic()
 
     def run(self) -> None:
-        started = last = time.monotonic()
-        step = None
+        started, step = self._last, None
         while not self.is_over.wait(_SECONDS_BETWEEN_DRAWS):
             now, activity = time.monotonic(), progress.current
             pause = _SECONDS_BETWEEN_REPEATS if activity.step == step else _SECONDS_OF_SILENCE
-            if now - last < pause and not (self._redraws and step):
+            if now - self._last < pause and not self._is_drawn:
                 continue
-            last, step = now, activity.step
+            self._last, step = now, activity.step
             line = printable(f"[{now - started:.0f} s] {step}  {activity.detail}".rstrip())
             with self.lock:
                 if self.is_over.is_set():
@@ -43,7 +42,7 @@ class _Ticker:
     def clear(self) -> None:
         if self._is_drawn:
             _write(_CLEAR)
-        self._is_drawn = False
+        self._is_drawn, self._last = False, time.monotonic()
 
 
 _tickers: list[_Ticker] = []
@@ -59,22 +58,27 @@ def shown(may_redraw: bool = True) -> Iterator[None]:
     try:
         yield
     finally:
-        with held(for_good=True):
+        ticker.is_over.set()
+        with held():
             _tickers.remove(ticker)
 
 
 @contextmanager
-def held(for_good: bool) -> Iterator[None]:
+def held() -> Iterator[None]:
     """While other text is written."""
     if not _tickers or _tickers[-1].owner != os.getpid():
         yield
         return
     ticker = _tickers[-1]
     with ticker.lock:
-        if for_good:
-            ticker.is_over.set()
         ticker.clear()
         yield
+
+
+def stop() -> None:
+    """For a command whose child processes show their own."""
+    for each in _tickers:
+        each.is_over.set()
 
 
 def _write(text: str) -> None:

@@ -33,7 +33,7 @@ from preproc_guard.sides.script.command import is_script
 from preproc_guard.sides.script.inferring_function import InferringFunctionSide
 from preproc_guard.sides.script.side import ScriptSide
 from preproc_guard.spec.importing import is_recipe
-from preproc_guard.spec.loading import load_spec, preset_names
+from preproc_guard.spec.loading import is_preset, load_spec, preset_names
 from preproc_guard.spec.model import Spec
 from preproc_guard.worker.errors import WorkerError
 from preproc_guard.worker.functions.callee import name_of
@@ -43,8 +43,8 @@ from preproc_guard.worker.programs import placeholders
 SideLike = str | os.PathLike[str] | Spec | Preprocessor | Callable[..., Any]
 
 _FORMS = (
-    "A side is a preset's name (`preproc-guard specs` lists them), a spec file, a folder of dumps or "
-    "captures, "
+    "A side is a preset's name (`preproc-guard specs` lists them), a spec file, a training recipe such as "
+    "best.pt, a folder of dumps or captures, "
     'a function written as file.py:name or module:name, a script such as "python infer.py", '
     'or a program such as "./app {image} {output}".'
 )
@@ -122,7 +122,7 @@ def _open(
         if not callable(given):
             raise SideError(f"It is not a name, a path, a spec or a callable. {_FORMS}")
         return function(given)
-    if isinstance(given, str) and given in preset_names():
+    if isinstance(given, str) and is_preset(given):
         return CompiledSide(load_spec(given), role, label, "preset")
     is_spec = label.lower().endswith(_SPEC_SUFFIXES) or os.path.isfile(label)  # noqa: PTH113
     if hints.crops and not is_spec and not is_reference(label):

@@ -67,5 +67,8 @@ def script_error(label: str, recording: Recording, reason: str) -> SideError:
     sentences += [
         f"It was not allowed to run: {each['command']}." for each in recording.of_kind("install")[:1]
     ]
+    sentences += [
+        f"It imports {it['package']}, which is missing." for it in recording.of_kind("absent package")
+    ]
     sentences.append("The end of its output:" if recording.output else "It printed nothing.")
     return SideError("\n  ".join([" ".join(filter(None, sentences)), *recording.output]))

@@ -13,7 +13,7 @@ from preproc_guard.findings.collector import Topic
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.sides.base import Failure, LaterCall, Output, Role, Side, SideInfo
 from preproc_guard.sides.running import posing_as
-from preproc_guard.sides.script import failures, raw_frames, records, refusals
+from preproc_guard.sides.script import absences, failures, raw_frames, records, refusals
 from preproc_guard.sides.script.command import open_runner
 from preproc_guard.sides.script.conversion import built_models
 from preproc_guard.sides.script.description import ScriptInference
@@ -146,6 +146,9 @@ class ScriptSide(Side):
     def _discover(self, width: int, height: int) -> Failure | None:
         """A script that refuses this size may take another. Raises if there is no sign that it ever works."""
         first, models = self.worker.discover(width, height), self._runner.models
+        # The way back may run through any package.
+        if self._role == "deploy" and not self._runner.settings["may_answer"]:
+            first = absences.discover_despite(self, self.worker, first, (width, height))
         if first.call:
             return None
         if self._role == "train" and self._model and len(models) == 1 and not closeness(self._model, models):

@@ -7,6 +7,7 @@ import os
 import sys
 
 from . import (
+    absent,
     board,
     camera,
     checkpoint,
@@ -37,6 +38,7 @@ def install() -> None:
     sys.meta_path.insert(0, importer)
     writes.install(importer)
     model_files.install()
+    absent.install()
     soc, hosts_functions = job.settings.get("board"), job.settings.get("hosts_functions")
     if soc and hosts_functions:
         # A file that is not written for the board must take the same branches as it does on this machine.

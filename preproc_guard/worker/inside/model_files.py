@@ -76,7 +76,8 @@ def _open(real: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> A
 def _stat(real: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
     model = _as_model(path)
     if model and not os.path.lexists(model):
-        path = exported_as(model) or path
+        job.report_once("absent model")
+        path = exported_as(model) or (__file__ if job.settings.get("has_every_model") else path)
     return real(path, *args, **kwargs)
 
 

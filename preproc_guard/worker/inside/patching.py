@@ -112,13 +112,13 @@ class Importer:
         spec: Any = next(filter(None, specs), None)
         patches = self._patches.get(name, [])
         if name in self._stand_ins:
-            return _empty_package(name, [functools.partial(_defer_to, spec), self._stand_ins[name], *patches])
+            return empty_package(name, [functools.partial(_defer_to, spec), self._stand_ins[name], *patches])
         if spec and spec.loader and patches:
             spec.loader = _Loader(spec.loader, patches)
-        return spec or (_empty_package(name, []) if is_parent else None)
+        return spec or (empty_package(name, []) if is_parent else None)
 
 
-def _empty_package(name: str, patches: list[Patch]) -> ModuleSpec:
+def empty_package(name: str, patches: list[Patch]) -> ModuleSpec:
     loader: Any = _Loader(None, patches)
     return ModuleSpec(name, loader, is_package=True)
 

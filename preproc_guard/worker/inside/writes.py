@@ -12,7 +12,7 @@ from typing import Any, Callable, Sequence
 
 from ..mirror import Mirror
 from . import job
-from .patching import Importer, replace_function
+from .patching import Importer, as_path, replace_function
 
 _CHANGES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _thread = threading.local()
@@ -127,7 +127,17 @@ def _call(routes: dict[str, Any], real: Any, /, *args: Any, **kwargs: Any) -> An
 
 def _open(real: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
     route = _overwrite if "w" in mode else _edit if set(mode) & set("ax+") else _read
-    return real(_routed(route, file), mode, *args, **kwargs)
+    file = _routed(route, file)
+    if (
+        route is not _read
+        and mirror().base
+        and (path := as_path(file))
+        and path.startswith(mirror().base + "/")
+    ):
+        # A folder for logs or results is often left out of a repository.
+        with suppress(OSError):
+            _unseen(os.makedirs, os.path.dirname(path))
+    return real(file, mode, *args, **kwargs)
 
 
 def _open_descriptor(real: Any, path: Any, flags: int, *args: Any, **kwargs: Any) -> Any:

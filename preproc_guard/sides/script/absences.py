@@ -1,0 +1,41 @@
+"""Running a script although this machine lacks its model file, or a package that the image never meets."""
+
+import re
+
+from preproc_guard.errors import SideError
+from preproc_guard.findings.collector import Topic
+from preproc_guard.sides.base import Side
+from preproc_guard.worker.recording import Recording
+from preproc_guard.worker.scripts import ScriptWorker
+
+_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
+# Each costs a start of the script. With more, it is in the wrong environment.
+_MOST_PACKAGES = 8
+
+
+def discover_despite(side: Side, worker: ScriptWorker, first: Recording, size: tuple[int, int]) -> Recording:
+    settings, packages, as_it_is = worker.runner.settings, list[str](), first
+    while not first.call and len(packages) < _MOST_PACKAGES:
+        errors = (_NO_MODULE.fullmatch(each["error"]) for each in first.of_kind("crashed"))
+        missing = next((each[1] for each in errors if each and each[1] not in packages), None)
+        for each in first.of_kind("needs")[:1]:
+            raise SideError(
+                f"The script {side.info.label} needs {each['package']}, which its Python cannot import. "
+                "Install it, or name another Python with --deploy-python. If it is your own module, run the "
+                "check from the folder that you run the script from."
+            )
+        if missing:
+            packages.append(missing)
+            settings["absent_packages"] = packages
+        elif first.of_kind("absent model") and not settings.get("has_every_model"):
+            settings["has_every_model"] = True
+        else:
+            break
+        worker.runner.start_again()
+        first = worker.discover(*size)
+    if packages and not first.of_kind("read"):
+        return as_it_is
+    if packages:
+        names = ", ".join(packages)
+        side.skip(Topic.OTHER_CODE, f"What is not installed, and was given no image: {names}.")
+    return first

@@ -1,0 +1,64 @@
+"""Stand-ins for packages that this machine lacks, such as a board's GPIO or a message broker's client.
+
+One does nothing. The job ends as soon as the script gives it an array or asks anything of its results, so it
+can change neither the pixels nor a branch.
+"""
+
+from __future__ import annotations
+
+import sys
+from importlib.machinery import ModuleSpec
+from typing import Any, NoReturn
+
+from . import job
+from .patching import empty_package
+
+_QUESTIONS = "bool eq ne lt le gt ge len iter contains int float index array"
+
+
+def install() -> None:
+    if job.settings.get("absent_packages"):
+        sys.meta_path.append(_Finder())
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        package = name.partition(".")[0]
+        if package not in job.settings["absent_packages"]:
+            return None
+        job.report_once("absent package", package=package)
+        return empty_package(name, [lambda module: setattr(module, "__getattr__", _members(package))])
+
+
+def _members(package: str) -> Any:
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        job.report("needs", package=package)
+        job.stop(f"where it needs {package}")
+
+    def look_up(*words: Any) -> Any:
+        if words[-1].startswith("_"):
+            raise AttributeError(words[-1])
+        return Absent()
+
+    def call(_: Any, *args: Any, **kwargs: Any) -> Any:
+        return refuse() if _holds_pixels([args, kwargs]) else Absent()
+
+    class Absent:
+        __getattr__, __call__, __getitem__, __enter__ = look_up, call, call, call
+        __hash__ = object.__hash__
+
+        def __exit__(self, *_: Any) -> None:
+            return None
+
+        def __mro_entries__(self, _: Any) -> NoReturn:
+            refuse()
+
+    for name in _QUESTIONS.split():
+        setattr(Absent, f"__{name}__", refuse)
+    return look_up
+
+
+def _holds_pixels(value: Any) -> bool:
+    if isinstance(value, (list, tuple, dict)):
+        return any(map(_holds_pixels, value.values() if isinstance(value, dict) else value))
+    return any(hasattr(type(value), name) for name in ("__array_interface__", "shape", "getbands"))

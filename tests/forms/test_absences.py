@@ -1,0 +1,36 @@
+"""What a PC lacks stops a check only if the image depends on it."""
+
+import pytest
+
+from preproc_guard.errors import SideError
+from tests.forms.helpers import SWAPPED, check, script
+
+
+def test_a_boards_packages_its_model_and_its_log_folder_may_be_missing():
+    source = """
+        import os, periphery
+        from paho.mqtt import client
+        assert os.path.isfile("models/large.rknn")
+        open("logs/today/app.log", "a").write("started")
+        with periphery.GPIO(3, "out") as led:
+            led.write(True)
+        client.Client().connect("broker")
+        detect(cv2.imread("a.jpg"))
+        """
+    report = check(deploy=script(source))
+    assert [each.code for each in report.findings if each.severity == "error"] == SWAPPED
+    assert any("periphery, paho" in each for each in report.not_checked)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "lib.enhance(frame)",
+        "lib.Filter().run(images=[frame])",
+        "frame = frame[..., ::-1] if lib.load('a.yaml').swaps else frame",
+        "frame = frame[..., ::-1] if lib.load('a.yaml')['order'] == 'rgb' else frame",
+    ],
+)
+def test_a_package_that_could_change_the_pixels_is_asked_for(use):
+    with pytest.raises(SideError, match="needs lib, which its Python cannot import"):
+        check(deploy=script(f"import lib\nframe = cv2.imread('a.jpg')\n{use}\ndetect(frame)"))
