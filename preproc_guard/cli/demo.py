@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from preproc_guard.cli import output
+from preproc_guard.cli import output, progress
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.files import write_file
 
