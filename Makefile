@@ -78,13 +78,10 @@ define create
 		|| { echo "$(3) Name one with PYTHON=/path/to/python." >&2; exit 1; }
 endef
 
-# opencv-python needs libGL, which servers and containers often lack. Its headless build does not.
+# The toolkit brings opencv-python, which needs libGL and writes over the headless build.
 define finish
-	@$(@D)/bin/python -c "import cv2" 2>/dev/null || { \
-		echo "OpenCV cannot load here, so its headless build takes its place"; \
-		version=$$($(@D)/bin/python -c "from importlib.metadata import version; print(version('opencv-python'))") \
-		&& "$(UV)" pip uninstall --quiet --python $(@D)/bin/python opencv-python \
-		&& $(INSTALL) --no-deps "opencv-python-headless==$$version"; }
+	@$(@D)/bin/python -c "import cv2" 2>/dev/null || $(INSTALL) --no-deps --reinstall "opencv-python-headless==$$( \
+		$(@D)/bin/python -c "from importlib.metadata import version; print(version('opencv-python-headless'))")"
 	@touch $@
 endef
 

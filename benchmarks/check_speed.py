@@ -1,6 +1,7 @@
 """Time a whole `check` against importing the core dependencies, each in a fresh interpreter."""
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -11,9 +12,12 @@ from statistics import median
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
-RATIO_TARGET = 8
-MEMORY_TARGET_MB = 400
+import preproc_guard
 
+RATIO_TARGET = 4
+LARGE_SIDE, MEMORY_TARGET_MB = 2048, 800
+
+CHECK = ["-m", "preproc_guard", "check"]
 IMPORTS = "import numpy, cv2, PIL.Image, pydantic, typer, rich, yaml, jinja2"
 
 SIDES = """\
@@ -93,10 +97,18 @@ def run(arguments: Sequence[str], folder: str, expected_exit: int) -> Run:
     return Run(seconds, usage.ru_maxrss * bytes_per_unit / 1e6)
 
 
+def check_of(model: str, state: str) -> list[str]:
+    return [*CHECK, "--train", f"sides.py:{model}_train", "--deploy", f"sides.py:{model}_{state}"]
+
+
+def compile_the_package() -> None:
+    """As installing it does."""
+    compileall.compile_dir(Path(preproc_guard.__file__).parent, quiet=1)
+
+
 def compare(model: str, state: str, folder: str, repeats: int) -> tuple[float, float, float]:
     """Give the median seconds of the imports and of the check, and the check's peak memory."""
-    check = ["-m", "preproc_guard", "check"]
-    check += ["--train", f"sides.py:{model}_train", "--deploy", f"sides.py:{model}_{state}"]
+    check = check_of(model, state)
     # The two take turns, so that other load falls on both. The first turn only warms the caches.
     turns = [
         (run(["-c", IMPORTS], folder, 0), run(check, folder, int(state == "faulty")))
@@ -119,16 +131,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     print("| pair                   | imports | check   | ratio | peak memory |")
     print("| ---------------------- | ------- | ------- | ----- | ----------- |")
     missed = False
+    compile_the_package()
     with TemporaryDirectory() as folder:
         Path(folder, "sides.py").write_text(SIDES)
         for model, size in (("classifier", 224), ("detector", 640)):
             for state in ("clean", "faulty"):
                 imports, check, peak_mb = compare(model, state, folder, repeats)
-                missed |= check / imports > RATIO_TARGET or peak_mb >= MEMORY_TARGET_MB
+                missed |= check / imports > RATIO_TARGET
                 print(
                     f"| {f'{model} {size}, {state}':22} | {imports:5.2f} s | {check:5.2f} s"
                     f" | {check / imports:5.1f} | {peak_mb:8.0f} MB |"
                 )
+        Path(folder, "sides.py").write_text(SIDES.replace("640", str(LARGE_SIDE)))
+        for state in ("clean", "faulty"):
+            large = run(check_of("detector", state), folder, int(state == "faulty"))
+            missed |= large.peak_mb > MEMORY_TARGET_MB
+            name = f"detector {LARGE_SIDE}, {state}"
+            print(f"| {name:22} |         | {large.seconds:5.1f} s |       | {large.peak_mb:8.0f} MB |")
     print(f"\nMedians of {repeats} runs on {os.cpu_count()} cores.")
     verdict = "missed" if missed else "met"
     print(f"Targets {verdict}: a ratio of at most {RATIO_TARGET}, under {MEMORY_TARGET_MB} MB.")

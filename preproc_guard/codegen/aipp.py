@@ -58,6 +58,8 @@ def _groups(spec: Spec) -> Iterator[dict[str, FieldValue]]:
 
 def _takes_frames(spec: Spec) -> bool:
     """A frame of the model's size must have even sides."""
+    if spec.source:
+        spec.source.refuse_unless_semi_planar("AIPP")
     is_even = spec.size.width % 2 == 0 and spec.size.height % 2 == 0
     return spec.source is not None and is_even
 

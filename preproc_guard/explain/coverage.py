@@ -203,7 +203,7 @@ def of_frames(reading: FrameReading) -> Iterator[Entry]:
         yield NotChecked(Topic.COLOR, text)
     if not reading.chroma_was_placed:
         yield NotChecked(
-            Topic.LAYOUT, "Where the chroma plane is read from: too little colour reaches the model."
+            Topic.LAYOUT, "Where the chroma plane is read from: the probes' colours did not show it."
         )
 
 

@@ -8,7 +8,14 @@ from preproc_guard.identify.measure.arrangement import PaddedRows, Refolded, Res
 from preproc_guard.words import counted
 
 _MATRICES = {"bt601": "BT.601", "bt709": "BT.709"}
-_RGA_FORMATS = {"nv12": "YCbCr_420_SP", "nv21": "YCrCb_420_SP"}
+_RGA_FORMATS = {
+    "nv12": "YCbCr_420_SP",
+    "nv21": "YCrCb_420_SP",
+    "i420": "YCbCr_420_P",
+    "yv12": "YCrCb_420_P",
+    "yuyv": "YUYV_422",
+    "yvyu": "YVYU_422",
+}
 
 
 def scrambled(found: kinds.Scrambled, pair: Pair) -> Wording:
@@ -151,10 +158,17 @@ def frame(found: kinds.FrameDifference, _: Pair) -> Wording:
         right, wrong = (f"{each.range} range" for each in cameras)
         fault = f"decodes frames of {right} as {wrong}"
     elif found.part == "rows":
-        right, wrong = (f"rows {each.padded.width} bytes apart" for each in cameras)
-        fault = f"reads the frame's {wrong}, but they lie {ours.padded.width} apart"
+        right, wrong = (f"rows {each.buffer_shape[1]} bytes apart" for each in cameras)
+        fault = f"reads the frame's {wrong}, but they lie {ours.buffer_shape[1]} apart"
         evidence = f"The ramp is sheared, and comes out whole when the frame has {wrong}."
-        fix = f"Step {ours.padded.width} bytes from row to row in both planes, with {start}."
+        fix = (
+            f"Step {ours.buffer_shape[1]} bytes from row to row"
+            + {
+                "semi-planar": f" in both planes, with {start}.",
+                "planar": f" in the luma plane, and half that in the others, with {start}.",
+                "packed": ".",
+            }[ours.layout]
+        )
     else:
         right, wrong = (f"chroma from row {each.padded.height}" for each in cameras)
         fault = f"reads the {wrong}, but that plane starts at row {ours.padded.height}"

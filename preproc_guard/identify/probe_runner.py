@@ -8,6 +8,11 @@ from typing import NamedTuple, TypeVar
 from preproc_guard.arrays import Shape
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.first_layer import FirstLayers
+from preproc_guard.identify.large_arrays import (
+    BYTES_PER_INPUT_PIXEL,
+    BYTES_PER_SOURCE_PIXEL,
+    refuse_if_too_large,
+)
 from preproc_guard.identify.measure.buffers import Buffer, read_buffer
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.parallel import map_ahead
@@ -63,12 +68,15 @@ class ProbeRunner:
 
     def study_base(self, size: SourceSize | None = None) -> None:
         """At a size that every side is known to answer, else at one found by trying."""
+        refuse_if_too_large("sources", self.source_sizes, BYTES_PER_SOURCE_PIXEL)
+        _refuse_huge_inputs(each.side.info.model_shape for each in self.sides)
         stated = {source: self._scenes(source) for source in self.source_sizes}
         if size:
             self.base = size
             self._take_samples(self._scenes(size), {}, ())
         else:
             self._choose_base()
+        _refuse_huge_inputs(each.known.sample.shape for each in self.sides)
         for probed in self.sides:
             firsts = {source: results[probed.name] for source, results in stated.items()}
             probed.learn(
@@ -243,6 +251,10 @@ class ProbeRunner:
                     one, two = ((each.known, outputs[each.name][probe.pattern]) for each in (probed, other))
                     if stats := self._layers.stats(one, two):
                         differences[Probe(probe.pattern, probe.size, probe.folder)] = stats
+
+
+def _refuse_huge_inputs(shapes: Iterable[Shape | None]) -> None:
+    refuse_if_too_large("an input", ((it.width, it.height) for it in shapes if it), BYTES_PER_INPUT_PIXEL)
 
 
 def _has_size(shape: Shape, size: SourceSize) -> bool:

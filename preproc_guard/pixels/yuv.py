@@ -1,4 +1,4 @@
-"""NV12 and NV21 frames, to and from RGB."""
+"""YUV frames, to and from RGB."""
 
 import cv2
 import numpy as np
@@ -27,15 +27,18 @@ def rgb_from_yuv(camera: Camera) -> Array:
 
 
 def decode_frame(frame: Array, camera: Camera) -> Array:
-    """`frame` is flat uint8. Each chroma sample serves its own 2x2 pixels, as in OpenCV."""
+    """`frame` is flat uint8. Each chroma sample serves its own pixels, as in OpenCV."""
     luma, chroma = _planes(frame, camera)
     if (camera.matrix, camera.range) == ("bt601", "limited"):
-        code = cv2.COLOR_YUV2RGB_NV12 if camera.format == "nv12" else cv2.COLOR_YUV2RGB_NV21
+        if camera.layout == "packed":
+            code = cv2.COLOR_YUV2RGB_YUYV if camera.has_u_first else cv2.COLOR_YUV2RGB_YVYU
+            return cv2.cvtColor(np.dstack([luma, chroma.reshape(luma.shape)]), code)
+        code = cv2.COLOR_YUV2RGB_NV12 if camera.has_u_first else cv2.COLOR_YUV2RGB_NV21
         return cv2.cvtColorTwoPlane(np.ascontiguousarray(luma), np.ascontiguousarray(chroma), code)
     if camera.range == "limited":
         luma = np.maximum(luma, 16)
     first, second = cv2.split(cv2.resize(chroma, luma.shape[::-1], interpolation=cv2.INTER_NEAREST))
-    u, v = (first, second) if camera.format == "nv12" else (second, first)
+    u, v = (first, second) if camera.has_u_first else (second, first)
     return cv2.transform(cv2.merge([np.ascontiguousarray(luma), u, v]), rgb_from_yuv(camera))
 
 
@@ -46,17 +49,21 @@ def encode_frame(rgb: Array, camera: Camera) -> Array:
     luma, chroma = _planes(frame.reshape(-1), camera)
     picture = rgb.astype(np.float32)
     halved = cv2.resize(picture, chroma.shape[1::-1], interpolation=cv2.INTER_AREA)
-    order = [1, 2] if camera.format == "nv12" else [2, 1]
+    order = [1, 2] if camera.has_u_first else [2, 1]
     luma[...] = cv2.transform(picture, inverse[:1]).reshape(luma.shape).round().clip(0, 255)
     chroma[...] = cv2.transform(halved, inverse[order]).round().clip(0, 255)
     return frame
 
 
 def _planes(frame: Array, camera: Camera) -> tuple[Array, Array]:
-    size, pitch = camera.size, camera.padded.width
-    luma: Array = np.ndarray((size.height, size.width), np.uint8, frame.data, 0, (pitch, 1))
+    """Views of the luma, and of the pairs of chroma samples in their stored order."""
+    height, width, pitch = camera.size.height, camera.size.width, camera.buffer_shape[1]
+
+    def view(shape: tuple[int, ...], start: int, *strides: int) -> Array:
+        return np.ndarray(shape, np.uint8, frame.data, start, strides)
+
+    if camera.layout == "packed":
+        return view((height, width), 0, pitch, 2), view((height, width // 2, 2), 1, pitch, 4, 2)
     start = camera.padded.height * pitch
-    chroma: Array = np.ndarray(
-        (size.height // 2, size.width // 2, 2), np.uint8, frame.data, start, (pitch, 2, 1)
-    )
-    return luma, chroma
+    strides = (pitch // 2, 1, start // 4) if camera.layout == "planar" else (pitch, 2, 1)
+    return view((height, width), 0, pitch, 1), view((height // 2, width // 2, 2), start, *strides)

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ from preproc_guard.spec.model import Color, Orientation, Spec
 
 ImageInput = str | os.PathLike[str] | Image.Image | Array | bytes | bytearray | memoryview
 InputColor = Color | FrameFormat
+_FRAME_FORMATS = get_args(FrameFormat)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Source:
 def open_source(image: ImageInput, color: InputColor | None, spec: Spec) -> Source:
     pixels: Picture
     tag: Orientation = "none"
-    if color == "nv12" or color == "nv21":
+    if color in _FRAME_FORMATS:
         pixels, color = _decoded_frame(image, color, spec.source), "rgb"
     elif isinstance(image, np.ndarray):
         pixels, color = _checked_array(image, color)
@@ -58,7 +60,7 @@ def open_source(image: ImageInput, color: InputColor | None, spec: Spec) -> Sour
     return Source(pixels, color, turn if isinstance(image, Image.Image) else spec.orientation)
 
 
-def _decoded_frame(frame: object, given: FrameFormat, camera: Camera | None) -> Array:
+def _decoded_frame(frame: object, given: object, camera: Camera | None) -> Array:
     if camera is None:
         raise ImageError(
             f"An {given} frame does not state its size or matrix. Add a `source` section to the spec."
@@ -71,7 +73,8 @@ def _decoded_frame(frame: object, given: FrameFormat, camera: Camera | None) -> 
         found = f"{frame.dtype} values" if isinstance(frame, np.ndarray) else type(frame).__name__
         raise ImageError(f"An {given} frame is bytes or a uint8 array, not {found}.")
     rows, pitch = camera.buffer_shape
-    has_other_rows = frame.ndim > 1 and len(frame) > 1 and frame.shape[1:] not in ((pitch,), (pitch, 1))
+    row_shapes = [(pitch,), (pitch, 1), *[(pitch // 2, 2)] * (camera.layout == "packed")]
+    has_other_rows = frame.ndim > 1 and len(frame) > 1 and frame.shape[1:] not in row_shapes
     if frame.size < camera.least_bytes or has_other_rows:
         raise ImageError(
             f"The frame has shape {frame.shape}, but the spec's source needs ({rows}, {pitch}), "
@@ -93,13 +96,13 @@ def _decoded(image: object, spec: Spec) -> tuple[Image.Image, Orientation]:
     raise ImageError(f"Expected a path, a PIL image or a numpy array, but got {type(image).__name__}.")
 
 
-def _checked_array(image: Array, color: Color | None) -> tuple[Array, Color]:
+def _checked_array(image: Array, color: InputColor | None) -> tuple[Array, Color]:
     if color is None:
         raise ImageError(
             'An array does not say which channel is red. Pass color="bgr" (OpenCV), "rgb" or "gray".'
         )
     if color not in ("rgb", "bgr", "gray"):
-        raise ImageError(f'color must be "rgb", "bgr", "gray", "nv12" or "nv21", not {color!r}.')
+        raise ImageError(f'color must be "rgb", "bgr", "gray" or the spec\'s frame format, not {color!r}.')
     if image.dtype != np.uint8:
         raise ImageError(f"The array is {image.dtype}. Pass uint8 pixels, neither scaled nor normalised.")
     fits = image.shape[2:] in ((), (1,)) if color == "gray" else image.shape[2:] == (3,)

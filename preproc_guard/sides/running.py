@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
@@ -19,6 +22,7 @@ START_SECONDS = 300.0
 """For a script, or an import, which may load a large model."""
 CALL_SECONDS = 60.0
 """For one image. A check sends about seventy."""
+_TOOL_RECEIPTS = ("uv-receipt.toml", "pipx_metadata.json")
 _MOST_GUARDED = 32
 """Each is compared with every path that a side opens."""
 
@@ -63,6 +67,21 @@ def find_python(given: str | PathLike[str], flag: str) -> str:
     raise SideError(f"{flag} takes a Python interpreter or its environment's folder, and {given} is neither.")
 
 
+def users_python() -> str | None:
+    """The active environment's, if this package is installed apart: users' code needs their libraries."""
+    is_tool = any(Path(sys.prefix, each).exists() for each in _TOOL_RECEIPTS)
+    found = filter(None, map(shutil.which, ("python", "python3") if is_tool else ()))
+    return next(filter(_has_numpy, found), None)
+
+
+@cache
+def _has_numpy(python: str) -> bool:
+    probe = "import importlib.util as u, sys; sys.exit(sys.version_info < (3, 8) or not u.find_spec('numpy'))"
+    with suppress(OSError):
+        return not subprocess.run([python, "-c", probe], capture_output=True, check=False).returncode
+    return False
+
+
 class FunctionHosts:
     """Sides from one folder share a process, so a file that holds both runs once. Others never meet."""
 
@@ -81,7 +100,9 @@ class FunctionHosts:
         key, guarded = (folder, python, may_write), None if may_write else self.guarded
         if key not in self._hosts:
             seconds = time_limit(CALL_SECONDS), time_limit(START_SECONDS)
-            self._hosts[key] = FunctionHost(python, *seconds, posing_as(platform), source, guarded)
+            self._hosts[key] = FunctionHost(
+                python or users_python(), *seconds, posing_as(platform), source, guarded
+            )
         return self._hosts[key]
 
     def close(self) -> None:

@@ -12,6 +12,13 @@ from tests import ROOT
 
 UV = os.environ.get("UV") or shutil.which("uv")
 
+SIDE = """
+import numpy, pytest
+from PIL import Image
+def prepare(path):
+    return numpy.asarray(Image.open(path).convert("RGB").resize((224, 224), Image.BILINEAR))[None]
+"""
+
 pytestmark = pytest.mark.skipif(not UV, reason="needs uv, which `make test` provides")
 
 
@@ -29,10 +36,8 @@ def new_environment(folder):
 
 
 def assert_works(python, folder):
-    # As in the Makefile: on a machine without libGL, OpenCV's headless build stands in.
-    if subprocess.run([python, "-c", "import cv2"], capture_output=True).returncode:
-        run(UV, "pip", "uninstall", "--python", python, "opencv-python", cwd=folder)
-        run(UV, "pip", "install", "--python", python, "opencv-python-headless", cwd=folder)
+    loaded = run(python, "-c", "import cv2; print(open('/proc/self/maps').read())", cwd=folder)
+    assert "libGL" not in loaded
     location = run(python, "-c", "import preproc_guard; print(preproc_guard.__file__)", cwd=folder)
     assert Path(location.strip()).resolve().is_relative_to(folder.resolve())
     command = python.with_name("preproc-guard")
@@ -41,13 +46,18 @@ def assert_works(python, folder):
     assert "preproc-guard check" in run(command, "demo", cwd=folder)
 
 
-def test_the_demo_runs_from_a_wheel(tmp_path):
+def test_a_wheel_works_as_an_isolated_tool(tmp_path, monkeypatch):
     # uv builds the wheel from the source archive, so this covers both.
     run(UV, "build", "--python", sys.executable, "--out-dir", "dist", ROOT, cwd=tmp_path)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
-    python = new_environment(tmp_path)
-    run(UV, "pip", "install", "--python", python, wheel, cwd=tmp_path)
-    assert_works(python, tmp_path)
+    monkeypatch.setenv("UV_TOOL_DIR", str(tmp_path / "tools"))
+    monkeypatch.setenv("UV_TOOL_BIN_DIR", str(tmp_path / "bin"))
+    run(UV, "tool", "install", "--python", sys.executable, wheel, cwd=tmp_path)
+    assert_works(tmp_path / "tools/preproc-guard/bin/python", tmp_path)
+    # A function runs in the active environment, which has a package that the tool's lacks.
+    (tmp_path / "side.py").write_text(SIDE)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    run(tmp_path / "bin/preproc-guard", "check", "vit", "--deploy", "side.py:prepare", cwd=tmp_path)
 
 
 def test_the_demo_runs_after_pip_installs_from_git(tmp_path):

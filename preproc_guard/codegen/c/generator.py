@@ -66,7 +66,8 @@ def _refuse_what_c_cannot_do(spec: Spec) -> None:
 
 def _values(spec: Spec, name: str) -> dict[str, Any]:
     resize, methods = spec.resize, methods_of(spec.resize)
-    camera = spec.source
+    if camera := spec.source:
+        camera.refuse_unless_semi_planar("The generated C")
     normalizes = spec.rknn.normalize_on == "host"
     floats = normalizes or pixel_type(spec) is np.float32
     engines = {method.engine for method in methods}

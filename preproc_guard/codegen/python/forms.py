@@ -58,6 +58,7 @@ _PLACING_FIELDS = {"anchor", "offset_rounding", "offset_multiple"}
 def shared_module(spec: Spec, *, name: str) -> dict[str, str]:
     values = {**_values(spec, spec.color), "camera": spec.source}
     if spec.source:
+        spec.source.refuse_unless_semi_planar("The generated Python")
         values["frame_matrix"] = rgb_from_yuv(spec.source).round(6).tolist()
     return _file(name, "shared_module", values)
 

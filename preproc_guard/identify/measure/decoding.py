@@ -11,7 +11,7 @@ from preproc_guard.identify import tolerances
 from preproc_guard.identify.measure.pixel_transform import MIXES, solid_responses
 from preproc_guard.pixels.yuv import decode_frame, encode_frame
 from preproc_guard.probes.patterns import RAMP_LOW, RAMP_RISE, SOLIDS, TINT, TINT_PERIOD, TINTS, draw
-from preproc_guard.spec.camera import Camera, FrameFormat, Matrix, Range
+from preproc_guard.spec.camera import FORMAT_PAIRS, Camera, Matrix, Range
 from preproc_guard.spec.fields import Size
 
 COLORS = (*SOLIDS, *TINTS)
@@ -27,7 +27,7 @@ def find_decoding(hosts: Mapping[str, Array], camera: Camera) -> tuple[Camera, b
         return None
     measured = np.array([responses[name] for name in COLORS])
     fits = {}
-    for order, matrix, levels in product(get_args(FrameFormat), get_args(Matrix), get_args(Range)):
+    for order, matrix, levels in product(FORMAT_PAIRS[camera.layout], get_args(Matrix), get_args(Range)):
         taken_for = camera.model_copy(update={"format": order, "matrix": matrix, "range": levels})
         fits[taken_for] = _fit(np.array([_seen(name, camera, taken_for) for name in COLORS]), measured)
     least = min(misfit for misfit, _ in fits.values())
@@ -43,6 +43,8 @@ def find_decoding(hosts: Mapping[str, Array], camera: Camera) -> tuple[Camera, b
     best = min(
         (each for each, fit in fits.items() if fit[0] <= least + tolerances.DECODINGS_TIE), key=departures
     )
+    if camera.layout != "semi-planar":
+        return best, camera.layout == "packed" or camera.padded.height == camera.size.height
     rows = _chroma_shift(hosts, camera, best, fits[best][1])
     if not rows or camera.padded.height - rows < camera.size.height:
         return best, rows == 0

@@ -37,11 +37,12 @@ def own_host(given: CompiledSide, op: Op) -> OwnHost:
         filler_at = None if op.format != XRGB or fed.color == "gray" else 0 if op["ax_swap_switch"] else 3
         return OwnHost(SpecPixels(fed, info, filler_at), op)
     camera, source = spec.source, op.extent("src_image_size")
+    encoding = camera and Encoding.of(camera)
     if camera and (camera.padded.width, camera.padded.height) == source and camera.padded != spec.size:
         return OwnHost(_Frames(replace(info, form="the camera's frames")), op)
     # Resizing in YUV is no step of a spec. So the matrix is judged apart, and the pixels pass as they are.
     known = decoding_of(op, spec.color == "gray", _JPEG)
-    encoding = Encoding.of(camera) if camera else known[0] if known else _JPEG
+    encoding = encoding or (known[0] if known else _JPEG)
     origin = "The spec's `source` says so." if camera else "The spec has no `source`, so JPEG's is assumed."
     gaps = [_ASSUMED, NotChecked(Topic.COLOR, "What the host's resizing in YUV 4:2:0 does to fine colour.")]
     if not camera:

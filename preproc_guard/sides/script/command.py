@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from preproc_guard.errors import SideError
-from preproc_guard.sides.running import START_SECONDS, time_limit
+from preproc_guard.sides.running import START_SECONDS, time_limit, users_python
 from preproc_guard.worker.script_runs import ScriptRunner
 
 _PYTHON = re.compile(r"(python|pypy)(\d+(\.\d+)?[a-z]?)?(\.exe)?")
@@ -106,14 +106,15 @@ def _interpreter_of(script: str, environment: dict[str, str]) -> list[str]:
     if not Path(script).is_file():
         raise SideError(f"There is no script {script}.")
     named = _shebang(script) if os.access(script, os.X_OK) else []
-    return named if named and shutil.which(named[0], path=environment.get("PATH")) else [sys.executable]
+    is_there = named and shutil.which(named[0], path=environment.get("PATH"))
+    return named if is_there else [users_python() or sys.executable]
 
 
 def _find_python(word: str, environment: dict[str, str]) -> str:
     if found := shutil.which(word, path=environment.get("PATH")):
         return found
     if word in ("python", "python3"):  # Debian has no plain `python`.
-        return sys.executable
+        return users_python() or sys.executable
     raise SideError(f"Cannot find the interpreter {word}.")
 
 

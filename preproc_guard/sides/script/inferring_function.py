@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from preproc_guard.sides.base import Failure, Output, Role, Takes
 from preproc_guard.sides.references import parse_reference
+from preproc_guard.sides.running import users_python
 from preproc_guard.sides.script.side import ScriptSide
 from preproc_guard.worker.functions.feeding import InputKind
 from preproc_guard.worker.images import InputImage
@@ -24,7 +25,7 @@ class InferringFunctionSide(ScriptSide):
         order = json.dumps({"source": source, "steps": steps, "label": reference, "takes": takes})
         # The last word has the function's folder mirrored.
         argv = ["python", "-c", _START, order, str(Path(source).expanduser())]
-        super().__init__(argv, reference, role, python=python or sys.executable, **settings)
+        super().__init__(argv, reference, role, python=python or users_python() or sys.executable, **settings)
         self._takes = takes
         self._kind: InputKind | None = None
         self.worker.runner.settings["order"] = "bgr" if takes == "bgr" else "rgb"

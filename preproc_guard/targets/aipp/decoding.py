@@ -33,6 +33,7 @@ class Encoding(NamedTuple):
 
     @classmethod
     def of(cls, camera: Camera) -> "Encoding":
+        camera.refuse_unless_semi_planar("AIPP")
         return cls(camera.format, camera.matrix, camera.range)
 
     def __str__(self) -> str:

@@ -13,7 +13,7 @@ from preproc_guard.arrays import Array, Shape
 from preproc_guard.errors import ModelError
 from preproc_guard.targets.rknn.small_jobs import TAP, export_tap, run_tap
 from preproc_guard.targets.rknn.stage import NpuStage
-from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT
+from preproc_guard.targets.rknn.toolkit_jobs import INSTALL_HINT, version_to_try
 from preproc_guard.worker.child import Child, ChildEndedError
 
 _Self = TypeVar("_Self")
@@ -53,7 +53,9 @@ class ToolkitProcess:
             ending = error.ending
             what = f"gave no answer in {timeout:g} s" if ending.code is None else ending.in_words
             raise ToolkitError(
-                f"rknn-toolkit2 {what}.", ending.last_words, ending.code in (None, -9)
+                f"rknn-toolkit2 {what}.{'' if ending.code in (None, -9) else version_to_try()}",
+                ending.last_words,
+                ending.code in (None, -9),
             ) from None
         if "_error" in reply:
             log = self._child.last_words() if reply.get("_show_log") else ""
