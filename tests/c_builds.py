@@ -15,6 +15,7 @@ from preproc_guard.spec.model import Spec
 DRIVERS = Path(__file__).parent / "c"
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wvla", "-Wundef", "-Werror"]
 SANITIZE = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+CORTEX_A7 = ["-mcpu=cortex-a7", "-mfpu=neon-vfpv4", "-mfloat-abi=hard"]
 COMPILERS = {
     "native": ["gcc", "-std=c99", "-O2"],
     "plain": ["gcc", "-std=c99", "-O0", "-DPREPROCESS_NO_SIMD"],
@@ -22,7 +23,10 @@ COMPILERS = {
     "c++": ["g++", "-x", "c++", "-std=c++11", "-O2"],
     # GNU C fuses multiplications with additions wherever it can, and is what users build with.
     "aarch64": ["aarch64-linux-gnu-gcc", "-std=gnu99", "-O2", "-static"],
+    "armv7": ["arm-linux-gnueabihf-gcc", "-std=gnu99", "-O2", "-static", *CORTEX_A7],
 }
+# qemu's default processor would accept instructions that the boards lack.
+EMULATORS = {"aarch64": ["qemu-aarch64"], "armv7": ["qemu-arm", "-cpu", "cortex-a7"]}
 FORMATS = {"rgb": 1, "bgr": 2, "gray": 3}
 UNTOUCHED = 0xA5
 BOX = (41.5, 3.25, 7.0, 900.0)
@@ -66,7 +70,7 @@ def compile_command(kind, folder):
 
 
 def launcher(kind, program):
-    return ["qemu-aarch64", str(program)] if kind == "aarch64" else [str(program)]
+    return [*EMULATORS.get(kind, []), str(program)]
 
 
 def build(spec, folder, kind, driver="frames.c", flags=(), defines=()):

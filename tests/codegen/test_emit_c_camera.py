@@ -10,7 +10,7 @@ import pytest
 import preproc_guard
 from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.model import Orientation
-from tests.c_builds import build, make_spec, run
+from tests.c_builds import EMULATORS, build, make_spec, run
 
 CAMERA = {"format": "nv12", "size": {"width": 94, "height": 62}, "stride": {"width": 96, "height": 64}}
 FRAME = np.random.default_rng(0).integers(0, 256, (96, 96), np.uint8)
@@ -22,7 +22,7 @@ def through_c(spec, folder, kind):
     return np.fromfile(folder / "out", np.uint8).reshape(spec.size.height, spec.size.width, -1)
 
 
-@pytest.mark.parametrize("kind", ["plain", "sanitized", "aarch64"])
+@pytest.mark.parametrize("kind", ["plain", "sanitized", "aarch64", "armv7"])
 @pytest.mark.parametrize(
     ("layout", "color", "code"),
     [("nv12", "rgb", cv2.COLOR_YUV2RGB_NV12), ("nv21", "bgr", cv2.COLOR_YUV2BGR_NV21)],
@@ -41,6 +41,16 @@ def test_other_colour_spaces_are_within_one_level_of_prepare(matrix, levels, tmp
     )
     expected = Preprocessor(spec).prepare(FRAME, "nv12").array[0]
     assert np.abs(through_c(spec, tmp_path, "plain") - expected.astype(int)).max() <= 1
+
+
+@pytest.mark.parametrize(("matrix", "levels"), [("bt601", "full"), ("bt709", "limited"), ("bt709", "full")])
+def test_neon_splits_every_colour_spaces_gains_exactly(matrix, levels, tmp_path):
+    spec = make_spec(
+        {"fit": "none"}, size=CAMERA["size"], source=CAMERA | {"matrix": matrix, "range": levels}
+    )
+    expected = through_c(spec, tmp_path, "plain")
+    for kind in EMULATORS:
+        assert np.array_equal(through_c(spec, tmp_path, kind), expected), kind
 
 
 @pytest.mark.parametrize(("index", "orientation"), list(enumerate(get_args(Orientation))))

@@ -143,22 +143,52 @@ def test_every_build_gives_the_same_bytes_and_no_sanitizer_objects(name, tmp_pat
     spec, requests = MIXTURES[name], random_requests(2, 200, 180)
     written = feed(build(spec, tmp_path, "plain"), spec, requests)
     assert_agrees_with_prepare(spec, requests, c_builds.answers(written, spec, requests))
-    for kind in ("sanitized", "aarch64"):
+    for kind in ("sanitized", "aarch64", "armv7"):
         same = feed(build(spec, tmp_path, kind), spec, requests) == written
         assert same, kind
 
 
-@pytest.mark.parametrize(("kind", "instruction"), [("native", b"vpmaddwd"), ("aarch64", b"smlal")])
+@pytest.mark.parametrize(("kind", "instruction"), [("native", b"vpmaddwd"), ("aarch64", b"sqdmulh")])
 def test_vector_loops_are_built_without_any_flag(kind, instruction, tmp_path):
     source = c_builds.write_sources(load_spec("yolov8"), tmp_path)
     assert instruction in c_builds.run([c_builds.COMPILERS[kind][0], "-O1", "-S", source, "-o", "-"])
+
+
+@pytest.mark.parametrize(
+    ("spec", "instructions"),
+    [
+        (MIXTURES["pillow"], [b"vmlal.s16", b"vzip.8", b"vst3.8"]),
+        (MIXTURES["opencv"], [b"vqdmulh.s16", b"vmla.i32"]),
+        (make_spec({"fit": "none"}, source={"format": "nv12", "size": {"width": 54, "height": 38}}), [b"vmull.s8"]),
+    ],
+)
+def test_a_cortex_a7_gets_the_vector_loops(spec, instructions, tmp_path):
+    """With the compiler's own vectorising off, these can only come from the source."""
+    source = c_builds.write_sources(spec, tmp_path)
+    assembly = c_builds.run([*c_builds.COMPILERS["armv7"], "-O1", "-S", source, "-o", "-"])
+    assert [each for each in instructions if each not in assembly] == []
+
+
+def test_32_bit_arm_without_neon_gets_plain_c(tmp_path):
+    source = c_builds.write_sources(MIXTURES["opencv"], tmp_path)
+    command = [*c_builds.compile_command("armv7", tmp_path), "-mfpu=vfpv3-d16", "-O1", "-S", source, "-o", "-"]
+    assert b"vqdmulh" not in c_builds.run(command)
+
+
+@pytest.mark.parametrize("kind", c_builds.EMULATORS)
+@pytest.mark.parametrize("name", ["pillow-lanczos", "opencv-linear"])
+def test_neon_follows_the_library(name, kind, tmp_path):
+    spec, requests = make_spec({"fit": "stretch", "interpolation": name}), random_requests(3, 60, 400)
+    for request, got in zip(requests, prepared(build(spec, tmp_path, kind), spec, requests), strict=True):
+        expected = with_library(as_rgb(request), name, 53, 37)
+        assert np.abs(got.array - expected.astype(int)).max() <= allowed_difference(name), request.pixels.shape
 
 
 GEOMETRIES = ["imagenet", "clip", "yolov8", "yolox", "rtmdet", "ppocr-rec", "rockchip-letterbox"]
 
 
 @pytest.mark.parametrize(
-    ("preset", "kind"), [*((preset, "plain") for preset in GEOMETRIES), ("rtmdet", "aarch64")]
+    ("preset", "kind"), [*((preset, "plain") for preset in GEOMETRIES), ("rtmdet", "aarch64"), ("rtmdet", "armv7")]
 )
 def test_geometry_is_the_librarys_at_any_size(preset, kind, tmp_path):
     spec, rng = load_spec(preset), np.random.default_rng(0)
