@@ -159,7 +159,10 @@ def test_vector_loops_are_built_without_any_flag(kind, instruction, tmp_path):
     [
         (MIXTURES["pillow"], [b"vmlal.s16", b"vzip.8", b"vst3.8"]),
         (MIXTURES["opencv"], [b"vqdmulh.s16", b"vmla.i32"]),
-        (make_spec({"fit": "none"}, source={"format": "nv12", "size": {"width": 54, "height": 38}}), [b"vmull.s8"]),
+        (
+            make_spec({"fit": "none"}, source={"format": "nv12", "size": {"width": 54, "height": 38}}),
+            [b"vmull.s8"],
+        ),
     ],
 )
 def test_a_cortex_a7_gets_the_vector_loops(spec, instructions, tmp_path):
@@ -171,7 +174,15 @@ def test_a_cortex_a7_gets_the_vector_loops(spec, instructions, tmp_path):
 
 def test_32_bit_arm_without_neon_gets_plain_c(tmp_path):
     source = c_builds.write_sources(MIXTURES["opencv"], tmp_path)
-    command = [*c_builds.compile_command("armv7", tmp_path), "-mfpu=vfpv3-d16", "-O1", "-S", source, "-o", "-"]
+    command = [
+        *c_builds.compile_command("armv7", tmp_path),
+        "-mfpu=vfpv3-d16",
+        "-O1",
+        "-S",
+        source,
+        "-o",
+        "-",
+    ]
     assert b"vqdmulh" not in c_builds.run(command)
 
 
@@ -181,14 +192,17 @@ def test_neon_follows_the_library(name, kind, tmp_path):
     spec, requests = make_spec({"fit": "stretch", "interpolation": name}), random_requests(3, 60, 400)
     for request, got in zip(requests, prepared(build(spec, tmp_path, kind), spec, requests), strict=True):
         expected = with_library(as_rgb(request), name, 53, 37)
-        assert np.abs(got.array - expected.astype(int)).max() <= allowed_difference(name), request.pixels.shape
+        assert np.abs(got.array - expected.astype(int)).max() <= allowed_difference(name), (
+            request.pixels.shape
+        )
 
 
 GEOMETRIES = ["imagenet", "clip", "yolov8", "yolox", "rtmdet", "ppocr-rec", "rockchip-letterbox"]
 
 
 @pytest.mark.parametrize(
-    ("preset", "kind"), [*((preset, "plain") for preset in GEOMETRIES), ("rtmdet", "aarch64"), ("rtmdet", "armv7")]
+    ("preset", "kind"),
+    [*((preset, "plain") for preset in GEOMETRIES), ("rtmdet", "aarch64"), ("rtmdet", "armv7")],
 )
 def test_geometry_is_the_librarys_at_any_size(preset, kind, tmp_path):
     spec, rng = load_spec(preset), np.random.default_rng(0)
