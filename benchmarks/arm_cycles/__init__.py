@@ -1,0 +1,1 @@
+"""Estimated cycles of the generated C on ARM cores."""
