@@ -26,6 +26,9 @@ def emit(
         bool, flag("--check", "Write nothing. Exit with 1 if a file is stale or missing.")
     ] = False,
     force: Annotated[bool, flag("--force", "Replace a file even if it was edited or not generated.")] = False,
+    timing: Annotated[
+        bool, flag("--timing", "With --to c, also write a program that times the code on your board.")
+    ] = False,
 ) -> int:
     """Write the spec as code that needs no preproc-guard.
 
@@ -39,7 +42,7 @@ def emit(
     from preproc_guard.spec.loading import load_spec
 
     loaded = load_spec(spec)
-    files = generate_files(loaded, target, "." if destination == "-" else destination)
+    files = generate_files(loaded, target, "." if destination == "-" else destination, timing=timing)
     if (loaded.roi or loaded.align) and target != "aipp" and not check:
         step = "cut boxes as the spec's `roi`" if loaded.roi else "align faces as the spec's `align`"
         method = "crops" if loaded.roi else "aligned"

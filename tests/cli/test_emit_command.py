@@ -33,6 +33,7 @@ def files():
         ("--to python -o a/b.py", ["a/b.py"]),
         ("--to c", ["preprocess.c", "preprocess.h"]),
         ("--to c -o src/detector.c", ["src/detector.c", "src/detector.h"]),
+        ("--to c --timing -o a.c", ["a.c", "a.h", "a_timing.c"]),
     ],
 )
 def test_files_are_missing_then_written_then_current_then_stale(arguments, wanted):
@@ -76,6 +77,15 @@ def test_a_users_work_is_replaced_only_by_force(mode, words):
     emit("imagenet --to c --check")
 
 
+def test_the_timing_program_changes_no_other_file_and_spares_a_users_own():
+    emit("yolov8 --to c")
+    Path("preprocess_timing.c").write_text("/* mine */\n")
+    emit("yolov8 --to c --check")
+    assert "was not generated" in emit("yolov8 --to c --timing", 2)
+    assert Path("preprocess_timing.c").read_text() == "/* mine */\n"
+    assert emit("yolov8 --to c --timing --force").count("up to date") == 2
+
+
 def test_standard_output_gets_the_same_text():
     text = emit("clip --to torchvision -o -")
     assert files() == []
@@ -87,6 +97,7 @@ def test_standard_output_gets_the_same_text():
     ("arguments", "words"),
     [
         ("yolov8 --to c -o -", "2 files"),
+        ("yolov8 --to python --timing", "is for --to c"),
         ("yolov8 --to python -o spec.yaml", ".py file or a folder"),
         ("yolov8 --to rknn -o rknn.py", "hide the module rknn"),
         ("yolov8 --to python --check --force", "only reads"),

@@ -1,5 +1,5 @@
 """A spec as a C99 header and source."""
 
-from preproc_guard.codegen.c.generator import generate
+from preproc_guard.codegen.c.generator import generate, generate_with_timing
 
-__all__ = ["generate"]
+__all__ = ["generate", "generate_with_timing"]

@@ -38,6 +38,17 @@ def generate(spec: Spec, *, name: str = "preprocess") -> dict[str, str]:
     }
 
 
+def generate_with_timing(spec: Spec, *, name: str = "preprocess") -> dict[str, str]:
+    """The same two files, and `name`_timing.c, a program that times them."""
+    if name in ("time", "timer"):
+        raise SpecError(
+            f"{quoted(name)} would clash with time.h, which the timing program needs. "
+            "Choose another name, such as `preprocess`."
+        )
+    files = generate(spec, name=name)
+    return files | {f"{name}_timing.c": render("c/templates/timing.c.j2", **_values(spec, name))}
+
+
 def _check_name(name: str) -> None:
     if not _NAME.fullmatch(name):
         raise SpecError(
