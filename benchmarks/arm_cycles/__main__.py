@@ -29,7 +29,7 @@ CORES = [
     # Derived from the A76, and unlike it has a model of its own.
     Core("neoverse-n1", AARCH64),
     Core("cortex-a55", AARCH64),
-    # The A9 is as wide but runs out of order. The in-order R52's model lacks most of NEON.
+    # The A9 runs out of order, unlike the A7. The model of the in-order R52 lacks most of NEON.
     Core("cortex-a7", ARMV7, "cortex-a9"),
 ]
 BUILDS = [(), ("-DPREPROCESS_NO_SIMD",)]
