@@ -1,4 +1,9 @@
-"""The other images of a batch, and the later inferences of a run. Each is diagnosed as a side of its own."""
+"""The other images of a batch, and the later inferences of a run. Each is diagnosed as a side of its own.
+
+The script runs once past its inference, which returns zeros, and up to four further arrays are checked.
+That run ends after 30 inferences, or 3 s without one. It also ends as soon as the script would use the
+network, start a program or write outside its mirror, so that it does not act on the zeros.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,14 @@
-"""Which `rknn.config` goes with a recipe and its model. Where that is not settled, none is given."""
+"""Which `rknn.config` goes with a recipe and its model. Where that is not settled, none is given.
+
+The line is withheld if training gives plain pixels and no model is named, since later code may normalise
+them. So it is if the graph may normalise twice or swaps channels, if the NPU has other constants than
+training and the graph was not read, if the channel order is not shown, or if the model has several inputs,
+takes YUV or is channels-last.
+
+If training gives plain pixels and a model is named, the spec takes the model's constants, which a check
+then cannot confirm. If the graph applies training's normalisation, the spec has plain values in the
+graph's units. If training normalises and the NPU does not, the spec has `normalize_on: host`.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -41,7 +41,10 @@ def _checking(
     allow: options.Allow = None,
     strict: options.Strict = False,
     simulate: Annotated[
-        bool, flag("--simulate", "Send the deployed array through the RKNN simulator.")
+        bool,
+        flag(
+            "--simulate", "Take the NPU's (x - mean) / std from the RKNN simulator. It needs the rknn extra."
+        ),
     ] = False,
     jobs: Annotated[int | None, text("N", "Processes that --images run in. Default: one per core.")] = None,
 ) -> Checking:

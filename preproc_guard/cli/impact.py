@@ -49,7 +49,11 @@ def _settings(
     calibration: Annotated[list[str] | None, text("PATH", _CALIBRATION)] = None,
     feed: Annotated[
         list[str] | None,
-        text("NAME=VALUES", "A further input of the model: numbers, or a .npy file. Repeatable."),
+        text(
+            "NAME=VALUES",
+            "A further input of the model: numbers, or a .npy file. Repeatable. Default: the "
+            "image's size for a name with 'size' or 'shape', 1 for 'scale' or 'mask', and else 0.",
+        ),
     ] = None,
 ) -> dict[str, Any]:
     return {**locals(), "calibration": calibration or (), "feed": feed or ()}

@@ -25,7 +25,11 @@ _LABEL_WIDTH = 21
 
 
 _FILE = "An ONNX model, a .rknn file, a runtime log or an AIPP config. - is standard input."
-_GRID = "ONNX: the grid that training used for linear upsampling."
+_GRID = (
+    "ONNX: the grid that training used for linear upsampling. half-pixel is PyTorch's "
+    "default, align-corners is align_corners=True, and asymmetric is TensorFlow 1's "
+    "default."
+)
 _SIMULATE = "ONNX: run each resampling node in onnxruntime and the simulator."
 
 

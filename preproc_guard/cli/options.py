@@ -63,16 +63,38 @@ _DUMP_DTYPE = (
 )
 SpecName = Annotated[str, typer.Argument(metavar="SPEC", help="A spec file or a preset.")]
 Train = Annotated[str | None, text("SIDE", _SIDE)]
-TrainTakes = Annotated[_Takes | None, choice("What the training function is called with. Default: found.")]
-DeployTakes = Annotated[_Takes | None, choice("What the deployed function is called with. Default: found.")]
+TrainTakes = Annotated[
+    _Takes | None, choice("What the training function is called with. Default: found by trying each.")
+]
+DeployTakes = Annotated[
+    _Takes | None, choice("What the deployed function is called with. Default: found by trying each.")
+]
 TrainPython = Annotated[
     str | None, text("PATH", "The Python that runs training's code. It needs only numpy.")
 ]
-ModelName = Annotated[str | None, text("NAME", "Which model to check, where a script runs several.")]
-InputName = Annotated[str | None, text("NAME", "Which input to check, where a model has several.", "--input")]
-Numbers = Annotated[str | None, text("A,B,C", "As given to rknn.config.")]
+ModelName = Annotated[
+    str | None,
+    text(
+        "NAME",
+        "Which model to check, where the code runs several: a path, a file name or part of "
+        "one, or a PyTorch class. Default: the first that gets the image.",
+    ),
+]
+InputName = Annotated[
+    str | None, text("NAME", "Which input takes the image, where a model has several.", "--input")
+]
+Numbers = Annotated[
+    str | None, text("A,B,C", "The NPU's constants, as given to rknn.config. They win over the model's.")
+]
 DataFormat = Annotated[Literal["nhwc", "nchw"] | None, choice("How the deployed buffer is declared to RKNN.")]
-Images = Annotated[list[str] | None, text("PATH", "Your photos, to run both sides on. Repeatable.")]
+Images = Annotated[
+    list[str] | None,
+    text(
+        "PATH",
+        "Your photos, to run both sides on: a file, a folder with its subfolders, a glob, or "
+        "a .txt list such as the toolkit's dataset.txt. Repeatable.",
+    ),
+]
 CameraSize = Annotated[str | None, text("WxH", "Your camera's frame size, such as 1920x1080.")]
 CameraSizes = Annotated[
     list[str] | None, text("WxH", "Your camera's frame size, such as 1920x1080. Repeatable.")

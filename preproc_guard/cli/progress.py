@@ -11,6 +11,7 @@ from preproc_guard import progress
 from preproc_guard.words import printable
 
 VARIABLE = "PREPROC_GUARD_PROGRESS"
+"""0 turns off the progress that any wait over 2 s shows on standard error."""
 _SECONDS_OF_SILENCE, _SECONDS_BETWEEN_DRAWS = 2.0, 0.1
 # In a log, while one step lasts.
 _SECONDS_BETWEEN_REPEATS = 15.0

@@ -28,12 +28,17 @@ class SavedCheckResult(Record):
     exit_code: int
     report: Report | None = None
     error: str | None = None
+    """Why it could not run."""
 
 
 class SavedChecksReport(Record):
+    """What a bare `check --json` prints, even if a check could not run."""
+
     schema_version: Literal[1] = Field(1, alias="schema")
     configuration: str
+    """The file that holds the checks."""
     exit_code: int
+    """The worst of the checks' codes: 2, then 1, 3 and 0."""
     checks: tuple[SavedCheckResult, ...]
 
 

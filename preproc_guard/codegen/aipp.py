@@ -1,4 +1,9 @@
-"""A spec as a static AIPP config for ATC's --insert_op_conf."""
+"""A spec as a static AIPP config for ATC's --insert_op_conf.
+
+The host decodes, resizes and pads, and gives RGB888_U8 or YUV400_U8. With a `source` it stays in
+YUV420SP_U8, and a crop at even offsets is left to AIPP. At an odd size the host decodes the frame too. A
+mean's whole part goes in `mean_chn`, and the rest in `min_chn`.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,9 @@
-"""What really ran. Only this module may say "on device", and only on the evidence that a run recorded."""
+"""What really ran. Only this module may say "on device", and only on the evidence that a run recorded.
+
+Host preprocessing ran on device if the device tree names a Rockchip SoC, and Python is an ARM build that
+is not emulated. The NPU's stages did if the process also had Rockchip's runtime library mapped and a
+`/dev/rknpu` or `/dev/dri` node open, and a driver version was found.
+"""
 
 import re
 from dataclasses import dataclass

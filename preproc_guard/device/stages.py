@@ -1,6 +1,13 @@
 """The two stages after the host: the NPU's normalisation, and the model's execution.
 
 Each is judged on the very arrays that went into it, so that an earlier fault does not show in it.
+
+The tap model is a float16 1x1 convolution that changes nothing, so its output is what a first layer sees.
+It is built for the spec's platform, with the mean and std from the flags, else `--rknn`, else the spec. A
+quantised model also rounds its input to integers, which the tap does not show. If RKNNLite refuses one of
+the side's arrays, the verdict is at best `inconclusive`.
+
+The user's model runs on the first four `--images`, or else on two probes.
 """
 
 from pathlib import Path

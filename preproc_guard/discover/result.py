@@ -37,12 +37,17 @@ class ListedRecipe(Record):
 
 
 class ScanResult(Record):
+    """What `scan --json` prints."""
+
     schema_version: Literal[1] = Field(1, alias="schema")
     root: str
+    """The scanned folder."""
     checks: tuple[ProposedCheck, ...]
     """Best first."""
     applications: tuple[ProposedApplication, ...]
+    """The checks of C and C++ programs."""
     models: tuple[ListedModel, ...]
     conversions: tuple[str, ...]
     recipes: tuple[ListedRecipe, ...]
     skipped: tuple[str, ...]
+    """Sentences on scripts that read no image, or cannot be parsed."""

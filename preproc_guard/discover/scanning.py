@@ -1,4 +1,14 @@
-"""Pairing each deployment with its model, its conversion and its training recipe."""
+"""Pairing each deployment with its model, its conversion and its training recipe.
+
+Each model, conversion and recipe belongs to the deployments that lie nearest to it. Among several, a spec
+wins, then a file with the model's name, then the nearest.
+
+A required argument gets its value from a command in a README or a shell script, or from a file that is
+present. The working folder is the one from which most of the script's relative paths exist. `--convert` is
+left out, with the reason, if that script may not run, or if several may have made the model. A guessed
+preset comes from the names of the model, the script and its folders. Its size comes from the model file,
+or else from the code.
+"""
 
 import shlex
 from collections.abc import Iterator, Sequence

@@ -30,6 +30,7 @@ class Finding(Record):
     """One root cause. Match on `code` or `family`: the sentences may be reworded in any release."""
 
     code: str
+    """`family` or `family.detail`, such as `normalization.units`."""
     severity: Severity
     summary: str
     expected: str
@@ -41,16 +42,18 @@ class Finding(Record):
     size: DiffSize | None = None
     """What this cause alone does, on the probe where it does most."""
     box_shift_px: float | None = None
-    """How far a box edge moves, in source pixels."""
+    """How far a box edge moves, in source pixels. With `--roi`, the most over the boxes tried."""
     at_source_size: Literal["shown", "hidden"] | None = None
+    """Whether the fault shows at your `--source-size`."""
     location: str | None = None
-    """As file:line."""
+    """The faulty line, as file:line."""
     location_is_cause: bool | None = None
     """False where that is only the inference call, the function, or the place at which the fault shows."""
     excerpt: Excerpt | None = None
     call: str | None = None
     """The inference call, as file:line."""
     allowed: bool = False
+    """Whether `--allow` lowered it to a warning."""
     is_later: bool = Field(False, exclude=True, repr=False)
     """It is of a later inference than the one that was traced."""
     fields: tuple[tuple[str, str], ...] = Field((), exclude=True, repr=False)

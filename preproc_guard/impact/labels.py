@@ -1,4 +1,17 @@
-"""Each photo's true class, from class folders or a list, as an index of the model's output."""
+"""Each photo's true class, from class folders or a list, as an index of the model's output.
+
+With `--classes FILE`, the index is the line's place, and a name matches a whole line or its first word, as
+in `n01440764 tench`. Numbers are taken as they are, but a full set of 11 or more folders is refused if it
+sorts otherwise, since `ImageFolder` puts `10` before `2`. As many names as the model has classes are
+sorted, as `ImageFolder` sorts them. Any others are refused until `--classes` is given.
+
+A list's columns are parted by spaces, a tab, a comma or a semicolon. Where several hold a number, a header
+must call the right one `label` or `class`. Photos without a label are skipped. A folder given as
+`--images` is used by itself if it has one subfolder for each of the model's classes.
+
+The labels are not trusted if training is right no more than twice as often as chance, and on at most half
+of the photos. A detector's labels are not trusted below an mAP of 0.02.
+"""
 
 import os
 from collections import Counter

@@ -1,4 +1,9 @@
-"""What each of a model's outputs holds, and so which measures suit it."""
+"""What each of a model's outputs holds, and so which measures suit it.
+
+It is a classifier if every output is a vector of scores, or one integer. It is a segmenter if all outputs
+are maps of one shape, with the input's proportions and at least an eighth of its size. It is a detector if
+the outputs are a known head without angles.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -15,7 +15,11 @@ _EXIT_CODES: dict[ImpactVerdict, int] = {"pass": 0, "measured": 0, "fail": 1, "i
 
 
 class Estimate(Record):
-    """A figure with its 95% interval, where one can be given."""
+    """A figure with its 95% interval, where one can be given.
+
+    It is Wilson's for shares of photos, Student's for means, and Agresti and Min's paired interval for a
+    drop in accuracy.
+    """
 
     value: float
     low: float | None = None
@@ -23,7 +27,10 @@ class Estimate(Record):
 
 
 class Part(Record):
-    """A slice of an output whose values are of another magnitude than its neighbours'."""
+    """A slice of an output whose values are of another magnitude than its neighbours'.
+
+    It is a run of channels whose values stay below 1/32 of the output's peak, or a run between such runs.
+    """
 
     axis: int
     start: int
@@ -48,6 +55,7 @@ class OutputFigures(Record):
     top5: Estimate | None = None
     """The share of photos where the reference's top class is among the first five."""
     relative_error: Estimate | None = None
+    """The norm of the difference over the norm of the reference, averaged over the photos."""
     cosine: Estimate | None = None
     parts: tuple[Part, ...] = ()
     incomparable: int = 0
@@ -61,11 +69,18 @@ class Score(Record):
 
 
 class DetectionFigures(Record):
-    """One row's boxes against the reference's, summed over the photos."""
+    """One row's boxes against the reference's, summed over the photos.
+
+    Outputs are decoded with NMS at 0.7 for each class, and mapped to the photo by the row's own resize. A
+    box counts from a score of 0.25. Its match counts from 0.125, so that a score at the edge is no change.
+    """
 
     kept: int
+    """The reference's boxes that the row has too, of the same class and at an IoU of 0.5."""
     lost: int
+    """Those that only the reference has."""
     added: int
+    """Those that only the row has."""
     same: Estimate | None
     """The kept ones' share of all three."""
     iou: Estimate | None
@@ -85,6 +100,7 @@ class Row(Record):
     metric: Score | None = None
     detections: DetectionFigures | None = None
     mean_ap: Score | None = None
+    """COCO's mAP over IoUs from 0.5 to 0.95, by pycocotools."""
 
 
 class OutputSummary(Record):
@@ -116,6 +132,8 @@ class PhotoSample(Record):
 
 
 class ImpactReport(Record):
+    """What `impact --json` prints. Shares run from 0 to 1, and drops are in points."""
+
     schema_version: Literal[1] = Field(1, alias="schema")
     verdict: ImpactVerdict
     reason: str

@@ -25,8 +25,10 @@ class Description(Record):
 
     schema_version: Literal[1] = Field(1, alias="schema")
     kind: str
+    """`rknn` or `log`."""
     file: str
     notes: tuple[str, ...] = ()
+    """Sentences on what the file cannot show."""
     outputs: tuple[OutputDescription, ...] = ()
     findings: tuple[Finding, ...] = ()
     """Those that need no spec."""

@@ -32,11 +32,15 @@ class LoggedInput(Record):
     scale: float | None
     zero_point: int | None
     calibrated_range: tuple[float, float] | None
+    """After mean and std."""
     suggestions: tuple[Suggestion, ...]
+    """The usual constants that give this scale and zero point."""
     caveats: tuple[str, ...]
 
 
 class LogDescription(Description):
+    """What `inspect --json` prints for a runtime log, without `--spec`."""
+
     inputs: tuple[LoggedInput, ...]
 
     def rows(self) -> Iterator[TextRow]:

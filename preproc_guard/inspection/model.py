@@ -33,14 +33,20 @@ class InputDescription(Record):
     layout: str
     dynamic_shapes: tuple[tuple[int, ...], ...]
     mean_values: tuple[float, ...]
+    """A lone mean or std stands for every channel."""
     std_values: tuple[float, ...]
     quantized_type: str | None
     calibrated_range: tuple[float, float] | None
+    """After mean and std."""
     calibrated_in_bgr: bool
+    """The conversion's `quant_img_RGB2BGR`."""
     feed: str
+    """A sentence on what to feed it."""
 
 
 class ModelDescription(Description):
+    """What `inspect --json` prints for a .rknn file, without `--spec`."""
+
     platform: str | None
     toolkit_version: str | None
     custom_string: str | None

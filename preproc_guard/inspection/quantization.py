@@ -1,6 +1,14 @@
 """Reading an input's scale and zero point backwards, to the mean and std that would give them.
 
 The toolkit spreads the 256 steps over the calibration samples' range after normalising, widened to hold 0.
+
+With samples from black to white, a mean of 0 and a std of 255 give the scale 0.003922 and the zero point
+-128. ImageNet's constants give 0.018658 and -14.
+
+A logged range that is the spec's is a match. With `normalize_on: host` it is inconclusive, because
+normalising twice looks the same. It is a mismatch if it is wider, under 8% as wide, or exactly that of
+other usual constants or of normalising twice. Any other narrower range is inconclusive, since samples that
+never reach black or white give a smaller scale.
 """
 
 from dataclasses import dataclass

@@ -47,7 +47,9 @@ class NpuConstants(Record):
     mean_values: tuple[float, ...]
     std_values: tuple[float, ...]
     source: str
+    """Where they were read."""
     assumed: bool
+    """True if nothing stated them."""
 
     @classmethod
     def of(cls, npu: NpuStage) -> "NpuConstants":
@@ -57,10 +59,12 @@ class NpuConstants(Record):
 class SideSummary(Record):
     label: str
     form: str
+    """Which form of side it was taken for."""
     npu: NpuConstants | None = None
     recovered: dict[str, str] = Field(default_factory=dict)
     """What the side was measured to do, field by field, in words."""
     geometry: tuple[SizeGeometry, ...] = ()
+    """One for each probed source size."""
     kernel: FittedKernel | None = None
 
 
@@ -101,6 +105,7 @@ class Sad(Record):
     probes: SadGroup | None
     """None where the sides' shapes differ."""
     images: SadGroup | None = None
+    """For `--images`."""
 
 
 class TensorStatistics(Record):
@@ -117,8 +122,11 @@ class TensorStatistics(Record):
 
 class ProbeFigures(Record):
     red_image: dict[str, RedImage]
+    """By side: where a pure red input arrives."""
     sad: Sad
+    """Absolute differences at the first layer."""
     tensor_statistics: dict[str, TensorStatistics]
+    """By side."""
 
 
 class Proof(Record):
@@ -173,17 +181,23 @@ class Report(Record):
     schema_version: Literal[1] = Field(1, alias="schema")
     verdict: Verdict
     findings: tuple[Finding, ...] = ()
+    """One for each root cause, worst first."""
     undecided: tuple[str, ...] = ()
     """Why the verdict is, or would otherwise be, inconclusive."""
     assumed: tuple[str, ...] = ()
     """What a match rests on, or would rest on."""
     checked: tuple[str, ...] = ()
+    """Sentences on what was compared."""
     not_checked: tuple[str, ...] = ()
+    """Sentences on what the verdict does not cover."""
     next_steps: tuple[str, ...] = ()
+    """Sentences on what to run next."""
     tolerance: float | None = None
+    """In grey levels."""
     sides: dict[str, SideSummary] = Field(default_factory=dict)
     """By "train" and "deploy", and "spec" where both are compared with one."""
     probes: ProbeFigures | None = None
+    """The three measurements: red image, SAD and tensor statistics."""
     proof: Proof | None = None
     outputs: OutputsSummary | None = None
     """With `--outputs`."""
@@ -225,16 +239,22 @@ class FixReport(Report):
     """What `fix` gives. The keys of a check describe the code as it is with the edits."""
 
     fixed: tuple[Finding, ...] = ()
+    """The findings that are gone."""
     unverified: tuple[str, ...] = ()
     """The codes that a C program has edits for. They stay among the findings until it is rebuilt."""
     withheld: tuple[Withheld, ...] = ()
+    """The errors that have no edit, with the reason."""
     edits: tuple[EditedLines, ...] = ()
     diff: str = ""
+    """The unified diff."""
     apply_in: str = "."
     """The folder that the diff's paths start from."""
     written: bool = False
+    """Whether `--write` applied it."""
     convert_again: bool = False
+    """Whether the model must be converted again."""
     new_dependencies: tuple[str, ...] = ()
+    """Packages that the patched code newly needs."""
     raw_diff: bytes = Field(b"", exclude=True, repr=False)
 
     @property

@@ -51,6 +51,11 @@ class Preprocessor:
 
         `augment` runs after resizing and before normalising, on an RGB or grey PIL image. Where the pixels
         do not fit uint8, it gets a CxHxW float tensor from 0 to 1 instead.
+
+        The pixels do not fit uint8 with a fractional `pad_value`, or with a torch or ONNX resampler and no
+        `round_pixels`. An augmentation that needs the full photo goes in front of this transform.
+        torchvision's own steps are used wherever they express the spec. It works in `DataLoader` workers
+        under `spawn`.
         """
         try:
             from preproc_guard.runtime.training import build_transform
@@ -63,7 +68,11 @@ class Preprocessor:
         return build_transform(self._spec, augment if isinstance(augment, Sequence) else [augment])
 
     def rknn_config(self) -> dict[str, Any]:
-        """The mean, std, calibration order and platform, for `rknn.config(**pre.rknn_config())`."""
+        """The mean, std, calibration order and platform, for `rknn.config(**pre.rknn_config())`.
+
+        The constants are in 0-255 units, or 0 and 1 with `normalize_on: host`. `quant_img_RGB2BGR` is true
+        for `color: bgr`. The fingerprint is not included.
+        """
         spec = self._spec
         mean, std = spec.npu_constants
         return {
@@ -78,6 +87,9 @@ class Preprocessor:
         """Raise `PreprocGuardError` unless this .rknn file was built from this spec. It needs no toolkit.
 
         With `require_fingerprint=False`, a model that holds none passes if its size, mean and std fit.
+
+        A missing, damaged or encrypted file raises too. For a conversion of your own, the error gives the
+        `custom_string` to add.
         """
         verify_model(self._spec, path, require_fingerprint=require_fingerprint)
 
@@ -86,9 +98,17 @@ class Preprocessor:
     ) -> Frame:
         """Make the input for a model built with `rknn_config`: pass the result's `array` to RKNN.
 
+        The array is uint8. It is float32 in 0-255 units where the pixels do not fit uint8, and normalised
+        float32 with `normalize_on: host`.
+
+        Pillow decodes files. Alpha is dropped, and 16-bit values keep their high byte. A TIFF is always
+        rotated upright, because Pillow and OpenCV both do that. A truncated file, or one above 170 million
+        pixels, raises a ValueError.
+
         Args:
             image: A path, a PIL image, or a uint8 array of height x width x channels.
-            color: For an array only: "bgr" as OpenCV gives, "rgb" or "gray".
+            color: For an array only: "bgr" as OpenCV gives, "rgb" or "gray". For a camera frame, the
+                format of the spec's `source`.
             out: An earlier frame's `array`, to be filled again in place of a new one.
         """
         on_host = self._spec.rknn.normalize_on == "host"
@@ -109,6 +129,11 @@ class Preprocessor:
         """One crop per box, by the spec's `roi`: (N, H, W, C), for a model built with `rknn_config`.
 
         `boxes` is (N, 4). Further columns, such as a score and a class, are ignored.
+
+        Slices have the type that `prepare` gives, and the other samplings give float32. The spec's
+        `orientation` rotates each crop. No boxes give an empty batch. A slice with no area keeps one
+        pixel, and a clipped slice wholly outside the image takes the nearest row or column. A box that
+        ends before it starts, or is not finite, raises an error that names it.
         """
         return crop_boxes(self._spec, self._normalizer, image, boxes, color)
 
@@ -116,6 +141,9 @@ class Preprocessor:
         """One crop per face, by the spec's `align`: (N, H, W, C), for a model built with `rknn_config`.
 
         `landmarks` is (N, points, 2), in the image's pixels. A further column, such as a score, is ignored.
+
+        The warp is the least-squares similarity, with OpenCV's bilinear sampling and black beyond the
+        frame.
         """
         return align_faces(self._spec, self._normalizer, image, landmarks, color)
 

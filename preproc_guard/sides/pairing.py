@@ -1,4 +1,9 @@
-"""Finding which file in a folder is the dump of which image."""
+"""Finding which file in a folder is the dump of which image.
+
+The dump of `cat.jpg` may be `cat.bin` or `cat.jpg.bin`. It may also carry a prefix or suffix that the
+other dumps share, as `input_cat_640.raw` does. Images in the folder are skipped if it also holds other
+dumps. Two files that fit one image equally are an error. Subfolders are not searched.
+"""
 
 import re
 from collections import defaultdict

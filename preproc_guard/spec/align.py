@@ -12,7 +12,9 @@ ARCFACE = (38.2946, 51.6963, 73.5318, 51.5014, 56.0252, 71.7366, 41.5493, 92.365
 
 
 class Align(Section):
-    template: Literal["arcface"] | None = Field(None, description="InsightFace's five points.")
+    template: Literal["arcface"] | None = Field(
+        None, description="InsightFace's five points, for 112x112 and its multiples."
+    )
     landmarks: tuple[float, ...] = Field(
         (), description="Or your own: x and y of each, in the model's pixels."
     )

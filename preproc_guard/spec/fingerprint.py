@@ -2,6 +2,14 @@
 
 It is frozen inside users' models and generated code. Whatever changes the fingerprint of an existing spec
 needs a new `VERSION`. A field that joins the spec is hashed only where it departs from its default.
+
+These count: `size`, `color`, `layout`, `exif` and `orientation`; `normalize`, per channel in 0-255 units
+to six significant digits; `resize`, without fields that change no pixel; `rknn.normalize_on`, unless the
+mean is 0 and the std is 1; `roi`, without `order` and `units`; and the points of `align`. Resamplers count
+by name, even two that agree within a grey level.
+
+These do not: `rknn.platform`, `check`, `source`, `outputs`, comments, key order and stated defaults. A
+fingerprint of another version is listed as not checked.
 """
 
 import hashlib

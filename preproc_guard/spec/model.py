@@ -34,9 +34,20 @@ DEFAULT_TOLERANCE = 2.0
 
 
 class Normalize(Section):
-    units: Literal["0-1", "0-255"] = Field(description="The units of `mean` and `std`.")
-    mean: Channels = Field((0.0,), description="In the order of `color`.")
-    std: Channels = Field((1.0,), description="In the order of `color`.")
+    """Constants that contradict `units` are refused.
+
+    With `0-1`, that is a mean or a std above 2. With `0-255`, it is a std below 1, or means that are all
+    below 1 and not all 0. If a model really was trained so, state the constants in the other units, as
+    `init` does. For example, `(x - 0.5) / 0.5` on raw pixels is `units: 0-1` with a mean and std of
+    0.00196078.
+    """
+
+    units: Literal["0-1", "0-255"] = Field(
+        description="With `0-1`, the result is `(x / 255 - mean) / std`. With `0-255`, it is `(x - mean) "
+        "/ std`."
+    )
+    mean: Channels = Field((0.0,), description="One number, or one per channel in the order of `color`.")
+    std: Channels = Field((1.0,), description="Written like `mean`. It must be above 0.")
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> "Normalize":
@@ -47,7 +58,9 @@ class Normalize(Section):
 
 class Rknn(Section):
     platform: str = Field(
-        DEFAULT_PLATFORM, description="The chip.", json_schema_extra={"enum": list(PLATFORMS)}
+        DEFAULT_PLATFORM,
+        description="The toolkit's `target_platform`.",
+        json_schema_extra={"enum": list(PLATFORMS)},
     )
     normalize_on: Literal["npu", "host"] = Field("npu", description="Who applies mean and std.")
 
@@ -65,7 +78,9 @@ class Rknn(Section):
 class CheckSettings(Section):
     allow: tuple[str, ...] = Field((), description="Finding codes or families to lower to warnings.")
     strict: bool = Field(False, description="Fail on warnings too.")
-    tolerance: float = Field(DEFAULT_TOLERANCE, ge=0, description="In grey levels.")
+    tolerance: float = Field(
+        DEFAULT_TOLERANCE, ge=0, description="How many grey levels (0 to 255) a value may differ by."
+    )
 
     @field_validator("allow")
     @classmethod
@@ -82,20 +97,45 @@ class CheckSettings(Section):
 
 
 class Spec(Section):
-    version: Literal[1]
-    size: Size
-    color: Color = Field(description="What the model was trained on.")
-    layout: Layout = Field("nchw", description="Of the source model's input.")
-    exif: Literal["ignore", "apply"] = Field("ignore", description="A file's orientation tag.")
-    orientation: Orientation = Field("none", description="Before resizing. Rotations are clockwise.")
+    """The steps run in this order: EXIF, orientation, colour, `resize`, `normalize`, layout.
+
+    This grey model pads each source to a square before it shrinks it:
+
+    ```yaml
+    version: 1
+    size: {height: 28, width: 28}
+    color: gray
+    resize: {fit: letterbox, order: fit-first, interpolation: opencv-area, pad_value: 0}
+    normalize: {units: 0-1, mean: 0.1307, std: 0.3081}
+    ```
+    """
+
+    version: Literal[1] = Field(description="The version of the format.")
+    size: Size = Field(
+        description="The model's input. A bare pair is refused, because libraries disagree on its order."
+    )
+    color: Color = Field(
+        description="What the model was trained on. For `gray`, colour is converted before resizing: as "
+        "Pillow does with a Pillow or torch resampler or with none, and otherwise as OpenCV "
+        "does."
+    )
+    layout: Layout = Field("nchw", description="The layout of the model's input before conversion.")
+    exif: Literal["ignore", "apply"] = Field(
+        "ignore", description="A file's orientation tag. Pillow ignores it, and `cv2.imread` applies it."
+    )
+    orientation: Orientation = Field(
+        "none", description="It is applied before resizing. Rotations are clockwise."
+    )
     source: Camera | None = Field(None, description="The camera frames that deployment starts from.")
-    resize: Resize
+    resize: Resize = Field(description="How a source of any size gets the model's size.")
     roi: Roi | None = Field(None, description="How boxes become crops, for a second-stage model.")
     align: Align | None = Field(None, description="How landmarks become crops, for a face recogniser.")
-    normalize: Normalize
+    normalize: Normalize = Field(description="The mean and std.")
     outputs: OutputsSection | None = Field(None, description="The head, for `check --outputs` and `impact`.")
-    rknn: Rknn = Field(default_factory=Rknn)
-    check: CheckSettings = Field(default_factory=CheckSettings)
+    rknn: Rknn = Field(default_factory=Rknn, description="Settings for the conversion.")
+    check: CheckSettings = Field(
+        default_factory=CheckSettings, description="Settings for every check that uses this spec."
+    )
 
     @model_validator(mode="after")
     def _count_channels(self) -> "Spec":

@@ -28,13 +28,15 @@ MOST_CLASSES = 30000
 
 class OutputsSection(Section):
     head: HeadName | None = Field(
-        None, description="Where no model file is at hand, or its shapes fit several."
+        None, description="Give it if there is no model file, or if its shapes fit several heads."
     )
-    classes: int | None = Field(None, ge=1, le=MOST_CLASSES, description="How many the model tells apart.")
+    classes: int | None = Field(None, ge=1, le=MOST_CLASSES, description="The number of classes.")
     scores: Literal["probabilities", "logits"] | None = Field(
         None, description="`probabilities` if the model holds the sigmoid or softmax."
     )
-    strides: tuple[Pixels, ...] = Field((), description="Of the levels, finest first. Default: 8, 16, 32.")
+    strides: tuple[Pixels, ...] = Field(
+        (), description="One for each level, finest first. Default: 8, 16, 32."
+    )
     anchors: tuple[Annotated[float, Field(gt=0)], ...] = Field(
         (), description="Width and height of each, in pixels, finest level first."
     )

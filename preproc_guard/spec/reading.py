@@ -2,6 +2,15 @@
 
 The walk follows the spec's own fields, so aliases cannot make it deep or long. Scalars stay text
 until pydantic reads them: YAML 1.1 would take `1e-3` for a word and `010` for eight.
+
+Accepted: any letter case, `_` for `-`, quoted numbers, `1e-3`, tabs, full-width punctuation, tuples, and
+`[[...]]` as in `rknn.config`. A file may be UTF-8, UTF-16, UTF-32, GBK or Windows-1252, with any line
+ending.
+
+Refused: unknown and duplicate keys, decimal commas, a newer `version`, and YAML tags that construct
+objects.
+
+Limits: 256 KiB, 16 levels of nesting, and 2,000 keys and values. An imported config may have 32 MiB.
 """
 
 import re

@@ -35,25 +35,46 @@ _APPLICABLE: dict[str, set[str]] = {
 
 
 class Resize(Section):
-    fit: FitName = Field(description="`none` accepts only sources that already have the model's size.")
+    """The defaults follow torchvision for a crop, and Ultralytics for a letterbox.
+
+    A field that has no effect with the chosen `fit` is refused.
+    """
+
+    fit: FitName = Field(
+        description="`stretch` scales each axis to the model's size. `letterbox` fits the whole picture "
+        "and pads the rest. `crop` covers the model's size and cuts out a window. `none` "
+        "accepts only sources that already have the model's size."
+    )
     shorter_side: Pixels | None = Field(None, description="Scale the shorter side to this, then crop.")
     scale_to: Size | None = Field(None, description="Stretch to this size, then crop.")
     keep_aspect: bool = Field(False, description="Cover `scale_to` instead of stretching to it.")
     rescale: bool = Field(True, description="False crops the source as it is.")
-    interpolation: ResamplerName | None = None
+    interpolation: ResamplerName | None = Field(
+        None,
+        description="Required for any resize. A bare `bilinear` is refused, because each library gives "
+        "other pixels.",
+    )
     enlarge_with: ResamplerName | None = Field(None, description="Used instead when no axis shrinks.")
     round_pixels: bool = Field(False, description="Round a torch or ONNX resampler's result to uint8.")
     upscale: bool = Field(True, description="False pads a small source instead of enlarging it.")
     fill_height: bool = Field(False, description="Always fill the height, and squeeze a long line to fit.")
     order: Order = Field("resize-first", description="`fit-first` crops or pads the source, then resizes.")
-    size_rounding: Rounding = Field("floor", description="Of scaled sizes. `round` is half to even.")
+    size_rounding: Rounding = Field(
+        "floor", description="How scaled sizes are rounded. `round` is half to even."
+    )
     arithmetic: Arithmetic = Field("exact", description="The number type of the scale.")
     pin_side: bool = Field(False, description="The side that sets the scale gets its target exactly.")
-    size_multiple: Size = Field(Size(height=1, width=1), description="Scaled sizes go down to these.")
-    anchor: Anchor = "center"
-    offset_rounding: Rounding = Field("round", description="Of a centred offset.")
+    size_multiple: Size = Field(
+        Size(height=1, width=1), description="Scaled sizes go down to multiples of these."
+    )
+    anchor: Anchor = Field("center", description="Where the picture or the crop is placed.")
+    offset_rounding: Rounding = Field("round", description="How a centred offset is rounded.")
     offset_multiple: Pixels = Field(1, description="A centred offset goes down to a multiple of this.")
-    pad_value: PadValue = Field((0.0,), description="A pixel, 0 to 255, in the order of `color`.")
+    pad_value: PadValue = Field(
+        (0.0,),
+        description="A pixel from 0 to 255, or one value per channel in the order of `color`. For a pad "
+        "of 0 after normalising, write the mean in 0-255 units.",
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -19,15 +19,38 @@ _APPLICABLE: dict[Sampling, set[str]] = {
 
 
 class Roi(Section):
-    order: BoxOrder = Field(description="What a box's four numbers are.")
+    order: BoxOrder = Field(
+        description="What a box's four numbers are. `xywh` is the first corner and the size, and `cxcywh`"
+        " the centre and the size."
+    )
     units: BoxUnits = Field(description="`normalized` is pixels divided by the image's width or height.")
-    sampling: Sampling = Field(description="`slice` cuts whole pixels, and applies `resize` to them.")
-    rounding: BoxRounding | None = Field(None, description="Required by `slice`. `round` is half to even.")
+    sampling: Sampling = Field(
+        description="`slice` takes `image[y1:y2, x1:x2]` and applies `resize` to it. `roi-align` averages"
+        " bilinear samples in each bin. `crop-and-resize` is TensorFlow's and TensorRT's: "
+        "with normalised boxes, row i samples `y1 * (H - 1) + i * (y2 - y1) * (H - 1) / (h - "
+        "1)`, and a crop of size 1 takes the box's centre. With the last two, write `resize: "
+        "{fit: none}`."
+    )
+    rounding: BoxRounding | None = Field(
+        None, description="Required by `slice`. `truncate` is `int(x)`, and `round` is half to even."
+    )
     round_sizes: bool = Field(False, description="Round the first corner and the size, not both corners.")
-    outside: Literal["clip", "pad"] = Field("clip", description="A slice that crosses the image's edge.")
-    outside_value: float = Field(0.0, ge=0, le=255, description="The pixel beyond the image's edge.")
-    aligned: bool | None = Field(None, description="Required by `roi-align`. As in torchvision.")
-    sampling_ratio: int = Field(0, ge=0, le=64, description="Samples per bin and axis. 0 adapts to the box.")
+    outside: Literal["clip", "pad"] = Field(
+        "clip",
+        description="For a slice that crosses the image's edge. `clip` cuts the box, as numpy does. `pad`"
+        " keeps its size, as Pillow does.",
+    )
+    outside_value: float = Field(
+        0.0, ge=0, le=255, description="The pixel beyond the image's edge, before normalising."
+    )
+    aligned: bool | None = Field(
+        None,
+        description="Required by `roi-align`, as in torchvision. In ONNX, true is `half_pixel` and false "
+        "is `output_half_pixel`.",
+    )
+    sampling_ratio: int = Field(
+        0, ge=0, le=64, description="Samples per bin and axis. 0 or -1 takes about one per source pixel."
+    )
 
     @field_validator("units", mode="before")
     @classmethod

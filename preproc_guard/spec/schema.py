@@ -1,4 +1,4 @@
-"""The spec's JSON Schema, for editors. `make schema` writes it to docs/."""
+"""The spec's JSON Schema, for editors. `make docs` writes it to docs/."""
 
 from typing import Any
 

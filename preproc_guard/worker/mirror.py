@@ -2,6 +2,14 @@
 
 Each path lies in it under its own absolute name. Small files are copies. Everything else is a link to the
 original, which `own` replaces with a copy before anything is written there.
+
+Up to 1,000 files and 32 MB are copied. Files over 8 MB, folders of over 300 entries, hidden folders,
+environments and whatever lies outside the project are only linked.
+
+Python code that writes through a link, or to an absolute path in the project or among `--images`, gets a
+copy first. That covers `open`, `os`, `shutil`, `pathlib`, `cv2.imwrite`, `torch.save` and `sqlite3`.
+Another program gets copies of whatever its command line names. A C application also gets a copy of any
+file that it opens for writing. A function or a program is handed a copy of each photo.
 """
 
 from __future__ import annotations

@@ -15,6 +15,11 @@ from dataclasses import dataclass
 from .scratch import Scratch
 
 TIMEOUT_VARIABLE = "PREPROC_GUARD_TIMEOUT"
+"""The seconds that a side may take.
+
+By default, a script's run, a function's import and a run on a board may take 300. A function's call and a
+program's run may take 60. For a board, set it on the PC.
+"""
 KEPT_BYTES, LARGEST_LOG = 8192, 1 << 24
 _KEPT_LINES, _LONGEST_LINE = 12, 300
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")

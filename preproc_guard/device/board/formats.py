@@ -1,4 +1,13 @@
-"""What the runner and the PC agree on about bundles and results."""
+"""What the runner and the PC agree on about bundles and results.
+
+`bundle.json` holds the format's version, the side, the order of the images, a random identifier, and each
+file's SHA-256.
+
+`results.zip` holds `results.json` (the version, the SHA-256 of `bundle.json`, and what ran), the buffers,
+a copy of the model that a script loaded, and `checksums.json`. Nothing is unpickled. Results that are cut
+short, changed, of another version or of another bundle are refused. The checksums catch accidents, not
+forgery.
+"""
 
 from __future__ import annotations
 

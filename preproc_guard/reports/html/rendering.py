@@ -1,4 +1,10 @@
-"""Filling the templates, so that users' text stays text."""
+"""Filling the templates, so that users' text stays text.
+
+The pictures are each side's first-layer tensor, with training's normalisation undone and the channels read
+in training's order. A heat map shows each pixel's largest difference over the channels, on its own scale,
+which ends near its 99th percentile. Histogram heights are square roots. A fitted kernel ripples around a
+sharp edge, as with nearest-neighbour.
+"""
 
 import base64
 import hashlib

@@ -1,4 +1,9 @@
-"""The host's side of a spec, made to feed an AIPP config: uint8, in that config's input format."""
+"""The host's side of a spec, made to feed an AIPP config: uint8, in that config's input format.
+
+It has the spec's colour order, whatever `normalize_on` says. A YUV420SP_U8 config with the size of the
+spec's camera buffer gets the frames as they are. Any other such config has its matrix compared with that
+camera's.
+"""
 
 from dataclasses import dataclass, field, replace
 

@@ -1,4 +1,10 @@
-"""A host that gives YUV 4:2:0: how it encodes colours, and the fine colour that the format drops."""
+"""A host that gives YUV 4:2:0: how it encodes colours, and the fine colour that the format drops.
+
+The host gives height * 3 / 2 rows, or the same bytes flat. Its matrix, range and chroma order are measured
+with solid colours. To keep the loss of fine colour apart from faults, each coloured image also passes
+through the host as three grey ones. Dumps cannot be asked again, so the spec's own picture stands in where
+it has the dump's luma. With no spec, or another picture, the loss shows as `unexplained`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,18 @@
-"""Telling what kind of file a dump is, by its content, and loading it."""
+"""Telling what kind of file a dump is, by its content, and loading it.
+
+- `.npy` has its own type and shape. A flat array is shaped as raw bytes are. Pickles are never loaded.
+- PNG, BMP, PPM, PGM and TIFF are NHWC, with the file's red as the first channel. JPEG is refused, since it
+  changes pixels.
+- Text holds decimal or `0x` numbers between spaces, commas, semicolons or brackets. `#` starts a comment.
+  A header and an index column are skipped, and decimal commas work between semicolons. The count must fit
+  the model, unless `--dump-size` is given.
+- Raw bytes are in this machine's byte order. Their type, channels and row length come from their content
+  and the model's shape. Unused bytes at the end are no fault, but packed rows in a buffer that is sized
+  for padded ones are. A picture of another size is a `geometry` error if the probes come out whole at that
+  size. A training side's bytes are read in whichever layout they show.
+
+A file may have up to 256 MiB.
+"""
 
 import io
 import math

@@ -1,4 +1,10 @@
-"""An unmodified C or C++ application as a side. It runs once for each image, and its inputs are captured."""
+"""An unmodified C or C++ application as a side. It runs once for each image, and its inputs are captured.
+
+It is forked before `main` for each image, and stopped at its inference. Two first runs show which of the
+first 24 frames holds the image. They are stopped once 3 s pass with no new frame. A later frame that holds
+another picture is checked too, as is every image of a batch. Of several models, the one of training's size
+is taken.
+"""
 
 import copy
 import time

@@ -1,4 +1,12 @@
-"""Choosing, among all that an application ran, the input and the frame that hold the image."""
+"""Choosing, among all that an application ran, the input and the frame that hold the image.
+
+Captures that have a name are paired by it. Of a run's frames, the first that changes with the image is
+taken, so a warm-up is skipped. Two runs on one name are an error.
+
+Others are paired by order, with the lines of an `order.txt` beside them, or else with `--images`. That
+allows blank warm-up frames at the start, and the same number of repeats of every image. Any other count is
+an error. `--model` takes the name of the model's file, or of its copy.
+"""
 
 import zlib
 from collections import defaultdict

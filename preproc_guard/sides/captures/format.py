@@ -1,4 +1,27 @@
-"""The capture file: a version line, a line of JSON, the buffer, and a CRC-32 of all three."""
+"""The capture file: a version line, a line of JSON, the buffer, and a CRC-32 of all three.
+
+Each input of each frame is one `.rkcap` file, which appears whole or not at all. It is only parsed, never
+executed. A file that is cut short, too long or changed is an error.
+
+    line 1        `PREPROC-GUARD-CAPTURE 1`. The number is the format's version.
+    line 2        A JSON object. The two lines take at most 8,192 bytes.
+    buffer        `bytes` bytes
+    last 4 bytes  zlib's CRC-32 of everything before, little-endian
+
+The JSON's keys:
+
+    name, model_file     The image's and the model's file names, percent-encoded, or empty
+    run, time_ns, frame  An id of the process, the time since 1970, and the model's count of frames from 0
+    model                The model's id: its CRC-32 and length
+    call, result         `rknn_inputs_set` or `rknn_set_io_mem`, and what it returned (0 if it never did)
+    bytes                How many bytes could be read
+    declared             The application's type, fmt, pass_through, size, offset, w_stride and h_stride
+    input                The runtime's index, name, dims, type, fmt, w_stride, zp, scale_bits (the
+                         float32's bits), native_fmt and native_w_stride
+
+Types and formats are lower-case words, such as `uint8` and `nhwc`, or `other`. Up to 32 inputs of a model
+are recorded, with up to 128 MiB each. A bad address gives a short capture, and a full disk one warning.
+"""
 
 import io
 import re

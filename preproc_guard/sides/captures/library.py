@@ -10,6 +10,10 @@ from preproc_guard.mock.machines import Processor, read_elf, run_compiler
 SOURCE = NATIVE / "rknn_capture.c"
 LIBRARY_NAME = "librknn_capture.so"
 LIBRARY_VARIABLE = "PREPROC_GUARD_PRELOAD"
+"""Makes `check` record an application over its own runtime, in place of the mocks.
+
+Give the built capture library. Or give your `rknn_api.h` or its folder, and `$CC` or `cc` builds one.
+"""
 _HEADER = "rknn_api.h"
 
 

@@ -2,6 +2,11 @@
 
 A false declaration is a finding. The buffer is then read as what it really is, so that the diagnosis names
 the other faults and none of this one's consequences.
+
+Integers that are passed through, or bound as the model's own int8, are taken as quantised by the
+application, and are read with the input's scale and zero point. Where the bytes do not show their type,
+the declared one is believed unless the size fits only a narrower one. `--dump-dtype` states what they
+hold.
 """
 
 import math

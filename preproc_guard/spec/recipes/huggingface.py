@@ -1,4 +1,9 @@
-"""The spec of a Hugging Face image processor, as its Pillow implementation runs it."""
+"""The spec of a Hugging Face image processor, as its Pillow implementation runs it.
+
+It follows transformers 5, with the class's defaults for whatever the config leaves out. A config that
+names no processor needs the model's `config.json` beside it. `pad_size`, and a crop larger than the
+resized image, are refused.
+"""
 
 import math
 import re

@@ -1,4 +1,11 @@
-"""The spec of an MMDetection 3 or MMPreTrain config: its test pipeline, then its data preprocessor."""
+"""The spec of an MMDetection 3 or MMPreTrain config: its test pipeline, then its data preprocessor.
+
+The pipeline is that of `test_dataloader`, else `val_dataloader`, else `test_pipeline`. The known steps are
+LoadImageFromFile, Resize, ResizeEdge, CenterCrop, Pad and Normalize. `_base_`, `read_base()`, variables,
+arithmetic and edits of inherited values are followed. A value that depends on other code, such as a loop,
+is refused with its line. `check` also refuses a pipeline with no `data_preprocessor`, since its channel
+order is not known.
+"""
 
 from dataclasses import replace
 from typing import Any, Literal

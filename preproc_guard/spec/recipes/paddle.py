@@ -1,4 +1,11 @@
-"""The spec of the YAML that Paddle's suites export beside a model. Each suite has its own steps."""
+"""The spec of the YAML that Paddle's suites export beside a model. Each suite has its own steps.
+
+- PaddleDetection 2: Resize, LetterBoxResize, NormalizeImage, Pad, PadStride and Permute.
+- PaddleOCR and PaddleClas: DecodeImage, ResizeImage, CropImage, NormalizeImage, DetResizeForTest,
+  RecResizeImg and ToCHWImage. Text detection stretches to `--size`, as PaddleOCR does at a fixed shape.
+- PaddleSeg: Resize without `size_divisor`, and Normalize. It resizes floats, so the spec is within one
+  grey level of it.
+"""
 
 from contextlib import suppress
 from typing import Annotated, Any, Literal

@@ -1,4 +1,8 @@
-"""The spec of timm's evaluation transform, from a model's `pretrained_cfg`."""
+"""The spec of timm's evaluation transform, from a model's `pretrained_cfg`.
+
+`test_input_size` is not used. Grey and non-square inputs work, as do the crop modes `center` and `squash`.
+The mode `border` needs a `crop_pct` of 1.
+"""
 
 import math
 from typing import Any, Literal

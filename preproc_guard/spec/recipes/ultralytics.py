@@ -1,4 +1,8 @@
-"""The spec of an Ultralytics model, as `predict` prepares an image for its export."""
+"""The spec of an Ultralytics model, as `predict` prepares an image for its export.
+
+Detection, segmentation, pose and oriented boxes letterbox. RT-DETR and depth stretch. A classifier follows
+the torchvision transforms that its checkpoint stores, or else Ultralytics' own.
+"""
 
 import ast
 import json

@@ -1,4 +1,28 @@
-"""What AIPP does to an image, in its order: swap, crop, convert the colours, normalise, pad."""
+"""What AIPP does to an image, in its order: swap, crop, convert the colours, normalise, pad.
+
+- The input is uint8 and NHWC: RGB888_U8, XRGB8888_U8, YUV400_U8 or YUV420SP_U8. A size of 0 means the
+  model's.
+- `rbuv_swap_switch` swaps R with B, but U with V in a YUV frame. `ax_swap_switch` is for a filler byte
+  that comes first.
+- From YUV, colours are `matrix @ (x - input_bias) >> 8`. From RGB, they are `(matrix @ x >> 8) +
+  output_bias`.
+- `mean_chn` is an integer. It and `min_chn` run from 0 to 255. The pad is up to 32 pixels a side.
+
+Three things are assumed where the guide is silent: the matrix's result is clipped to 0-255, each chroma
+sample serves its own 2x2 pixels, and a grey model takes the first channel. The float16 rounding of
+`min_chn`, `var_reci_chn` and the result is not modelled.
+
+The Chinese sources and the code are the basis. The English pages were seen only in excerpts.
+
+- The order of steps, and the fields' types, ranges and defaults: the ATC guide's "Configuration File
+  Template", and its Chinese source, docs/zh/user_guides/atc_tools/AIPP/config_file_template.md in
+  github.com/hicann/ge.
+- The matrices, even offsets and the output's size: its "CSC Configuration" and "Cropping and Padding
+  Configuration". The formula: its "Normalization Configuration". The guide is at
+  www.hiascend.com/document, in the pages atlasatc_16_0021 to atlasatc_16_0025.
+- Required and repeated fields, and the default matrices: ge/proto/insert_op.proto and
+  ge/graph/preprocess/insert_op/ge_aipp_op.cc in github.com/mindspore-ai/graphengine.
+"""
 
 import math
 from collections.abc import Sequence

@@ -17,6 +17,7 @@ _SHAPES_SHOWN = 6
 class InputFacts(Record):
     name: str
     shape: tuple[int | str | None, ...] | None
+    """A dynamic axis is given by its name."""
     type: str
     layout: str | None
 
@@ -39,13 +40,17 @@ class NodeFacts(Record):
     op: str
     attributes: NodeSettings
     target: str | None
+    """For a resize: `scales` or `sizes`."""
     target_from: Literal["constant", "shape", "data"] | None
     input_shape: GraphDims | None
     output_shape: GraphDims | None
     equals: str | None
+    """The call that the node equals, or `x` if it changes nothing."""
     on_constants: bool
     shift_feature_px: float | None
+    """With `--expect-grid`: the furthest that a sample moves, in pixels of the node's input."""
     shift_input_px: float | None
+    """The same in the model's pixels, if this feature map spans the model's input."""
 
 
 class GraphFacts(Record):
@@ -54,6 +59,7 @@ class GraphFacts(Record):
     inputs: tuple[InputFacts, ...]
     outputs: tuple[OutputFacts, ...]
     preprocessing: PreludeFacts | None
+    """What the graph does before its first layer, in the units of its input."""
     nodes: tuple[NodeFacts, ...]
 
     def rows(self) -> Iterator[tuple[str, str]]:
@@ -74,6 +80,8 @@ class GraphFacts(Record):
 
 
 class GraphReport(Report):
+    """What `inspect --json` prints for an ONNX model. An unknown length or value is null."""
+
     graph: GraphFacts
 
 

@@ -2,6 +2,10 @@
 
 The spec says what the graph is fed. The graph's own arithmetic is a fault only where it shows that the graph
 was made for other values: anything else may be a part of the trained model.
+
+One normalisation between the two is no fault, and neither is ImageNet's followed by Inception's
+`transform_input`. A graph does not say which channel order it was trained on, but ImageNet, CLIP or Caffe
+means after a swap do.
 """
 
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""A Resize or Upsample node under its opset's rules: what it is set to, and where it samples."""
+"""A Resize or Upsample node under its opset's rules: what it is set to, and where it samples.
+
+Upsample (opsets 7 to 9) and Resize at opset 10 always use the asymmetric grid. Their nearest mode rounds
+down, but Resize rounds up when it shrinks, as in onnxruntime. From opset 11 the defaults are `half_pixel`
+and `round_prefer_floor`.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Each distinct sampling node alone, in onnxruntime and in the RKNN simulator."""
+"""Each distinct sampling node alone, in onnxruntime and in the RKNN simulator.
+
+Each Resize, Upsample, RoiAlign and GridSample is built in float16, for the spec's platform or else the
+RK3588. It keeps its height and width, has at most 16 channels, and is fed noise with made-up boxes or
+grids. A node that cannot be run, such as one of unknown size, makes the verdict `inconclusive`.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack

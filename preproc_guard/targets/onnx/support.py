@@ -1,6 +1,10 @@
 """What rknn-toolkit2 refuses, crashes on, or is documented not to support.
 
 Each cause says which of those it is. The tests compare the measured ones with the real toolkit.
+
+The documented ones are from Rockchip's `RKNNToolKit2_OP_Support-2.3.0.md`. Nodes that act only on
+constants are exempt, because the toolkit works them out ahead. The cubic resize of a transformer's
+position embedding is one. In a branch that a fixed condition rules out, an error becomes a warning.
 """
 
 from collections.abc import Iterator

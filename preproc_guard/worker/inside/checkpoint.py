@@ -2,6 +2,10 @@
 
 The checkpoint is the first image read, or the moment before the script makes a thread, a process or something
 that processes share, since none of those survives a fork. Where it is too late, the script simply runs on.
+
+The script starts afresh for each image if it already has a thread, a child process, a socket (asyncio has
+one), shared memory or CUDA, or if a fork fails where a fresh start works. Native libraries are held to one
+thread, and each fork gets new random seeds.
 """
 
 from __future__ import annotations

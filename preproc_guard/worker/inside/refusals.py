@@ -1,4 +1,15 @@
-"""What the real RKNNLite and toolkit refuse, as measured on 2.5.0. The stand-ins note it, and go on."""
+"""What the real RKNNLite and toolkit refuse, as measured on 2.5.0. The stand-ins note it, and go on.
+
+- Both refuse inputs in a tuple, a float64 array, an `inputs_pass_through` that is no list, a call before
+  `init_runtime()`, and more or fewer arrays than the model has inputs.
+- RKNNLite also refuses an array without four axes (since 1.6), a `data_format` in capitals, and a
+  `data_type` that is not the name of the array's type. The toolkit takes three axes, and capitals.
+- The toolkit's `config` refuses one mean for three channels, numpy numbers, tuples, whole numbers among
+  floats, and `target_size`.
+
+What depends on the version or on a board is a warning: an unknown option, no `target_platform`, and
+`load_rknn` with no target.
+"""
 
 from __future__ import annotations
 
