@@ -214,12 +214,17 @@ def _json_type(annotation: Any) -> str:
     if origin in (Union, UnionType):
         return " or ".join(map(_json_type, arguments))
     if origin in (tuple, list):
-        return f"list of ({_json_type(arguments[0])})"
+        return f"list of {_member_type(arguments[0])}"
     if origin is dict:
-        return f"object of ({_json_type(arguments[1])})"
+        return f"object of {_member_type(arguments[1])}"
     if _models_in(annotation):
         return f"[{annotation.__name__}](#{annotation.__name__.lower()})"
     return _JSON_TYPES.get(annotation, "any")
+
+
+def _member_type(annotation: Any) -> str:
+    text = _json_type(annotation)
+    return f"({text})" if " or " in text else text
 
 
 def _python() -> Iterator[str]:

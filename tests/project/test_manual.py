@@ -1,7 +1,9 @@
-"""The manual's commands run as written, and it names every finding and every page."""
+"""The manual's commands run as written, its links and codes exist, and it stays short."""
 
+import fnmatch
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,10 +12,15 @@ from pathlib import Path
 import pytest
 import typer
 
+from docs.generate import generated
 from preproc_guard.cli.main import app
+from preproc_guard.findings.catalogue import catalogue
+from preproc_guard.spec.fields import FAMILIES
 from tests import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]
+MOST_WORDS = 15_000
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page, language):
@@ -27,7 +34,7 @@ def run_commands(page, folder):
     for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith("cd "):
             folder /= line[3:]
-        elif not line.startswith("pip install"):
+        elif not line.startswith(("pip install", "uv tool install")):
             done = subprocess.run(
                 line, shell=True, cwd=folder, env=environment, capture_output=True, text=True
             )
@@ -44,14 +51,58 @@ def clone(tmp_path):
 
 
 def test_the_readmes_commands_run_and_give_the_finding_that_it_shows(clone):
-    _, check = run_commands("README.md", clone / "examples" / "rknnlite_script")
+    scan, check, fix = run_commands("README.md", clone)
+    (proposed,) = re.findall(r"preproc-guard check .*", scan)
+    assert shlex.split(proposed) == shlex.split(blocks("README.md", "sh")[2], comments=True)
     assert set(blocks("README.md", "text")[0].splitlines()) <= set(check.splitlines())
-    assert blocks("README.zh-CN.md", "sh") == blocks("README.md", "sh")
+    assert blocks("README.md", "diff")[0] in fix
+
+
+@pytest.mark.parametrize("page", ["README", "docs/symptoms"])
+def test_the_chinese_page_shows_the_same_commands_and_codes(page):
+    english, chinese = f"{page}.md", f"{page}.zh-CN.md"
+    for language in ("sh", "text", "diff"):
+        assert blocks(chinese, language) == blocks(english, language)
+    assert codes(chinese) == codes(english)
+
+
+def codes(page):
+    return re.findall(rf"`((?:{'|'.join(FAMILIES)})\.[a-z*-]+)`", (ROOT / page).read_text())
+
+
+@each_page
+def test_every_code_exists(page):
+    files = {"model.onnx", "model.rknn"}
+    assert [code for code in set(codes(page)) - files if not fnmatch.filter(catalogue(), code)] == []
+
+
+@each_page
+def test_every_command_and_flag_exists(page):
+    """Most commands need the reader's own files, and so cannot be run here."""
+    for line in re.findall(r"(?m)(?:^|\| )preproc-guard (.*)", "".join(blocks(page, "sh"))):
+        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        flags = {name for parameter in command.params for name in parameter.opts}
+        assert {word for word in words if re.match(r"--?[a-z]", word)} <= flags, line
+
+
+def test_the_manual_is_short():
+    reference = generated()
+    written = [page for page in PAGES if page not in reference and ".zh-CN" not in page.name]
+    assert sum(len(page.read_text().split()) for page in written) < MOST_WORDS
+
+
+def test_the_reference_lists_every_variable_that_the_manual_names():
+    def variables(page):
+        return set(re.findall(r"PREPROC_GUARD_\w+", page.read_text()))
+
+    assert set().union(*map(variables, PAGES)) == variables(ROOT / "docs" / "environment.md")
 
 
 @pytest.mark.extras
 def test_the_walk_through_works_as_written(clone):
-    page = "docs/walkthrough.md"
+    page = "examples/walkthrough/README.md"
     _, first_check, _, _, second_check, init, *_ = run_commands(page, clone)
     listed = re.findall(r"^\| `([a-z.-]+)` \|", (ROOT / page).read_text(), re.MULTILINE)
     assert re.findall(r"^error\[(.+?)\]", first_check, re.MULTILINE) == listed
@@ -63,12 +114,12 @@ def test_the_pytest_example_fails_on_the_faulty_script(clone, monkeypatch):
     monkeypatch.chdir(clone / "examples" / "rknnlite_script")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     example = {}
-    exec(blocks("docs/ci.md", "python")[0], example)
+    exec(blocks("docs/scan.md", "python")[0], example)
     with pytest.raises(AssertionError, match="channel-order"):
         example["test_deployment_prepares_images_as_training_did"]()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@each_page
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         file = page.parent / target if target else page
@@ -79,8 +130,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    for page in ROOT.glob("docs/*.md"):
+        readme = "README.zh-CN.md" if ".zh-CN" in page.name else "README.md"
+        assert f"(docs/{page.name})" in (ROOT / readme).read_text()
 
 
 def test_every_help_ends_with_an_example():
