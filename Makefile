@@ -26,7 +26,7 @@ help:
 	@echo "make test-core  the tests that need no extra, on the newest numpy and OpenCV"
 	@echo "make test-full  the tests with extras and the unit tests, on numpy 1.26 (about 6 GB; Linux, Python 3.10 to 3.12)"
 	@echo "make lint       ruff, mypy and import-linter (core install only)"
-	@echo "make docs       rewrite docs/spec.schema.json and the tables of docs/findings.md"
+	@echo "make docs       rewrite the generated reference in docs/"
 	@echo "make clean      remove the virtual environments"
 
 demo: $(VENV)-demo/ready

@@ -11,7 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.script_speed import FILE, PREPARE, seconds
+from benchmarks.check_speed import run
+from benchmarks.script_speed import FILE, PREPARE
 
 TARGET_RATIO = 2.0
 REPEATS = 5
@@ -34,6 +35,10 @@ int main(int, char **argv) {
 }
 """
 LIBRARIES = ["-lrknnrt", "-lopencv_core", "-lopencv_imgproc", "-lopencv_imgcodecs"]
+
+
+def seconds(command: list[str], folder: str) -> float:
+    return run(command[1:], folder, 0).seconds
 
 
 def main() -> int:

@@ -8,7 +8,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing
 from contextvars import copy_context
@@ -33,7 +33,7 @@ def usable_cores() -> int:
 
 
 def map_ahead(
-    function: Callable[[Item], Result], items: Sequence[Item], in_thread: bool = True
+    function: Callable[[Item], Result], items: Iterable[Item], in_thread: bool = True
 ) -> Generator[Result, None, None]:
     """One thread works on the next item while the caller uses the last. Close it after use."""
     if not in_thread:
@@ -52,16 +52,15 @@ def map_ahead(
         Thread(target=copy_context().run, args=[work], daemon=True).start()
         return future
 
-    if not items:
-        return
-    running = start(items[0])
+    running: list[Future[Result]] = []
     try:
-        for item in items[1:]:
-            result, running = running.result(), start(item)
-            yield result
-        yield running.result()
+        for item in items:
+            results = [each.result() for each in running]
+            running = [start(item)]
+            yield from results
+        yield from (each.result() for each in running)
     finally:
-        wait([running], _SECONDS_TO_FINISH)
+        wait(running, _SECONDS_TO_FINISH)
 
 
 def forked_map(

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from preproc_guard.cli import options, output
+from preproc_guard.cli.allocator import load_the_checker
 from preproc_guard.cli.options import Group, SideOptions, flag, text
 from preproc_guard.cli.page import PageFile, PageOptions, SarifFile, SarifOptions
 
@@ -48,6 +49,7 @@ def _checking(
     ] = False,
     jobs: Annotated[int | None, text("N", "Processes that --images run in. Default: one per core.")] = None,
 ) -> Checking:
+    load_the_checker()
     from preproc_guard.api.opening import Arguments
 
     arguments = Arguments(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
+import cv2
 import numpy as np
 
 from preproc_guard.arrays import Array
@@ -72,33 +73,47 @@ class FirstLayers:
         return self._simulator is not None
 
     def planes(self, side: Recovered, buffer: Buffer) -> Iterator[Array]:
-        """float32, one per channel."""
+        """float32, one per channel. Do not change them."""
         release()
         image, (mean, std) = buffer.image, side.npu_constants
         if self._simulator and side.name == "deploy" and not buffer.output.pass_through:
             image = self._simulator(side.npu.for_channels(image.shape[2]), image)
             mean, std = np.zeros_like(mean), np.ones_like(std)
         for channel in range(image.shape[2]):
-            plane = image[:, :, channel].astype(np.float32)
-            if mean[channel % len(mean)] != 0 or std[channel % len(std)] != 1:
-                plane -= np.float32(mean[channel % len(mean)])
-                plane /= np.float32(std[channel % len(std)])
-            yield plane
+            # OpenCV is several times as fast as numpy at taking one channel out.
+            is_packed = image.dtype in (np.uint8, np.float32) and image.flags.c_contiguous
+            plane = cv2.extractChannel(image, channel) if is_packed else image[:, :, channel]
+            offset, scale = (np.float32(each[channel % len(each)]) for each in (mean, std))
+            if offset == 0 and scale == 1:
+                yield plane.astype(np.float32, copy=False)
+            else:
+                plane = np.subtract(plane, offset, dtype=np.float32)
+                yield np.divide(plane, scale, out=plane)
 
     def differences(self, one: tuple[Recovered, Buffer], other: tuple[Recovered, Buffer]) -> Iterator[Array]:
         """In grey levels, one plane per channel. The shapes must be equal."""
         for channel, (first, second) in enumerate(zip(self.planes(*one), self.planes(*other), strict=True)):
-            difference = second - first
-            if not np.isfinite(difference.sum()):
-                same = (first == second) | (np.isnan(first) & np.isnan(second))
-                difference = np.where(same, 0, np.nan_to_num(difference, nan=1e6, posinf=1e6, neginf=1e6))
-            difference *= np.float32(self._levels_per_unit[channel % len(self._levels_per_unit)])
-            yield difference
+            yield self._difference(channel, first, second)
+
+    def _difference(self, channel: int, first: Array, second: Array) -> Array:
+        difference: Array = second - first
+        if not np.isfinite(difference.sum()):
+            same = (first == second) | (np.isnan(first) & np.isnan(second))
+            difference = np.where(same, 0, np.nan_to_num(difference, nan=1e6, posinf=1e6, neginf=1e6))
+        difference *= np.float32(self._levels_per_unit[channel % len(self._levels_per_unit)])
+        return difference
 
     def stats(self, one: tuple[Recovered, Buffer], other: tuple[Recovered, Buffer]) -> DiffStats | None:
         if one[1].shape != other[1].shape:
             return None
-        return DiffStats.total(DiffStats.of(plane, self.tolerance) for plane in self.differences(one, other))
+        return DiffStats.total(
+            DiffStats(first.size)
+            if np.array_equal(first, second)
+            else DiffStats.of(self._difference(channel, first, second), self.tolerance)
+            for channel, (first, second) in enumerate(
+                zip(self.planes(*one), self.planes(*other), strict=True)
+            )
+        )
 
     def overlapping(self, one: tuple[Recovered, Buffer], other: tuple[Recovered, Buffer]) -> DiffStats | None:
         """For two canvases of one picture: over what they share, at whichever end or middle fits best."""

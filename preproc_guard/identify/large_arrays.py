@@ -3,7 +3,7 @@
 import mmap
 import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -40,6 +40,12 @@ def release() -> None:
     """Give back the memory of all that was read. The arrays stay valid, and are read again on use."""
     for each in list(_maps.values()):
         each.madvise(mmap.MADV_DONTNEED)
+
+
+def in_turn(arrays: Iterable[Array]) -> Iterator[Array]:
+    for each in arrays:
+        release()
+        yield each
 
 
 def refuse_if_too_large(what: str, sizes: Iterable[tuple[int, int]], bytes_per_pixel: int) -> None:

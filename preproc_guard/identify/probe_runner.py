@@ -101,17 +101,24 @@ class ProbeRunner:
     def probe_size(self, *sizes: SourceSize) -> None:
         known = {size for each in self.sides for size in (*each.known.results, *each.known.failures)}
         wanted = [size for size in dict.fromkeys(sizes) if size not in known]
-        with self._ahead(self._ask_size, wanted) as answers:
+        with self._ahead(self._ask_size, map(self._drawn, wanted)) as answers:
             for probes, results in answers:
                 self._study_size(probes, results)
 
-    def _ahead(self, ask: Callable[[_Item], _Answer], items: Sequence[_Item]) -> closing[_Answers[_Answer]]:
+    def _ahead(self, ask: Callable[[_Item], _Answer], items: Iterable[_Item]) -> closing[_Answers[_Answer]]:
         """The sides answer while earlier answers are measured. They take turns, as two may share a file."""
         return closing(map_ahead(ask, items, not any(each.side.info.is_live for each in self.sides)))
 
-    def _ask_size(self, size: SourceSize) -> tuple[list[Probe], list[_Results]]:
-        doing(f"Probing with {size} sources")
+    def _drawn(self, size: SourceSize) -> list[Probe]:
+        """While the sides are busy with the size before."""
         probes = self.probes(PER_SIZE, size)
+        infos = [each.side.info for each in self.sides if each.side.info.answers_probes]
+        for probe in probes:
+            (probe.path if any(each.reads_files and not each.is_spec for each in infos) else probe.pixels)()
+        return probes
+
+    def _ask_size(self, probes: list[Probe]) -> tuple[list[Probe], list[_Results]]:
+        doing(f"Probing with {probes[0].size} sources")
         return probes, [probed.run(probes) for probed in self.sides]
 
     def _study_size(self, probes: Sequence[Probe], answers: Sequence[_Results]) -> None:

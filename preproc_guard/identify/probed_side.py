@@ -24,7 +24,8 @@ from preproc_guard.sides.base import Failure, Output, Side
 from preproc_guard.worker.images import InputImage
 
 _log = logging.getLogger(__name__)
-_SPARSE = (slice(None, None, 7), slice(None, None, 5))
+# A sample of every output is kept, so a larger picture is sampled more thinly.
+_SIDE_OF_A_SAMPLE = 700
 
 
 class ProbedSide:
@@ -158,7 +159,8 @@ class ProbedSide:
         return self.known.transform if self.known.has_gain and not self.known.is_random else None
 
     def _sparse(self, host: Array) -> Array:
-        sparse = host[_SPARSE].astype(np.float32)
+        times = -(-min(host.shape[:2]) // _SIDE_OF_A_SAMPLE)
+        sparse = host[:: 7 * times, :: 5 * times].astype(np.float32)
         if self.known.stale is not None:
             # Which part goes stale can change with the source's size, so a second run proves nothing.
             sparse[:] = 0

@@ -18,7 +18,7 @@ from preproc_guard.probes.probe import SourceSize
 _SPARSE = (slice(None, None, 4), slice(None, None, 4))
 # With the 35 other probes that show a shift, a step of one frame in ten escapes one check in 2,500.
 _MOST_REPEATS = 40
-# A slow side gets only as many as a step that comes every tenth frame needs.
+# A side that is slow, or draws no random number, gets only what a step of every tenth frame needs.
 _FEWEST_REPEATS, _SECONDS_FOR_REPEATS = 10, 1.5
 
 
@@ -127,7 +127,7 @@ def look_for_rare_steps(runner: ProbeRunner, probed: ProbedSide) -> None:
         for size, pattern in worst.items():
             side.study_again(runner.probes([pattern], size))
         noise, deadline = runner.probes(["noise"], runner.base), time.monotonic() + _SECONDS_FOR_REPEATS
-        for count in range(_MOST_REPEATS):
+        for count in range(_MOST_REPEATS if side.side.info.may_be_random else _FEWEST_REPEATS):
             if side.known.is_random or (count >= _FEWEST_REPEATS and time.monotonic() > deadline):
                 break
             side.study_again(noise)

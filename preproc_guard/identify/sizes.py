@@ -113,8 +113,13 @@ class RecoveredSize:
             self.transform.mix, before, self.plan, sampling.resamplers[0], sampling.shifts, tuple(pad)
         )
 
-    @cached_property
+    @property
     def scene_replay(self) -> Array:
+        release()
+        return self._scene_replay
+
+    @cached_property
+    def _scene_replay(self) -> Array:
         return on_disk(self.recipe.replay(self.scene.image.pixels()))
 
     def upright(self, output: Array) -> Array:

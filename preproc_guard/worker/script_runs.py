@@ -49,6 +49,7 @@ class ScriptRunner:
         """The names of all that the script was seen to load, in order."""
         self._numbers = itertools.count()
         self._launch: Launch | None = None
+        self._imported: list[str] = []
         self._is_waiting = False
         self._may_fork = True
         self._spoils_its_files = False
@@ -102,7 +103,7 @@ class ScriptRunner:
         recording = Recording()
         try:
             if self._launch and may_fork:
-                self._launch.fork(job)
+                self._launch.fork({**job, "preload": self._imported})
             else:
                 self._end_launch()
                 self._launch = Launch(
@@ -119,8 +120,7 @@ class ScriptRunner:
             _tidy_up(recording, self._scratch.mirror)
             shutil.rmtree(folder, ignore_errors=True)
         self.models.update((event["name"], None) for event in recording.of_kind("model"))
-        imported = (event["name"] for event in recording.of_kind("imported"))
-        self.settings["preload"] = list(dict.fromkeys([*self.settings.get("preload", ()), *imported]))
+        self._imported = [name for event in recording.of_kind("imported") for name in event["names"]]
         return recording, was_forked
 
     def _follow(self, launch: Launch, recording: Recording, seconds: float | None) -> None:

@@ -274,3 +274,24 @@ def test_rknnlite_has_the_real_signatures(tmp_path):
         assert list(inspect.signature(ours).parameters) == [each.arg for each in method.args.args]
         defaults = [constants[n.id] if isinstance(n, ast.Name) else n.value for n in method.args.defaults]
         assert list(ours.__defaults__ or ()) == defaults
+
+
+@pytest.mark.parametrize(
+    ("draw", "expected"),
+    [
+        ("0", False),
+        ("np.random.rand()", True),
+        ("np.random.default_rng().random()", True),
+        ("__import__('random').random()", True),
+        ("os.urandom(1)", True),
+    ],
+)
+def test_a_script_is_repeated_less_only_if_it_draws_no_random_number(draw, expected):
+    source = f"image = prepare(cv2.imread('x.jpg'))\n{draw}\nload().inference([image])"
+    assert run(write(source), probe(), probe("red"))[1].may_be_random is expected
+
+
+def test_a_generator_that_is_imported_late_is_seeded_anew_too():
+    source = "image = prepare(cv2.imread('x.jpg'))\nload().inference([image + np.random.rand()])"
+    outputs, _ = run(write(source), *[probe()] * 4)
+    assert len({each.array.tobytes() for each in outputs}) == 4

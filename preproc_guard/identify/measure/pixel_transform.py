@@ -9,6 +9,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.identify import tolerances
+from preproc_guard.identify.large_arrays import in_turn
 from preproc_guard.probes.patterns import GREY_LEVELS, GREYS, PRIMARIES
 from preproc_guard.spec.model import Color
 
@@ -105,7 +106,9 @@ def solid_responses(images: Mapping[str, Array]) -> dict[str, Array] | None:
     """Each solid probe's value in each channel, taken where the picture is. None if nothing responds."""
     height, width, channels = next(iter(images.values())).shape
     sparse = (slice(None, None, max(height // 48, 1)), slice(None, None, max(width // 48, 1)))
-    stack = np.stack([image[sparse].reshape(-1, channels) for image in images.values()]).astype(np.float64)
+    stack = np.stack(
+        [image[sparse].astype(np.float64).reshape(-1, channels) for image in in_turn(images.values())]
+    )
     stack = stack[:, np.isfinite(stack).all(axis=(0, 2))]
     picture = stack[:, (stack != stack[0]).any(axis=(0, 2))]
     return dict(zip(images, np.median(picture, axis=1), strict=True)) if picture.size else None

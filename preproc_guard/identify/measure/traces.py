@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Literal, get_args
 
 import numpy as np
@@ -103,7 +104,7 @@ def find_trace(
     if stale is not None and stale.shape == curved["noise"].shape:
         curved = {name: np.where(stale, np.float32(np.nan), plane) for name, plane in curved.items()}
     planes = list(curved.values())
-    responsive = np.fmax.reduce(planes) - np.fmin.reduce(planes) > tolerances.RESPONDS
+    responsive = reduce(np.fmax, planes) - reduce(np.fmin, planes) > tolerances.RESPONDS
     known = np.isfinite(planes[0]) | np.isfinite(planes[2]) | np.isfinite(planes[3])
     if not responsive.any():
         return None

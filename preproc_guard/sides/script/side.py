@@ -59,7 +59,7 @@ class ScriptSide(Side):
         self._info = SideInfo(label, "script", picks_model=True, is_offline=self._runner.is_offline)
         self.worker = ScriptWorker(self._runner)
         self._inference: ScriptInference | None = None
-        self._has_seen_its_frames = False
+        self._has_answered = False
         self._whole_runs: dict[str, Recording] = {}
 
     def answer(self, image: InputImage) -> Output | Failure:
@@ -68,8 +68,11 @@ class ScriptSide(Side):
                 return failure
             self._inference = self._describe()
         recording = self.worker.record(image)
-        if recording.call and not self._has_seen_its_frames:
-            self._has_seen_its_frames = True
+        if recording.call:
+            was_random = self._has_answered and self.info.may_be_random
+            self.learn(may_be_random=was_random or not recording.of_kind("without chance"))
+        if recording.call and not self._has_answered:
+            self._has_answered = True
             raw_frames.note(self, recording)
         return self._output(recording, image)
 

@@ -36,6 +36,8 @@ _START = (
     "import json, sys; sys.path[:] = [each for each in json.loads(sys.argv[1]) or sys.path if each]; "
     "from _preproc_guard_worker.functions.host import main; main()"
 )
+# glibc would hand each tensor back to the kernel, and fault it in again for the next image.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
 class FunctionHost:
@@ -63,7 +65,9 @@ class FunctionHost:
         try:
             self._child = Child(
                 argv,
-                lambda folder: with_stand_ins(os.environ, folder, {**job, "folder": folder}),
+                lambda folder: with_stand_ins(
+                    {**_KEEP_FREED_MEMORY, **os.environ}, folder, {**job, "folder": folder}
+                ),
                 enter=self._scratch.enter if os.name == "posix" else None,
             )
         except OSError as error:

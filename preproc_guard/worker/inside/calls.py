@@ -9,7 +9,7 @@ import zlib
 from typing import Any, Sequence
 
 from ..naming import closeness
-from . import answers, callers, camera, job, loaders, readers
+from . import answers, callers, camera, chance, checkpoint, job, loaders, readers
 
 _MOST_CALLS, _UNPACED_CALLS = 5000, 500
 # How many doubtful calls one place may make before the script is taken to have no better one.
@@ -120,6 +120,9 @@ def _goes_on(
 def _record(model: dict[str, Any], arrays: dict[int, Any], **facts: Any) -> None:
     files = {at: _save(array) for at, array in arrays.items()}
     job.report("call", model=model, files=files, location=callers.location(), **facts)
+    checkpoint.report_imports()
+    if chance.has_played_no_part():
+        job.report("without chance")
     job.report("loader pass", site=facts["site"], number=loaders.current_pass)
 
 

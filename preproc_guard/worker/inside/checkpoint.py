@@ -10,7 +10,6 @@ thread, and each fork gets new random seeds.
 
 from __future__ import annotations
 
-import gc
 import importlib
 import json
 import os
@@ -22,13 +21,12 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from . import callers, job
+from . import callers, chance, job
 from .patching import Importer, replace_function, replace_method
 
 _DATA_LOADER = os.path.join("torch", "utils", "data")
-# Each takes seconds to import, starts no thread, and is often imported inside a function.
-_LARGE_LIBRARIES = ("torch", "torchvision", "scipy.special")
 _is_passed = False
+_modules_at_the_fork: set[str] = set()
 
 
 def install(importer: Importer) -> None:
@@ -42,8 +40,16 @@ def install(importer: Importer) -> None:
     before("multiprocessing.heap", "BufferWrapper", "__init__")
     importer.after_import("multiprocessing.connection", lambda it: replace_function(it, "Pipe", _reach_first))
     importer.after_import("tqdm.std", _keep_tqdm_in_one_thread)
-    for name in _LARGE_LIBRARIES:
-        importer.after_import(name, lambda it: job.report("imported", name=it.__name__))
+
+
+def report_imports() -> None:
+    """Libraries import much on first use. The checkpoint does that once, for the later forks."""
+    names = [each for each in sys.modules.copy() if _modules_at_the_fork and each not in _modules_at_the_fork]
+    files = {name: getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in names}
+    if installed := [
+        name for name, file in files.items() if isinstance(file, str) and not callers.is_users(file)
+    ]:
+        job.report("imported", names=installed)
 
 
 def reach() -> None:
@@ -52,13 +58,13 @@ def reach() -> None:
     if _is_passed or job.settings["image"] is None:
         return
     _is_passed = True
-    generators = _random_generators()
+    generators = chance.generators()
     offsets = _file_offsets() if job.settings["may_fork"] and _is_alone() else None
     if offsets is not None:
-        _serve()
+        _serve(generators)
         for descriptor, offset in offsets.items():
             os.lseek(descriptor, offset, os.SEEK_SET)
-    _reseed(generators)
+    chance.reseed(generators)
 
 
 def _reach_first(real: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -107,12 +113,13 @@ def _file_offsets() -> dict[int, int] | None:
     return offsets
 
 
-def _serve() -> None:
+def _serve(generators: list[Any]) -> None:
     """Returns only in a fork."""
     job.report("forking")
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     with open(os.path.join(job.settings["launch"], job.REQUESTS), "rb") as requests:
         request = dict(job.settings)
+        _modules_at_the_fork.update(sys.modules)
         while True:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -132,25 +139,13 @@ def _serve() -> None:
             if not line:
                 os._exit(0)
             request = json.loads(line)
-            for name in request.get("preload", ()):
-                with suppress(Exception):  # The script's own import will say why.
-                    importlib.import_module(name)
+            if names := [each for each in request.pop("preload") if each not in _modules_at_the_fork]:
+                _preload(names)
+                generators[:] = chance.generators()
 
 
-def _random_generators() -> list[Any]:
-    names = (("random", "Random"), ("numpy.random", "RandomState"), ("numpy.random", "Generator"))
-    kinds = tuple(filter(None, (getattr(sys.modules.get(module), name, None) for module, name in names)))
-    return [each for each in gc.get_objects() if issubclass(type(each), kinds)]
-
-
-def _reseed(generators: list[Any]) -> None:
-    """Else every fork would draw the same numbers, and random augmentation would pass for a fixed step."""
-    for generator in generators:
-        with suppress(Exception):
-            if hasattr(generator, "bit_generator"):
-                generator.bit_generator.state = type(generator.bit_generator)().state
-            else:
-                generator.seed()
-    default = getattr(sys.modules.get("torch"), "default_generator", None)
-    if default:
-        default.seed()
+def _preload(names: list[str]) -> None:
+    for name in names:
+        with suppress(Exception):  # The script's own import will say why.
+            importlib.import_module(name)
+    _modules_at_the_fork.update(sys.modules, names)

@@ -38,7 +38,7 @@ def _run_server(real: Any, server: Any, *args: Any, **kwargs: Any) -> Any:
     return real(server, *args, **kwargs)
 
 
-def routes_of(app: Any) -> list[services.Route]:
+def routes_of(app: Any) -> list[services.WebRoute]:
     described, routes = app.openapi(), []
     handlers = {getattr(each, "path", None): getattr(each, "endpoint", None) for each in app.routes}
     for path, methods in described["paths"].items():
@@ -48,7 +48,9 @@ def routes_of(app: Any) -> list[services.Route]:
             schemas = [described["components"]["schemas"][each] for each in names if each]
             fields = [name for each in schemas for name in each.get("properties", ())]
             handler = handlers.get(path)
-            routes.append(services.Route(method.upper(), path, handler, fields or services.words_in(handler)))
+            routes.append(
+                services.WebRoute(method.upper(), path, handler, fields or services.words_in(handler))
+            )
     return routes
 
 
@@ -62,13 +64,13 @@ def drive(app: Any, only: Any = None) -> NoReturn:
     lifespan = app.router.lifespan_context(app)
     state.update(loop.run_until_complete(lifespan.__aenter__()) or {})
 
-    def send(route: services.Route, kind: str, body: bytes) -> str:
+    def send(route: services.WebRoute, kind: str, body: bytes) -> str:
         return str(loop.run_until_complete(_request(app, route, kind, body, state)))
 
     services.serve(routes, send, only)
 
 
-async def _request(app: Any, route: services.Route, kind: str, body: bytes, state: dict[str, Any]) -> str:
+async def _request(app: Any, route: services.WebRoute, kind: str, body: bytes, state: dict[str, Any]) -> str:
     import asyncio
 
     headers = [

@@ -26,19 +26,19 @@ def _run(real: Any, hostname: str, port: int, application: Any, *args: Any, **kw
     return real(hostname, port, application, *args, **kwargs)
 
 
-def routes_of(app: Any) -> list[services.Route]:
+def routes_of(app: Any) -> list[services.WebRoute]:
     rules = [
         (rule, app.view_functions[rule.endpoint]) for rule in app.url_map.iter_rules() if not rule.arguments
     ]
     return [
-        services.Route(method, rule.rule, handler, services.words_in(handler))
+        services.WebRoute(method, rule.rule, handler, services.words_in(handler))
         for rule, handler in rules
         for method in sorted(rule.methods & {"GET", "POST", "PUT"})
     ]
 
 
 def drive(app: Any, only: Any = None) -> NoReturn:
-    def send(route: services.Route, kind: str, body: bytes) -> str:
+    def send(route: services.WebRoute, kind: str, body: bytes) -> str:
         reply = app.test_client().open(route.path, method=route.method, content_type=kind, data=body)
         content = b"".join(itertools.islice(reply.iter_encoded(), _MOST_CHUNKS))
         is_picture = "image" in reply.mimetype or "multipart" in reply.mimetype

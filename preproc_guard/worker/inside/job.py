@@ -18,7 +18,7 @@ A job travels in the environment, so that the script's child processes share it.
 - absent_packages, has_every_model: what this machine lacks, and is stood in for. See `absent`.
 - moves: the camera shows motion.
 - traces: the values of the expressions in the user's files are reported.
-- preload: large libraries that earlier forks imported, for the checkpoint to import once.
+- preload: the libraries' modules that the last fork imported, for the checkpoint to import once.
 - first_image: the file that stands in for the first image read.
 - may_fork: whether the script may wait at a checkpoint for further jobs.
 - mirror, mirrored_at, cwd: the mirror of the user's folders, when it was made, and where the side starts.

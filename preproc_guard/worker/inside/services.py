@@ -19,19 +19,20 @@ _ABOUT_IMAGES = re.compile(
 )
 _HARMFUL = re.compile(r"delete|remove|clear|reset|stop|shutdown|reboot|restart", re.IGNORECASE)
 _HOLDS_AN_IMAGE = re.compile(r"image|img|file|frame|photo|pic|b64|base64|data", re.IGNORECASE)
+_UPLOAD_SIDE = 32
 _BOUNDARY = "preproc-guard-4f1c9a"
 # For a thread of the service's own to reach an inference.
 _SECONDS_FOR_A_THREAD = 3
 
 
-class Route(NamedTuple):
+class WebRoute(NamedTuple):
     method: str
     path: str
     handler: Any
     fields: Sequence[str] = ()
 
 
-Sender = Callable[[Route, str, bytes], str]
+Sender = Callable[[WebRoute, str, bytes], str]
 """Takes the content's type and the body, and gives the reply's status and text."""
 
 
@@ -48,10 +49,14 @@ def before_serving() -> None:
     checkpoint.reach()
 
 
-def serve(routes: Sequence[Route], send: Sender, only: Any = None) -> NoReturn:
+def serve(routes: Sequence[WebRoute], send: Sender, only: Any = None) -> NoReturn:
     """Ask each likely route, or that of the `only` handler, until one infers."""
-    with open(job.settings["image"], "rb") as file:
-        image = file.read()
+    import numpy as np
+
+    from ..images import encode_png
+
+    # Its decoder is given the probe in place of this, and a parser would take long over a large one.
+    image = encode_png(np.zeros((_UPLOAD_SIDE, _UPLOAD_SIDE, 3), np.uint8))
     likely = [each for each in routes if (each.handler is only if only else _is_likely(each))]
     for route in sorted(likely, key=lambda each: each.method == "GET"):
         for kind, body in _requests(route, image):
@@ -69,7 +74,7 @@ def serve(routes: Sequence[Route], send: Sender, only: Any = None) -> NoReturn:
     job.stop("once its routes had been asked")
 
 
-def _is_likely(route: Route) -> bool:
+def _is_likely(route: WebRoute) -> bool:
     code = getattr(inspect.unwrap(route.handler), "__code__", None)
     names = " ".join([route.path, getattr(route.handler, "__name__", "")])
     is_posted = route.method != "GET" and _ABOUT_IMAGES.search(
@@ -78,7 +83,7 @@ def _is_likely(route: Route) -> bool:
     return bool((_ABOUT_IMAGES.search(names) or is_posted) and not _HARMFUL.search(names))
 
 
-def _requests(route: Route, image: bytes) -> Iterator[tuple[str, bytes]]:
+def _requests(route: WebRoute, image: bytes) -> Iterator[tuple[str, bytes]]:
     if route.method == "GET":
         yield "text/plain", b""
         return
