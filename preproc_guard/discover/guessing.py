@@ -22,7 +22,7 @@ _FAMILIES = {
     r"retinaface": "retinaface",
     r"deeplab": "deeplabv3",
     r"ocr\w*[-_/]rec|crnn": "ppocr-rec",
-    r"ocr\w*[-_/]det|dbnet": "ppocr-det",
+    r"ocr\w*[-_/]det|dbnet|dbpostprocess": "ppocr-det",
     r"(?<![a-z])clip(?![a-z(])": "clip",
     r"(?<![a-z])vit(?![a-z])": "vit",
     r"resnet|mobilenet|efficientnet|shufflenet|imagenet": "imagenet",
@@ -48,7 +48,7 @@ def guess_preset(clues: Sequence[str], code: str) -> tuple[str, str]:
             return preset, f"from the word {found[0]} in the code"
     if re.search(r"nms|letter_?box", code, re.I):
         return "yolov8", "from code that looks like a detector's"
-    return "imagenet", "with no sign of the model's family"
+    return "imagenet", "with no sign of the model's family, so a mismatch with it proves nothing"
 
 
 def has_preset(name: str) -> bool:

@@ -20,7 +20,7 @@ Purpose = Literal[
 _PURPOSES: tuple[tuple[Purpose, str], ...] = (
     ("output", "out output save result results dst export log"),
     ("size", "size imgsz width height shape"),
-    ("other", "type dtype mode format id thresh threshold conf num count show fps core cores"),
+    ("other", "type kind task dtype mode format id thresh threshold conf num count show fps core cores"),
     ("chip", "platform target soc chip"),
     ("labels", "label labels names classes dict"),
     ("config", "config cfg yaml"),

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from preproc_guard.discover.filling import ArgumentFiller, FilledArguments
 from preproc_guard.discover.imports import PythonProgram
-from preproc_guard.discover.modules import ScannedModule, keyword
+from preproc_guard.discover.modules import ScannedModule
 from preproc_guard.discover.parameters import parameters_of
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative
 from preproc_guard.discover.usage import UsageLines
 from preproc_guard.repair.sources import name_of
 from preproc_guard.words import some
+from preproc_guard.worker.inside.model_files import STOOD_IN_FOR
 
 FILE_READERS = ("imread", "imdecode", "Image.open", "read_image", "decode_image")
 _LOOKS_FIRST = ("exists", "isfile", "is_file", "getsize")
@@ -59,7 +60,7 @@ def relative_paths(program: PythonProgram) -> list[str]:
 
 
 def import_obstacles(program: PythonProgram) -> list[str]:
-    return [f"imports {some(program.missing, MOST_NAMED)}, which must be installed"] * bool(program.missing)
+    return [f"imports {some(program.missing, MOST_NAMED)}, which this Python lacks"] * bool(program.missing)
 
 
 class ScriptStarter:
@@ -99,8 +100,6 @@ class ScriptStarter:
             for each in _needed_and_absent(program, filled, cwd)
         ]:
             obstacles.append(f"looks for {some(absent, MOST_NAMED)}, which must be present")
-        if folders := _absent_log_folders(program, cwd):
-            obstacles.append(f"writes its log into {some(folders, MOST_NAMED)}, a folder that must be made")
         if program.uses("input") and program.main.calls_to("input"):
             obstacles.append("may wait for typed input")
         if programs := _absent_programs(program):
@@ -144,29 +143,8 @@ def _absent_programs(program: PythonProgram) -> list[str]:
     return [each for each in dict.fromkeys(names) if "/" not in each and not shutil.which(each)]
 
 
-def _absent_log_folders(program: PythonProgram, cwd: Path) -> list[str]:
-    """Git keeps no empty folder, and a log is opened before any inference."""
-    makers = [(each, call) for each in program.modules for call in each.calls_to("makedirs", "mkdir")]
-    made = [module.value(next(iter(call.args), getattr(call.func, "value", None))) for module, call in makers]
-    if not all(isinstance(each, str) for each in made):  # It may be this folder.
-        return []
-    logs = [
-        module.value(call.args[0] if call.args else keyword(call, "filename"))
-        for module in program.modules
-        for call in module.calls_to(
-            "FileHandler", "RotatingFileHandler", "TimedRotatingFileHandler", "basicConfig"
-        )
-    ]
-    folders = [str(Path(each).parent) for each in logs if isinstance(each, str)]
-    return [
-        each
-        for each in dict.fromkeys(folders)
-        if not located(each, cwd) and Path(each) not in map(Path, made)
-    ]
-
-
 def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Path) -> list[str]:
-    """`check` copes with a missing model or image, but not with a test that it exists, or other files."""
+    """`check` copes with a missing .rknn file, image or video, but not with other files."""
     main = program.main
     tests = [main.file.segment(call) for call in main.calls_to(*_LOOKS_FIRST)]
     may_test_model = any(not re.search("img|image|video|result|out|save", each, re.I) for each in tests)
@@ -187,4 +165,4 @@ def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Pat
         else:  # A folder is usually tested in order to be made.
             is_needed = name_of(call) in _LISTS or bool(Path(path).suffix)
         absent += [path] * is_needed
-    return list(dict.fromkeys(absent))
+    return [each for each in dict.fromkeys(absent) if not each.lower().endswith(STOOD_IN_FOR)]

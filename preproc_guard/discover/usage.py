@@ -16,15 +16,23 @@ _PLACEHOLDER = re.compile(r"[<>\[\]${}]|path/to|your[_-]|xxx|\.\.\.", re.I)
 class UsageLines:
     def __init__(self, tree: ProjectTree) -> None:
         self._by_script: dict[str, list[tuple[Path, list[str]]]] = defaultdict(list)
+        self._tree, self._pages = tree, set[Path]()
         for page in tree.files(".md", ".rst", ".sh"):
-            text = tree.text(page) if b"python" in tree.content(page) else ""
-            for module, script, rest in _COMMAND.findall(text.replace("\\\n", " ")):
-                name = script.rpartition("/")[2] or f"{module.rpartition('.')[2]}.py"
-                with suppress(ValueError):  # An apostrophe in prose.
-                    self._by_script[name].append((page, shlex.split(rest)))
+            self._read(page)
+
+    def _read(self, page: Path) -> None:
+        is_new = page not in self._pages and b"python" in self._tree.content(page)
+        self._pages.add(page)
+        text = re.sub(r"\\+\n", " ", self._tree.text(page)) if is_new else ""
+        for module, script, rest in _COMMAND.findall(text):
+            name = script.rpartition("/")[2] or f"{module.rpartition('.')[2]}.py"
+            with suppress(ValueError):  # An apostrophe in prose.
+                self._by_script[name].append((page, shlex.split(rest)))
 
     def of(self, script: Path) -> list[list[str]]:
         """The arguments of each line that runs it, from the nearest pages. A placeholder is an empty word."""
+        if script.name not in self._by_script:
+            self._read(script)  # Its docstring may show one.
         lines = self._by_script.get(script.name, [])
         depth = max((shared_depth(page, script) for page, _ in lines), default=0)
         return [

@@ -114,7 +114,7 @@ def stretch_fault(images: Sequence[CalibrationSample], side: Recovered, fed: Sha
     does = "letterboxes" if side.outline.fit == "letterbox" else "crops"
     return make_finding(
         "calibration.geometry",
-        f"The toolkit stretches the calibration images, while inference {does}.",
+        f"The toolkit stretches the calibration images, while {side.noun} {does}.",
         outline_words(side.outline),
         f"stretch to {fed.width}x{fed.height} with INTER_LINEAR, for {some(named)}",
         f"{len(unlike)} of the {len(images)} images read come out unlike inference's, "

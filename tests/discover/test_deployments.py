@@ -86,13 +86,13 @@ def test_a_script_in_a_package_can_import_it(tmp_path, line, start):
 def test_what_may_not_run_comes_last_and_says_why(tmp_path):
     files = {
         "main.py": "import wiringpi_x\n" + INFER,
-        "other.py": "import os\nos.path.exists('gone.rknn')\n" + INFER,
+        "other.py": "import os\nos.path.exists('gone.json')\nos.path.exists('gone.rknn')\n" + INFER,
         "z.py": "try:\n    import wiringpi_x\nexcept ImportError:\n    pass\n" + INFER,
     }
     assert [each.obstacles for each in scanned(tmp_path, files).checks] == [
         (),
-        ("main.py imports wiringpi_x, which must be installed.",),
-        ("other.py looks for gone.rknn, which must be present.",),
+        ("main.py imports wiringpi_x, which this Python lacks.",),
+        ("other.py looks for gone.json, which must be present.",),
     ]
 
 
@@ -103,7 +103,7 @@ def test_a_file_of_routes_is_started_by_the_application_that_imports_it(tmp_path
         "main.py": "from views import look\nlogging.FileHandler('logs/log')\napp.add(look)",
     }
     (check,) = scanned(tmp_path, files).checks
-    assert check.obstacles == ("main.py writes its log into logs, a folder that must be made.",)
+    assert (check.deployment, check.obstacles) == ("main.py", ())
 
 
 @pytest.mark.parametrize(
@@ -139,9 +139,11 @@ def test_ultralytics_counts_only_with_an_rknn_model(tmp_path):
 
 
 def test_a_default_is_followed_from_the_scripts_own_place(tmp_path):
-    code = "ROOT = Path(__file__).resolve().parents[1]\np.add_argument('--rknn', default=ROOT / 'w/m.rknn')\n"
-    files = {"tools/run.py": PARSER + code + "args.rknn.exists()\n" + INFER}
-    assert "looks for ../w/m.rknn" in scanned(tmp_path, files).checks[0].obstacles[0]
+    code = (
+        "ROOT = Path(__file__).resolve().parents[1]\np.add_argument('--model', default=ROOT / 'w/m.onnx')\n"
+    )
+    files = {"tools/run.py": PARSER + code + "args.model.exists()\n" + INFER}
+    assert "looks for ../w/m.onnx" in scanned(tmp_path, files).checks[0].obstacles[0]
 
 
 def test_a_conversion_is_paired_with_its_own_example(tmp_path):

@@ -10,7 +10,7 @@ def test_a_boards_packages_its_model_and_its_log_folder_may_be_missing():
     source = """
         import os, periphery
         from paho.mqtt import client
-        assert os.path.isfile("models/large.rknn")
+        assert os.path.isfile("models/large.rknn") and os.path.exists("test.mp4")
         open("logs/today/app.log", "a").write("started")
         with periphery.GPIO(3, "out") as led:
             led.write(True)

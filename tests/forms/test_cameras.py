@@ -19,9 +19,11 @@ class Detector(Node):
         topic = self.declare_parameter("topic", "/image").get_parameter_value().string_value
         self.publisher = self.create_publisher(Detection2DArray, "found", 10)
         self.create_subscription({kind}, topic, self.on_image, qos_profile_sensor_data)
-        self.get_logger().info("ready")
+        self.started = self.get_clock().now()
+        self.get_logger().info(f"ready at {{self.started.seconds_nanoseconds()[0]}}")
 
     def on_image(self, msg):
+        assert (self.get_clock().now() - self.started).nanoseconds >= 0
         detect({frame})
         self.publisher.publish(Detection2DArray())
 

@@ -56,8 +56,10 @@ class AxisTrial:
 
     def exact(self, among: Collection[ResamplerName] = RESAMPLERS) -> list[Match]:
         usual = self._exact(among, fits_first=False)
-        # Windows are many. Once a resampler is found, they only have to settle the picture's edge.
-        found = dict.fromkeys(match.resampler for match in usual) if len(self.trace.picture) > _LONG else None
+        # Windows are many, so only the kernel that was found is tried in them. Its grid may be wrong, since a
+        # window's offset can pass for another grid's.
+        kernels = {RESAMPLERS[match.resampler].kernel for match in usual if len(self.trace.picture) > _LONG}
+        found = [name for name in among if RESAMPLERS[name].kernel in kernels]
         return usual + self._exact(found or among, fits_first=True)
 
     def _exact(self, among: Collection[ResamplerName], fits_first: bool) -> list[Match]:

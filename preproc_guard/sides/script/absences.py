@@ -1,4 +1,4 @@
-"""Running a script although this machine lacks its model file, or a package that the image never meets."""
+"""Running a script although this machine lacks its model, its video, or a package that no image meets."""
 
 import re
 
@@ -27,8 +27,8 @@ def discover_despite(side: Side, worker: ScriptWorker, first: Recording, size: t
         if missing:
             packages.append(missing)
             settings["absent_packages"] = packages
-        elif first.of_kind("absent model") and not settings.get("has_every_model"):
-            settings["has_every_model"] = True
+        elif first.of_kind("absent file") and not settings.get("has_every_file"):
+            settings["has_every_file"] = True
         else:
             break
         worker.runner.start_again()

@@ -15,6 +15,8 @@ from ..mirror import is_within
 from . import job, writes
 from .patching import as_path, replace_function
 
+# The stand-ins read none of these, so a script that looks for one first may be told that it is there.
+STOOD_IN_FOR = (".rknn", ".jpg", ".jpeg", ".png", ".bmp", ".mp4", ".avi", ".mov", ".mkv", ".h264")
 _kept: set[str] = set()
 _kept_folders: set[str] = set()
 
@@ -76,8 +78,10 @@ def _open(real: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> A
 def _stat(real: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
     model = _as_model(path)
     if model and not os.path.lexists(model):
-        job.report_once("absent model")
-        path = exported_as(model) or (__file__ if job.settings.get("has_every_model") else path)
+        path = exported_as(model) or path
+    if (as_path(path) or "").lower().endswith(STOOD_IN_FOR) and not os.path.lexists(path):
+        job.report_once("absent file")
+        path = __file__ if job.settings.get("has_every_file") else path
     return real(path, *args, **kwargs)
 
 

@@ -50,6 +50,8 @@ def install(importer: Importer) -> None:
         ROSInterruptException=_Interrupted,
         Timer=lambda period, run, *_, **__: _timers.append(lambda: run(Anything())),
     )
+    known["rospy"].update(Time=_Time, Duration=_Time, get_rostime=_Time.now, get_time=time.time)
+    known["rclpy.time"], known["rclpy.duration"] = {"Time": _Time}, {"Duration": _Time}
     for name, members in known.items():
         importer.stand_in(name, lambda it, members=members: fill_with_anything(it, **members))  # type: ignore[misc]
     # These need no network, so installed ones are used.
@@ -61,6 +63,36 @@ def install(importer: Importer) -> None:
         importer.stand_in(
             "cv_bridge", lambda it: fill_with_anything(it, CvBridge=CvBridge, CvBridgeError=_Interrupted)
         )
+
+
+class _Time(Anything):
+    """A time or a duration, with the members of both versions."""
+
+    def __init__(
+        self, secs: float = 0, nsecs: int = 0, *, seconds: float = 0, nanoseconds: int = 0, **_: Any
+    ) -> None:
+        self.nanoseconds = int((secs + seconds) * 1e9) + nsecs + nanoseconds
+        self.secs, self.nsecs = self.sec, self.nanosec = divmod(self.nanoseconds, 10**9)
+
+    @staticmethod
+    def now() -> _Time:
+        return _Time(time.time())
+
+    def seconds_nanoseconds(self) -> tuple[int, int]:
+        return self.secs, self.nsecs
+
+    def to_sec(self) -> float:
+        return self.nanoseconds / 1e9
+
+    def to_msg(self) -> Any:
+        """An installed message class refuses any other type for its stamp."""
+        return importlib.import_module("builtin_interfaces.msg").Time(sec=self.sec, nanosec=self.nanosec)
+
+    def __sub__(self, other: Any) -> _Time:
+        return _Time(nsecs=self.nanoseconds - (other.nanoseconds if isinstance(other, _Time) else 0))
+
+    def __lt__(self, other: _Time) -> bool:
+        return self.nanoseconds < other.nanoseconds
 
 
 class _Interrupted(Exception):
@@ -146,6 +178,9 @@ class Node(Anything):
 
     def get_parameter(self, name: str) -> Any:
         return self._parameters[name]
+
+    def get_clock(self) -> Any:
+        return Anything(now=_Time.now)
 
     def get_logger(self) -> Any:
         log = logging.getLogger("ros")
