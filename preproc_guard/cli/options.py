@@ -86,7 +86,7 @@ InputName = Annotated[
 Numbers = Annotated[
     str | None, text("A,B,C", "The NPU's constants, as given to rknn.config. They win over the model's.")
 ]
-DataFormat = Annotated[Literal["nhwc", "nchw"] | None, choice("How the deployed buffer is declared to RKNN.")]
+DataFormat = Annotated[Literal["nchw", "nhwc"] | None, choice("How the deployed buffer is declared to RKNN.")]
 Images = Annotated[
     list[str] | None,
     text(

@@ -67,7 +67,7 @@ def _channels(_: Difference, pair: Pair) -> str:
 
 def _orientation(found: kinds.PictureDifference, _: Pair) -> str:
     rotation = rotation_between(*(size.orientation for size in found.example))
-    return f"{_UNDO[rotation]}  // or drop the step that turns it"
+    return f"{_UNDO[rotation]}  // or drop the step that rotates it"
 
 
 def _exif(_: Difference, pair: Pair) -> str:

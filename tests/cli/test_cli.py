@@ -79,7 +79,7 @@ def test_version():
 
 
 @pytest.mark.parametrize(
-    "command", [[], *([each.name or each.callback.__name__] for each in app.registered_commands)]
+    "command", [[], *([each.callback.__name__.replace("_", "-")] for each in app.registered_commands)]
 )
 def test_help_ends_with_an_example(command):
     result = run(*command, "--help")

@@ -43,7 +43,7 @@ def test_a_whole_check_states_the_error_and_draws_it(tmp_path):
     (finding,) = report.findings
     assert (finding.code, finding.at_source_size) == ("mapping.pad", "shown")
     assert finding.box_shift_px == pytest.approx((1920 - 1080) / 2, abs=2)
-    assert "cv2.rectangle" in (tmp_path / "app.py").read_text().splitlines()[int(finding.location[7:]) - 1]
+    assert "pad-kept" in (tmp_path / "app.py").read_text().splitlines()[int(finding.location[7:]) - 1]
     page, pictures = check_page(report), report.outputs.pictures
     assert page.count('<rect class="object"') == sum(len(each.planted) for each in pictures) > 0
     assert page.count('<rect class="reported"') == sum(len(each.seen) for each in pictures)

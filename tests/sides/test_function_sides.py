@@ -198,7 +198,7 @@ def test_a_function_for_one_camera_size_fails_only_on_the_others(picture, tmp_pa
         (lambda image: input(), "EOFError"),
         (lambda image: None, "returned None"),
         (lambda image: (0.5, np.zeros((20, 4))), "returned no image"),
-        (lambda train=False: small, "If it builds the transform, call it"),
+        (lambda train: small, "If it builds the transform, call it"),
     ],
 )
 def test_failures_give_their_reason(picture, function, reason):
