@@ -85,7 +85,8 @@ def _call_module(real: Any, module: Any, /, *args: Any, **kwargs: Any) -> Any:
     name = vars(module).get(_NAME) or getattr(module, "original_name", type(module).__name__)
     has_weights = _has_weights(module)
     if has_weights and job.settings.get("is_training_side"):
-        loaders.has_trained = module.training and sys.modules["torch"].is_grad_enabled()
+        is_training = getattr(module, "training", False)  # A frozen module has no mode.
+        loaders.has_trained = is_training and sys.modules["torch"].is_grad_enabled()
     return _call(name, has_weights, real, module, args, kwargs)
 
 
