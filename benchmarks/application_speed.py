@@ -9,9 +9,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from benchmarks.check_speed import run
 from benchmarks.script_speed import FILE, PREPARE
 
 TARGET_RATIO = 2.0
@@ -38,7 +38,9 @@ LIBRARIES = ["-lrknnrt", "-lopencv_core", "-lopencv_imgproc", "-lopencv_imgcodec
 
 
 def seconds(command: list[str], folder: str) -> float:
-    return run(command[1:], folder, 0).seconds
+    started = time.perf_counter()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - started
 
 
 def main() -> int:
@@ -60,10 +62,10 @@ def main() -> int:
             for at in range(REPEATS)
         ]
     python, warm, cold = map(statistics.median, zip(*rounds, strict=True))
-    print("| check of | time | ratio |\n|---|---|---|")
+    print("| check of | taken | ratio |\n|---|---|---|")
     rows = {"the script": python, "the program": warm, "the program, compiling the mocks first": cold}
-    for name, time in rows.items():
-        print(f"| {name} | {time:.1f} s | {time / python:.2f} |")
+    for name, taken in rows.items():
+        print(f"| {name} | {taken:.1f} s | {taken / python:.2f} |")
     return int(cold > TARGET_RATIO * python)
 
 

@@ -104,7 +104,7 @@ class SideInfo:
     guessed_shape: Shape | None = None
     """What its dumps seem to hold, where no file or flag says and the model takes another."""
     may_be_random: bool = True
-    """False while each run was seen to start afresh, with one thread, and to draw no random number."""
+    """False while it was seen to run in one thread, and to draw no random number."""
     is_live: bool = False
     """It runs in the caller's own process, and so stays in the caller's thread."""
     may_refuse_png: bool = False

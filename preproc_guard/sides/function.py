@@ -43,7 +43,8 @@ class FunctionSide(Side):
         except ImageError as error:
             return Failure(str(error))
         self._describe()
-        call = recording.call
+        if call := recording.call:
+            self.learn(may_be_random=not recording.of_kind("without chance"))
         return Output(call.inputs[0], call.data_format) if call else Failure(recording.failure)
 
     def trace(self, image: InputImage, question: Question | None = None) -> Recording | None:

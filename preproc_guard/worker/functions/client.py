@@ -160,7 +160,9 @@ class FunctionWorker(Worker):
                 reply = self.ask("call", is_frame=image.is_frame, content=content, order=order)
         except NoAnswerError as error:
             return Recording(failure=f"it {error}")
-        return Recording.of(reply["array"], reply["layout"])
+        recording = Recording.of(reply["array"], reply["layout"])
+        recording.events += [{"kind": "without chance"}] * reply.get("without_chance", False)
+        return recording
 
     def trace(self, image: InputImage) -> Recording | None:
         """None for a live object, whose code has been compiled already."""

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..child import serve
 from ..errors import NoAnswerError, RaisedError, WorkerError
-from ..inside import job
+from ..inside import chance, job
 from .callee import has_parameter, make_callee
 from .crops import BoxForm, ImageForm, crops_in
 from .feeding import InputKind
@@ -28,6 +28,8 @@ from .tracebacks import LOGGER, guarded
 from .trial import TrialImage, call, find_convention
 
 ERRORS = {kind.__name__: kind for kind in (WorkerError, NoAnswerError, RaisedError, KeyboardInterrupt)}
+# The main one, and the one that ends the process with its parent.
+_OWN_THREADS = 2
 _RUNTIMES = ("rknn.api", "rknnlite.api", "onnxruntime", "torch")
 
 
@@ -120,10 +122,18 @@ def main() -> None:
     logger.propagate = False
     sys.stdin = no_input()
 
+    is_watching = False
+
     def perform(request: dict[str, Any]) -> dict[str, Any]:
+        nonlocal is_watching
         log.truncate(log.seek(0))
+        name = request.pop("_do")
+        if name == "call" and not is_watching:
+            is_watching = True
+            chance.watch(chance.generators())
         try:
-            reply = getattr(host, request.pop("_do"))(**request)
+            reply = getattr(host, name)(**request)
+            reply["without_chance"] = name == "call" and chance.has_played_no_part(_OWN_THREADS)
         except tuple(ERRORS.values()) as error:
             reply = {"_error": [type(error).__name__, str(error)]}
         return {**reply, "_log": log.getvalue()}

@@ -1,4 +1,4 @@
-"""The script's random generators: new seeds for each fork, and whether it has drawn from them."""
+"""The user's random generators: new seeds for each fork, and whether anything has drawn from them."""
 
 from __future__ import annotations
 
@@ -23,13 +23,18 @@ def generators() -> list[Any]:
 
 def reseed(found: list[Any]) -> None:
     """Else every fork would draw the same numbers, and random augmentation would pass for a fixed step."""
-    default = getattr(sys.modules.get("torch"), "default_generator", None)
-    for generator in [*found, *filter(None, [default])]:
+    for generator in _with_torchs(found):
         with suppress(Exception):
             if hasattr(generator, "bit_generator"):
                 generator.bit_generator.state = type(generator.bit_generator)().state
             else:
                 generator.seed()
+    watch(found)
+
+
+def watch(found: list[Any]) -> None:
+    for generator in _with_torchs(found):
+        with suppress(Exception):
             _seeded.append((generator, _state(generator)))
     # These seed any generator that is made from now on.
     for module, name in ((os, "urandom"), (sys.modules.get("random"), "_urandom")):
@@ -38,10 +43,14 @@ def reseed(found: list[Any]) -> None:
     _seeded.append((None, _libraries()))
 
 
-def has_played_no_part() -> bool:
-    """Nothing was drawn since the checkpoint, and no threads could race."""
-    is_alone = os.getpid() == job.settings["root"] and threading.active_count() == 1
+def has_played_no_part(own_threads: int = 1) -> bool:
+    """Nothing was drawn since it was watched, and no threads could race."""
+    is_alone = os.getpid() == job.settings["root"] and threading.active_count() == own_threads
     return is_alone and bool(_seeded) and all(_state(each) == state for each, state in _seeded)
+
+
+def _with_torchs(found: list[Any]) -> list[Any]:
+    return [*found, *filter(None, [getattr(sys.modules.get("torch"), "default_generator", None)])]
 
 
 def _draw(real: Any, *args: Any) -> Any:
