@@ -62,7 +62,7 @@ def main() -> int:
             for at in range(REPEATS)
         ]
     python, warm, cold = map(statistics.median, zip(*rounds, strict=True))
-    print("| check of | taken | ratio |\n|---|---|---|")
+    print("| check of | time | ratio |\n|---|---|---|")
     rows = {"the script": python, "the program": warm, "the program, compiling the mocks first": cold}
     for name, taken in rows.items():
         print(f"| {name} | {taken:.1f} s | {taken / python:.2f} |")

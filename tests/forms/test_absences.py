@@ -1,9 +1,11 @@
 """What a PC lacks stops a check only if the image depends on it."""
 
+from pathlib import Path
+
 import pytest
 
 from preproc_guard.errors import SideError
-from tests.forms.helpers import SWAPPED, check, script
+from tests.forms.helpers import SWAPPED, check, errors, script
 
 
 def test_a_boards_packages_its_model_and_its_log_folder_may_be_missing():
@@ -34,3 +36,14 @@ def test_a_boards_packages_its_model_and_its_log_folder_may_be_missing():
 def test_a_package_that_could_change_the_pixels_is_asked_for(use):
     with pytest.raises(SideError, match="needs lib, which its Python cannot import"):
         check(deploy=script(f"import lib\nframe = cv2.imread('a.jpg')\n{use}\ndetect(frame)"))
+
+
+@pytest.mark.parametrize(
+    "files", ["(f'imgs/{it}' for it in os.listdir('imgs'))", "glob.glob('data/val/*.jpg')"]
+)
+def test_a_folder_of_images_may_be_missing(files):
+    assert (
+        errors(deploy=script(f"import glob, os\nfor file in {files}:\n    detect(cv2.imread(file))"))
+        == SWAPPED
+    )
+    assert not Path("imgs").exists() and not Path("data").exists()

@@ -177,3 +177,12 @@ def test_a_loop_that_infers_only_on_motion(set_up, moved):
             last = frame
         """
     assert errors(deploy=script(source)) == SWAPPED
+
+
+def test_a_loop_that_needs_the_size_that_it_asks_for_gets_it():
+    source = """
+        camera = cv2.VideoCapture(0)
+        camera.set(cv2.CAP_PROP_FRAME_WIDTH, 400), camera.set(cv2.CAP_PROP_FRAME_HEIGHT, 120)
+        detect(camera.read()[1].reshape(120, 400, 3))
+        """
+    assert errors(deploy=script(source)) == SWAPPED

@@ -160,7 +160,8 @@ class ScriptSide(Side):
             self.skip(Topic.MODEL, f"Whether {only}, is the source of {self._model}.")
             self._model = self._runner.settings["model"] = None
             return self._discover(width, height)
-        for size in (SourceSize(*each["size"]) for each in first.of_kind("frame size")[:1]):
+        own_sizes = first.of_kind("frame size") or first.of_kind("asked size")
+        for size in (SourceSize(*each["size"]) for each in own_sizes[:1]):
             first = self.worker.discover(*size)
             self.learn(own_source=size)
             if first.call:

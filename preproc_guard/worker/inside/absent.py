@@ -1,24 +1,48 @@
-"""Stand-ins for packages that this machine lacks, such as a board's GPIO or a message broker's client.
+"""Stand-ins for what this machine lacks: a folder of images, or a package such as a board's GPIO library.
 
-One does nothing. The job ends as soon as the script gives it an array or asks anything of its results, so it
-can change neither the pixels nor a branch.
+Such a package does nothing. The job ends as soon as the script gives it an array or asks anything of its
+results, so it can change neither the pixels nor a branch.
 """
 
 from __future__ import annotations
 
+import os
+import shutil
 import sys
 from importlib.machinery import ModuleSpec
 from typing import Any, NoReturn
 
-from . import job
-from .patching import empty_package
+from ..mirror import is_within
+from . import callers, job, writes
+from .patching import as_path, empty_package, replace_function
 
 _QUESTIONS = "bool eq ne lt le gt ge len iter contains int float index array"
 
 
 def install() -> None:
+    for name in ("listdir", "scandir") if job.settings["image"] else ():
+        replace_function(os, name, _list)
     if job.settings.get("absent_packages"):
         sys.meta_path.append(_Finder())
+
+
+def _list(real: Any, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return real(*args, **kwargs)
+    except FileNotFoundError:
+        caller, path = next(callers.frames(), None), as_path(args[0] if args else None)
+        if not path or not caller or callers.is_installed(caller):
+            raise
+        folder = writes.mirror().place(path)
+        if not writes.mirror().base or not is_within(folder, writes.mirror().base):
+            raise
+        job.report_once("absent file")
+        if not job.settings.get("has_every_file"):
+            raise
+    os.makedirs(folder)
+    for name in ("1.jpg", "2.png"):
+        shutil.copyfile(job.settings["image"], os.path.join(folder, name))
+    return real(*args, **kwargs)
 
 
 class _Finder:

@@ -15,6 +15,8 @@ _FIRST_FRAME_SECONDS, _FRAME_SECONDS = 0.2, 0.003
 _POSITION, _WIDTH, _HEIGHT, _FPS, _FRAME_COUNT = 1, 3, 4, 5, 7
 # Enough to learn a background from. A prime, so that a loop that takes every nth frame meets both.
 _FRAMES_ALIKE = 13
+# Scripts ask for an absurd side to get the camera's largest.
+_SHORTEST, _LONGEST = 16, 8192
 _still: list[bool] = []
 
 
@@ -33,6 +35,7 @@ class VideoCapture:
         self._is_open = self._is_file = self._is_pipeline = False
         self._position = self._served = 0
         self._frame: Any = None
+        self._asked: dict[int, int] = {}
         if args or kwargs:
             self.open(*args, **kwargs)
 
@@ -59,6 +62,10 @@ class VideoCapture:
         """Like many cameras, it keeps its own size."""
         if propId == _POSITION:
             self._position = int(value)
+        if propId in (_WIDTH, _HEIGHT) and _SHORTEST <= value <= _LONGEST:
+            self._asked[propId] = int(value)
+            if len(self._asked) == 2:
+                job.report_once("asked size", size=[self._asked[_WIDTH], self._asked[_HEIGHT]])
         return True
 
     def get(self, propId: int) -> float:
