@@ -133,7 +133,8 @@ def main() -> None:
             chance.watch(chance.generators())
         try:
             reply = getattr(host, name)(**request)
-            reply["without_chance"] = name == "call" and chance.has_played_no_part(_OWN_THREADS)
+            if name == "call":
+                reply["without_chance"] = chance.has_played_no_part(_OWN_THREADS)
         except tuple(ERRORS.values()) as error:
             reply = {"_error": [type(error).__name__, str(error)]}
         return {**reply, "_log": log.getvalue()}
