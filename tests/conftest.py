@@ -5,6 +5,7 @@ import pkgutil
 import re
 import shutil
 import subprocess
+import sys
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
@@ -22,6 +23,8 @@ for _module in pkgutil.walk_packages(preproc_guard.__path__, "preproc_guard."):
         if not _module.name.endswith("__main__"):
             import_module(_module.name)
 
+# Scripts are started with `python`, as users with an active environment do.
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
 # What a command prints must not depend on how long it takes.
 os.environ["PREPROC_GUARD_PROGRESS"] = "0"
 
