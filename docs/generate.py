@@ -157,6 +157,8 @@ def _json_keys() -> Iterator[str]:
     yield "# JSON keys"
     models: list[type[BaseModel]] = [*_REPORTS, _graph_report()]
     for model in models:
+        # Records are built on first use, and a computed field has no type until then.
+        model.model_rebuild()
         base = next((each for each in model.__mro__[1:] if each in models), None)
         inherited = base.model_fields if base else {}
         fields = {

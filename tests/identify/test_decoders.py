@@ -15,13 +15,13 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize(("index", "fault"), enumerate(FAULTS))
+@pytest.mark.parametrize(("index", "fault"), list(enumerate(FAULTS)))
 def test_a_fault_is_named_alone(index, fault, tmp_path):
     case = draw_case(0, index, fault=fault, most=100, **SMALL)
     assert codes(way_back(**case.write(tmp_path))) == case.truth
 
 
-@pytest.mark.parametrize(("index", "head", "style"), zip(range(7), HEADS, STYLES, strict=True))
+@pytest.mark.parametrize(("index", "head", "style"), list(zip(range(7), HEADS, STYLES, strict=True)))
 def test_a_right_decoder_passes(index, head, style, tmp_path):
     case = draw_case(0, index, fault=None, head=head, style=style, **SMALL | {"loops": index % 2})
     report = way_back(**case.write(tmp_path))
