@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from preproc_guard.discover.parameters import CommandParameter, positionals
+from preproc_guard.discover.c_programs import READS_PICTURES
 from preproc_guard.discover.tree import ProjectTree, located, nearest_first, relative
+from preproc_guard.mock.building import RUNTIME
 from preproc_guard.mock.sdk import TOOLCHAIN
 
 # Not `build`, which often holds the board's build.
@@ -16,6 +17,7 @@ _COMMAND = re.compile(r"^[ \t]*(\w+)[ \t]*\(([^)]*)\)", re.M)
 _MAIN = re.compile(rb"\bint\s+main\s*\(")
 _CALLS_RKNN = re.compile(rb"rknn_(init|run)\s*\(")
 _PICTURES = re.compile(rb"opencv|stb_image|image_utils|jpeglib|turbojpeg|im2d|RgaApi", re.I)
+_OTHER_SYSTEMS = {"WIN32", "MSVC", "APPLE", "ANDROID"}
 _COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.S)
 
 
@@ -30,22 +32,22 @@ class CmakeProgram:
     main_code: str
     code: str
     """Of all its sources."""
+    required: tuple[str, ...]
+    """The packages that CMake must find."""
+    runtime_variables: tuple[str, ...]
+    """Settings for the path of librknnrt, which the project may test before it links."""
+    conditions: int
+    """How many `if`s lie around its target."""
+
+    @property
+    def merit(self) -> tuple[int, ...]:
+        """Higher is likelier to be built, and to take one image."""
+        lists_a_folder = re.search(r"opendir|directory_iterator|\bglob\b", self.main_code)
+        return bool(READS_PICTURES.search(self.main_code)), not lists_a_folder, -self.conditions
 
     @property
     def strings(self) -> list[str]:
         return re.findall(r'"([^"\s%]+\.\w+)"', self.code)
-
-    @property
-    def parameters(self) -> list[CommandParameter]:
-        code = self.main_code
-        named = re.findall(r"(\w+)\s*[=(]\s*(?:\([^()]*\)\s*)?argv\[(\d+)\]", code)
-        names = {int(index): name for name, index in reversed(named)}
-        test = re.search(r"argc\s*(!=|<=|<)\s*(\d+)", code)
-        count = int(test[2]) - (test[1] != "<=") if test else max(names, default=0)
-        usage = re.search(
-            r'"([^"\n]*(?:%s|\./\S+) +[<\[\w][^"\n]*?)(?:\\n)?"', code[test.end() :] if test else ""
-        )
-        return positionals(count, names, usage[1] if usage else "")
 
     def working_folder(self, tree: ProjectTree) -> Path:
         """The one from which it finds its labels."""
@@ -56,9 +58,18 @@ class CmakeProgram:
 
     def steps(self, cwd: Path) -> tuple[tuple[str, ...], ...]:
         # CMake looks for a relative toolchain file in the build folder.
+        configure = (
+            "cmake",
+            "-S",
+            relative(self.project, cwd),
+            "-B",
+            _BUILD,
+            "--toolchain",
+            f"sdk/{TOOLCHAIN}",
+        )
         return (
             ("preproc-guard", "mock-sdk", f"{_BUILD}/sdk"),
-            ("cmake", "-S", relative(self.project, cwd), "-B", _BUILD, "--toolchain", f"sdk/{TOOLCHAIN}"),
+            (*configure, *(f"-D{each}={cwd / _BUILD}/sdk/lib/{RUNTIME}" for each in self.runtime_variables)),
             ("cmake", "--build", _BUILD, "--target", self.target),
         )
 
@@ -70,6 +81,14 @@ class CmakeProgram:
 def lists_with_programs(tree: ProjectTree) -> list[Path]:
     lists = [each for each in tree.files(".txt") if each.name == "CMakeLists.txt"]
     return [each for each in lists if b"add_executable" in tree.content(each).lower()]
+
+
+def callers_of_rknn(tree: ProjectTree) -> Iterator[Path]:
+    return (each for each in tree.files(*_SOURCES) if _calls_rknn(tree.content(each)))
+
+
+def _calls_rknn(content: bytes) -> bool:
+    return b"rknn_" in content and bool(_CALLS_RKNN.search(content))
 
 
 def find_cmake_programs(tree: ProjectTree) -> Iterator[CmakeProgram]:
@@ -84,9 +103,7 @@ def find_cmake_programs(tree: ProjectTree) -> Iterator[CmakeProgram]:
         tops = [each for each in above if re.search(rb"(?im)^\s*project\s*\(", tree.content(lists[each]))]
         project = next(iter(tops), folder)
         contents = [tree.content(each) for each in below[project]]
-        if any(b"rknn_" in each and _CALLS_RKNN.search(each) for each in contents) and any(
-            map(_PICTURES.search, contents)
-        ):
+        if any(map(_calls_rknn, contents)) and any(map(_PICTURES.search, contents)):
             yield from _programs(tree, file, project, below[folder])
 
 
@@ -100,14 +117,25 @@ def _programs(tree: ProjectTree, file: Path, project: Path, sources: list[Path])
         **dict.fromkeys(("CMAKE_BINARY_DIR", "PROJECT_BINARY_DIR"), "."),
         "CMAKE_CURRENT_BINARY_DIR": place,
     }
-    seen = set()
+    seen, required, runtimes, conditions = set(), list[str](), list[str](), list[str]()
     for each in dict.fromkeys([project / file.name, file]):
         for command, text in _COMMAND.findall(re.sub(r"#.*", "", tree.text(each))):
             name, *rest = [_expanded(word.strip('"'), variables) for word in text.split()] or [""]
-            if command.lower() == "project":
+            if command.lower() in ("elseif", "else", "endif"):
+                conditions = conditions[:-1]
+            if command.lower() in ("if", "elseif", "else"):
+                conditions.append("" if command.lower() == "else" else name)
+            elif not _OTHER_SYSTEMS.isdisjoint(conditions):
+                continue
+            elif command.lower() == "find_package" and "REQUIRED" in rest and not conditions:
+                required.append(name)
+            elif command.lower() == "project":
                 variables["PROJECT_NAME"] = variables["CMAKE_PROJECT_NAME"] = name
             elif command.lower() == "set":
                 variables[name] = ";".join(rest)
+                runtimes += [name] * (
+                    "FILEPATH" in rest and bool(re.search("rknn.*lib|lib.*rknn", name, re.I))
+                )
             elif command.lower() == "add_executable" and each == file and "$" not in name:
                 listed = [located(part, folder) for word in rest for part in word.split(";")]
                 # Sources that are globbed are not listed.
@@ -118,10 +146,16 @@ def _programs(tree: ProjectTree, file: Path, project: Path, sources: list[Path])
                 )
                 if main and name not in seen:
                     seen.add(name)
-                    own = [path for path in sources if path.parent in (main.parent, folder / "include")]
+                    beside = [path for path in sources if path.parent in (main.parent, folder / "include")]
+                    own = [
+                        path
+                        for path in dict.fromkeys([*filter(None, listed), *beside])
+                        if not _MAIN.search(tree.content(path))
+                    ]
                     code = b"\n".join(map(tree.content, [main, *own])).decode(errors="replace")
                     main_code = _COMMENT.sub(lambda found: found[1] or "", tree.text(main))
-                    yield CmakeProgram(project, name, output or place, main, main_code, code)
+                    needs = tuple(required), tuple(runtimes), len(conditions)
+                    yield CmakeProgram(project, name, output or place, main, main_code, code, *needs)
 
 
 def _expanded(word: str, variables: dict[str, str]) -> str:

@@ -60,6 +60,11 @@ def pair_conversion(
     return PairedConversion(start, _why_not(start, starter))
 
 
+def is_for_first_toolkit(program: PythonProgram) -> bool:
+    calls = [call for module in program.modules for call in module.calls_to("config")]
+    return any(keyword(call, name) for call in calls for name in _FIRST_TOOLKIT)
+
+
 def _why_not(start: ScriptStart, starter: ScriptStarter) -> str | None:
     program, main = start.program, start.program.main
     home = starter.working_folder(program)
@@ -77,8 +82,11 @@ def _why_not(start: ScriptStart, starter: ScriptStarter) -> str | None:
         return f"calibrates with {lists[0]}, which is not here"
     if program.uses(*_GOES_OUTSIDE):
         return "downloads files or starts other programs"
-    if any(keyword(call, name) for call in main.calls_to("config") for name in _FIRST_TOOLKIT):
+    if is_for_first_toolkit(program):
         return "is for the first rknn-toolkit"
+    means = [main.value(keyword(call, "mean_values")) for call in main.calls_to("config")]
+    if any(isinstance(each, tuple) and len(each) > 1 and isinstance(each[0], tuple) for each in means):
+        return "converts a model of several inputs, which needs --input"
     loads = main.calls_to("load_onnx")
     if len(loads) > 1 or any(isinstance(node, ast.For) for call in loads for node in main.around(call)):
         return "converts several models"

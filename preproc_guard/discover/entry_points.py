@@ -35,10 +35,12 @@ class EntryPoints(NamedTuple):
     conversions: list[PythonProgram]
     imageless: list[PythonProgram]
     """They infer, but on sound, text or made-up arrays."""
+    libraries: list[PythonProgram]
+    """They lead to RKNN, and infer nothing as they are imported."""
 
 
 def find_entry_points(graph: ImportGraph) -> EntryPoints:
-    tree, found = graph.tree, EntryPoints([], [], [])
+    tree, found = graph.tree, EntryPoints([], [], [], [])
     exports = (each.parent.name for each in tree.files(".rknn", ".yaml"))
     has_export = any(map(_ULTRALYTICS_MODEL.search, exports))
 
@@ -52,6 +54,8 @@ def find_entry_points(graph: ImportGraph) -> EntryPoints:
     own = {each for each in tree.files(".py") if "ultralytics" not in each.parts[len(tree.root.parts) : -1]}
     for module in filter(None, map(graph.module, graph.with_importers(filter(is_seed, own)))):
         program = graph.program(module)
+        if ".inference" not in program.reached_from(module.on_import):
+            found.libraries.append(program)
         if not _starts_anything(program):
             continue
         imported = {name.module for each in program.modules if each.path in own for name in each.imports}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from preproc_guard.discover.models import InputSize, model_size
-from preproc_guard.discover.parameters import CommandParameter, Purpose
+from preproc_guard.discover.parameters import CommandParameter, Purpose, purpose_of
 from preproc_guard.discover.tree import (
     IMAGE_SUFFIXES,
     VIDEO_SUFFIXES,
@@ -15,6 +15,7 @@ from preproc_guard.discover.tree import (
     located,
     nearest_first,
     relative,
+    words_of,
 )
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
 
@@ -73,6 +74,8 @@ class ArgumentFiller:
     """It runs ONNX or RKNN, as its model's name ends."""
     image: str | None = None
     """What to give as any picture, in place of a file."""
+    size: InputSize | None = None
+    """The one in its code."""
 
     def fill(self, parameters: Sequence[CommandParameter]) -> FilledArguments:
         filled = FilledArguments()
@@ -135,6 +138,8 @@ class ArgumentFiller:
                 (each for each in [*_ON_THE_NPU, *shown, DEFAULT_PLATFORM, "image"] if each in choices),
                 choices[0],
             )
+        if parameter.purpose == "source" and (value := self._named_alike(parameter.name)):
+            return value
         if self.image and purpose in _PICTURES and purpose not in ("folder", "camera"):
             return self.image
         if purpose in _STAND_INS:
@@ -143,7 +148,7 @@ class ArgumentFiller:
         if purpose == "output":
             is_folder = re.search("dir|folder", f"{parameter.name} {parameter.help}")
             return "." if is_folder else "out.rknn" if self.converts else "out.jpg"
-        if purpose == "camera":
+        if purpose == "camera" or re.search(r"(core|npu|device)_?(id|index)$", parameter.name):
             return "0"
         if value := self._present(purpose, shown) if purpose in _SUFFIXES else next(iter(shown), None):
             return value
@@ -155,6 +160,8 @@ class ArgumentFiller:
             return str(size.height if "height" in parameter.name else size.width)
         if isinstance(parameter.default, str | int | float):
             return str(parameter.default)
+        if re.search("thresh|conf|iou|nms", parameter.name, re.I):
+            return "0.5"
         if parameter.is_number or parameter.count == 0:
             return "1"
         filled.unknown.append(parameter.flag or parameter.name)
@@ -189,8 +196,17 @@ class ArgumentFiller:
         # One model cannot stand in for each of several.
         if purpose in filled.values and purpose in ("model", "onnx"):
             return None
+        if self.image and purpose == "image":
+            return self.image
         same_name = [Path(default).name] if default else []
         return self._present(purpose, [*same_name, *shown]) or (None if default else _STAND_INS.get(purpose))
+
+    def _named_alike(self, name: str) -> str | None:
+        """anchors.txt for `anchors_path`."""
+        words = {each for each in words_of(name) if not purpose_of(each)}
+        files = self.tree.files(*_SUFFIXES["labels"], *_SUFFIXES["config"]) if words else []
+        alike = [each for each in files if words <= set(words_of(each.stem))]
+        return next((relative(each, self.cwd) for each in nearest_first(alike, self.program)), None)
 
     def _present(self, purpose: Purpose, shown: Sequence[str]) -> str | None:
         """A file of that kind: the one that is shown, else one of the same name, else the nearest."""
@@ -207,6 +223,9 @@ class ArgumentFiller:
             files = [each for each in files if self.near.holds(self.program, each)]
         named = [each for each in files if each.name in names]
         fitting = named or [each for each in files if re.search(_NAMED.get(purpose, ""), each.name, re.I)]
+        if purpose == "model" and self.size and len(fitting) > 1:
+            # A model that was picked at random must not be the cause of a finding.
+            fitting = [each for each in fitting if model_size(each) in (self.size, None)]
         for path in nearest_first(fitting, self.program)[:1]:
             return relative(path.parent if purpose == "folder" else path, self.cwd)
         return None

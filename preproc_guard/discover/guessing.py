@@ -9,7 +9,7 @@ from typing import Any
 from preproc_guard.discover.imports import PythonProgram
 from preproc_guard.discover.models import InputSize, size_in_shape
 from preproc_guard.discover.modules import ScannedModule, keyword
-from preproc_guard.discover.parameters import parameters_of
+from preproc_guard.discover.parameters import CommandParameter, parameters_of
 from preproc_guard.spec.loading import load_spec
 
 # The first that matches wins, so a family's special members come before it.
@@ -23,7 +23,7 @@ _FAMILIES = {
     r"deeplab": "deeplabv3",
     r"ocr\w*[-_/]rec|crnn": "ppocr-rec",
     r"ocr\w*[-_/]det|dbnet|dbpostprocess": "ppocr-det",
-    r"(?<![a-z])clip(?![a-z(])": "clip",
+    r"(^|/)clip(?![a-z(])|clip[-_](vit|im|vis)|open_clip": "clip",
     r"(?<![a-z])vit(?![a-z])": "vit",
     r"resnet|mobilenet|efficientnet|shufflenet|imagenet": "imagenet",
 }
@@ -37,12 +37,13 @@ _YOLO_STRIDE = 32
 _load = cache(load_spec)
 
 
-def guess_preset(clues: Sequence[str], code: str) -> tuple[str, str]:
-    """Its name, and why. `clues` are names, the most telling first."""
-    for clue in clues:
-        for pattern, preset in _FAMILIES.items():
-            if re.search(pattern, clue, re.I):
-                return preset, f"from the name {clue}"
+def guess_preset(models: Sequence[str], places: Sequence[str], code: str) -> tuple[str, str]:
+    """Its name, and why. `places` name the program and its folders, the most telling first."""
+    # A script that was copied from another example often keeps the name of that one's model.
+    family = next(filter(None, map(_family, places)), None)
+    for clue in [*sorted(models, key=lambda each: _family(each) != family), *places]:
+        if preset := _family(clue):
+            return preset, f"from the name {clue}"
     for pattern, preset in _FAMILIES.items():
         if found := re.search(pattern, code, re.I):
             return preset, f"from the word {found[0]} in the code"
@@ -51,8 +52,12 @@ def guess_preset(clues: Sequence[str], code: str) -> tuple[str, str]:
     return "imagenet", "with no sign of the model's family, so a mismatch with it proves nothing"
 
 
+def _family(name: str) -> str | None:
+    return next((preset for pattern, preset in _FAMILIES.items() if re.search(pattern, name, re.I)), None)
+
+
 def has_preset(name: str) -> bool:
-    return any(re.search(pattern, name, re.I) for pattern in _FAMILIES)
+    return bool(_family(name))
 
 
 def could_take(preset: str, size: InputSize) -> bool:
@@ -71,11 +76,11 @@ def size_in_name(name: str) -> InputSize | None:
     return _size(int(found[1])) if found else None
 
 
-def size_in_code(program: PythonProgram) -> InputSize | None:
+def size_in_code(program: PythonProgram, given: Sequence[CommandParameter] = ()) -> InputSize | None:
     """A pair is read as OpenCV's (width, height), which is wrong where the code means (height, width)."""
     stated = [
         each.default
-        for each in parameters_of(program)
+        for each in given or parameters_of(program)
         if _SIZE_NAME.fullmatch(each.name.strip("-").replace("-", "_"))
     ]
     values = [

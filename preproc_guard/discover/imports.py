@@ -44,8 +44,10 @@ class PythonProgram:
     @cached_property
     def reached(self) -> set[str]:
         """The names that running it may use. They are matched by spelling, so two of one name are one."""
+        return self.reached_from(self.main.as_main.union(*(each.on_import for each in self.modules)))
+
+    def reached_from(self, waiting: set[str]) -> set[str]:
         found: set[str] = set()
-        waiting = self.main.as_main.union(*(each.on_import for each in self.modules))
         while waiting:
             found |= waiting
             names = {each.removeprefix(".") for each in waiting}

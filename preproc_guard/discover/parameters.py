@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -62,13 +62,13 @@ class CommandParameter:
 
     @property
     def purpose(self) -> Purpose:
-        named = _purpose_of(self.name)
+        named = purpose_of(self.name)
         suffix = re.search(r"\.\w+$", self.default) if isinstance(self.default, str) else None
         if named != "output" and suffix and suffix[0].lower() in _BY_SUFFIX:
             return _BY_SUFFIX[suffix[0].lower()]
         if named == "source" or (named is None and self.is_required):
             # Help mentions what an input is beside what it is not, so only a single kind counts.
-            kinds = {_purpose_of(each) for each in words_of(self.help)}
+            kinds = {purpose_of(each) for each in words_of(self.help)}
             inputs = [each for each in ("onnx", "model", "folder", "image", "video") if each in kinds]
             if inputs[:1] in (["onnx"], ["model"]) or len(inputs) == 1:
                 return next(kind for kind, _ in _PURPOSES if kind == inputs[0])
@@ -78,7 +78,7 @@ class CommandParameter:
         return named or "other"
 
 
-def _purpose_of(name: str) -> Purpose | None:
+def purpose_of(name: str) -> Purpose | None:
     words = set(words_of(name))
     return next((purpose for purpose, known in _PURPOSES if words.intersection(known.split())), None)
 
@@ -189,13 +189,15 @@ def _least_length(module: ScannedModule, branch: ast.If) -> int:
     )
 
 
-def positionals(count: int, names: dict[int, str], usage: str) -> list[CommandParameter]:
+def positionals(
+    count: int, names: dict[int, str], usage: str, numbers: Container[int] = ()
+) -> list[CommandParameter]:
     """Named by the program's usage line where that is telling, and else by the variables that take them."""
     after = _PROGRAM_IN_USAGE.search(usage)
     listed = dict(enumerate(_USAGE_WORD.findall(after[1]) if after else [], 1))
     found = []
     for index in range(1, min(count, _MOST_POSITIONALS) + 1):
         spellings = [listed.get(index, ""), names.get(index, ""), f"argument {index}"]
-        name = next(filter(_purpose_of, spellings), None) or next(filter(None, spellings))
-        found.append(CommandParameter(name, help=" ".join(spellings)))
+        name = next(filter(purpose_of, spellings), None) or next(filter(None, spellings))
+        found.append(CommandParameter(name, help=" ".join(spellings), is_number=index in numbers))
     return found

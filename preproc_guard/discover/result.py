@@ -50,4 +50,4 @@ class ScanResult(Record):
     conversions: tuple[str, ...]
     recipes: tuple[ListedRecipe, ...]
     skipped: tuple[str, ...]
-    """Sentences on scripts that read no image, or cannot be parsed."""
+    """Sentences on scripts that read no image or cannot be parsed, and on C that no CMake program holds."""

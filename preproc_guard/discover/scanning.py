@@ -10,14 +10,27 @@ preset comes from the names of the model, the script and its folders. Its size c
 or else from the code.
 """
 
+import json
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from preproc_guard.discover.cmake import CmakeProgram, find_cmake_programs, lists_with_programs
-from preproc_guard.discover.conversions import pair_conversion
+from preproc_guard.discover.c_programs import (
+    absent_packages,
+    frames_without_stand_in,
+    parameters_in,
+)
+from preproc_guard.discover.cmake import (
+    CmakeProgram,
+    callers_of_rknn,
+    find_cmake_programs,
+    lists_with_programs,
+)
+from preproc_guard.discover.conversions import is_for_first_toolkit, pair_conversion
 from preproc_guard.discover.entry_points import converts, find_entry_points, merit
 from preproc_guard.discover.filling import ArgumentFiller
 from preproc_guard.discover.guessing import (
@@ -29,6 +42,7 @@ from preproc_guard.discover.guessing import (
     size_in_name,
 )
 from preproc_guard.discover.imports import ImportGraph
+from preproc_guard.discover.methods import InferringMethod, find_methods
 from preproc_guard.discover.models import MODEL_SUFFIXES, InputSize, model_size
 from preproc_guard.discover.recipes import SPEC, FoundRecipe, find_recipes
 from preproc_guard.discover.result import (
@@ -38,8 +52,9 @@ from preproc_guard.discover.result import (
     ProposedCheck,
     ScanResult,
 )
-from preproc_guard.discover.scripts import ScriptStart, ScriptStarter
+from preproc_guard.discover.scripts import ScriptStart, ScriptStarter, import_obstacles
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative, shared_depth, words_of
+from preproc_guard.worker.inside.model_files import STOOD_IN_FOR
 
 
 class _Deployed(NamedTuple):
@@ -72,6 +87,7 @@ class _Scan:
         self._programs = list(find_cmake_programs(tree))
         self._recipes = find_recipes(self._graph)
         scripts = [each.main.path for each in (*self._entries.deployments, *self._entries.imageless)]
+        scripts = scripts or [each.main.path for each in self._entries.libraries]
         # Apart, so that a C++ folder does not take the model beside it from the scripts.
         self._near = Neighbourhoods(scripts)
         self._near_programs = Neighbourhoods(lists_with_programs(tree))
@@ -82,12 +98,26 @@ class _Scan:
         shown = self._tree.shown
         starts = [self._starter.start(each, converts=converts(each)) for each in self._entries.deployments]
         starts.sort(key=lambda start: (self._is_recognised(start), *merit(start)), reverse=True)
-        checks = [check for start in starts for check in self._checks(start)]
+        # A package that is missing may be one that no image meets, whereas a missing file is sure to stop it.
+        checks = [
+            ((len(check.obstacles) - bool(start.program.missing), *_order(check)), check)
+            for start in starts
+            for check in self._checks(start)
+        ]
+        if all(check.obstacles for _, check in checks):
+            methods = [method for each in self._entries.libraries for method in find_methods(each)]
+            checks += [
+                ((len(check.obstacles) - bool(method.program.missing), *_order(check)), check)
+                for method in methods
+                for check in self._method_checks(method)
+            ]
+        programs = sorted(self._programs, key=lambda each: each.merit, reverse=True)
+        unbuilt = [] if programs else callers_of_rknn(self._tree)
         sizes = {each: self._size_of(each) for each in self._tree.files(*MODEL_SUFFIXES)}
         return ScanResult(
             root=str(self._tree.root),
-            checks=tuple(sorted(checks, key=_order)),
-            applications=tuple(sorted(map(self._application, self._programs), key=_order)),
+            checks=tuple(check for _, check in sorted(checks, key=itemgetter(0))),
+            applications=tuple(sorted(map(self._application, programs), key=_order)),
             models=tuple(
                 ListedModel(path=shown(p), size=str(size) if size else None) for p, size in sizes.items()
             ),
@@ -98,6 +128,7 @@ class _Scan:
             skipped=(
                 *(f"{shown(each.main.path)} infers, but reads no image." for each in self._entries.imageless),
                 *(f"{shown(each)} is not valid for this Python." for each in self._graph.unreadable),
+                *(f"{shown(each)} calls RKNN, but is part of no CMake program." for each in unbuilt),
             ),
         )
 
@@ -109,7 +140,7 @@ class _Scan:
         program, name = start.program, self._tree.shown(start.path)
         reasons = [f"{name} {'converts a model and tries it' if converts(program) else 'infers with RKNN'}."]
         args = ["--deploy", start.command]
-        models = start.named(".rknn") + start.named(".onnx")
+        models, obstacles = start.named(".rknn") + start.named(".onnx"), list(start.obstacles)
         if conversion := pair_conversion(start, self._entries.conversions, self._near, self._starter):
             script = self._tree.shown(conversion.start.path)
             if conversion.why_not:
@@ -118,6 +149,10 @@ class _Scan:
                 args += ["--convert", conversion.start.command]
                 reasons.append(f"{script} converts its model.")
                 models += conversion.start.named(".onnx")
+        if any(
+            each and is_for_first_toolkit(each.program) for each in (start, conversion and conversion.start)
+        ):
+            obstacles.append("is for the first rknn-toolkit, whose models may swap channels unseen")
         code = "\n".join(each.file.text for each in program.modules)
         deployed = _Deployed(start.path, start.cwd, models, code, size_in_code(program))
         for training in self._trainings(deployed, self._near):
@@ -127,13 +162,45 @@ class _Scan:
                 deployment=name,
                 reason=" ".join([*reasons, training.reason]),
                 is_guess=training.is_guess,
-                obstacles=(*(f"{name} {each}." for each in start.obstacles), *training.obstacles),
+                obstacles=(*(f"{name} {each}." for each in obstacles), *training.obstacles),
+            )
+
+    def _method_checks(self, method: InferringMethod) -> Iterator[ProposedCheck]:
+        program = method.program
+        path, cwd = program.main.path, self._starter.working_folder(program)
+        name = self._tree.shown(path)
+        size = size_in_code(program, method.parameters)
+        filled = ArgumentFiller(self._tree, self._near, path, cwd, size=size).fill(method.parameters)
+        values = dict(zip(filled.words[::2], filled.words[1::2], strict=True))
+        listed = ", ".join(
+            f"{key}={value}" if re.fullmatch(r"\d+(\.\d+)?", value) else f"{key}={json.dumps(value)}"
+            for key, value in values.items()
+        )
+        reference = f"{relative(path, cwd)}:{method.owner}({listed}).{method.name}".removesuffix(".__call__")
+        obstacles = [*import_obstacles(program), *(f"needs a value for {each}" for each in filled.unknown)]
+        models = [each for each in (*values.values(), *program.strings) if each.endswith(".rknn")]
+        code = "\n".join(each.file.text for each in program.modules)
+        for training in self._trainings(_Deployed(path, cwd, models, code, size), self._near):
+            yield ProposedCheck(
+                cwd=str(cwd),
+                args=(
+                    "check",
+                    *training.args,
+                    "--deploy",
+                    reference,
+                    *("--deploy-takes", "bgr") * method.takes_bgr,
+                ),
+                deployment=name,
+                reason=f"{method.owner} in {name} infers on a frame. What its callers do to the frame is not "
+                f"checked. {training.reason}",
+                is_guess=training.is_guess,
+                obstacles=(*(f"{name} {each}." for each in obstacles), *training.obstacles),
             )
 
     def _application(self, program: CmakeProgram) -> ProposedApplication:
         cwd, name = program.working_folder(self._tree), self._tree.shown(program.main)
         filler = ArgumentFiller(self._tree, self._near_programs, program.main, cwd, image="{image}")
-        filled = filler.fill(program.parameters)
+        filled = filler.fill(parameters_in(program.main_code))
         models = [each for each in (*filled.words, *program.strings) if each.endswith(".rknn")]
         deployed = _Deployed(program.main, cwd, models, program.code, target=program.target)
         training = min(self._trainings(deployed, self._near_programs), key=lambda each: len(each.obstacles))
@@ -154,8 +221,17 @@ class _Scan:
             obstacles=(
                 *(f"{name} needs a value for {each}." for each in filled.unknown),
                 *(
-                    f"{name} is given {each}, which must be present if it reads the file itself."
+                    f"{name} is given {each}, which must be present."
                     for each in filled.absent
+                    if not each.lower().endswith(STOOD_IN_FOR)
+                ),
+                *(
+                    f"{name} needs the CMake package {each}, which was not found."
+                    for each in absent_packages(list(dict.fromkeys(program.required)))
+                ),
+                *(
+                    f"{name} takes its frames from {each}, which gets no probes. Give it an image file."
+                    for each in filter(None, [frames_without_stand_in(program.main_code, program.code)])
                 ),
                 *training.obstacles,
             ),
@@ -201,12 +277,8 @@ class _Scan:
         # The folders of an absolute path are named after the machine, and not after the model.
         models = [Path(each).name if Path(each).is_absolute() else each for each in deployed.models]
         # A model of text beside the image's, as in YOLO-World, says nothing of the picture.
-        clues = [
-            *(each for each in models if "text" not in words_of(each)),
-            deployed.target,
-            *reversed(place),
-        ]
-        name, why = guess_preset(clues, deployed.code)
+        models = [each for each in models if "text" not in words_of(each)]
+        name, why = guess_preset(models, [deployed.target, *reversed(place)], deployed.code)
         size, origin = self._size(deployed, near, name)
         preset = at_size(name, size)
         start = "In place of the recipe" if has_recipe else "No training recipe was found, so"

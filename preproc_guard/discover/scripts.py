@@ -1,5 +1,6 @@
 """The command that starts a Python script, its working folder, and what may stop it."""
 
+import ast
 import os
 import re
 import shlex
@@ -8,14 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from preproc_guard.discover.filling import ArgumentFiller, FilledArguments
+from preproc_guard.discover.guessing import size_in_code
 from preproc_guard.discover.imports import PythonProgram
 from preproc_guard.discover.modules import ScannedModule
-from preproc_guard.discover.parameters import parameters_of
+from preproc_guard.discover.parameters import CommandParameter, parameters_of
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative
 from preproc_guard.discover.usage import UsageLines
 from preproc_guard.repair.sources import name_of
 from preproc_guard.words import some
 from preproc_guard.worker.inside.model_files import STOOD_IN_FOR
+from preproc_guard.worker.inside.pipes import STOOD_IN_PROGRAMS
 
 FILE_READERS = ("imread", "imdecode", "Image.open", "read_image", "decode_image")
 _LOOKS_FIRST = ("exists", "isfile", "is_file", "getsize")
@@ -87,9 +90,11 @@ class ScriptStarter:
             program.uses(*FILE_READERS),
             converts,
             ".rknn" in program.strings,
+            size=size_in_code(program),
         )
         parameters = parameters_of(program)
         filled = filler.fill(parameters)
+        filled.words += _switches_to_infer(program.main, parameters)
         if not parameters and program.packages & {"typer", "fire", "docopt", "absl"}:
             filled.words += next((each for each in usage if all(each)), [])
         obstacles = import_obstacles(program)
@@ -108,6 +113,23 @@ class ScriptStarter:
             obstacles.append("may download files")
         words = (*_python(program, cwd), *filled.words)
         return ScriptStart(program, cwd, words, filled, tuple(obstacles), bool(usage))
+
+
+def _switches_to_infer(module: ScannedModule, parameters: list[CommandParameter]) -> list[str]:
+    """Those that every inference in the file waits for, as in `if args.test:`."""
+    awaited = [
+        {
+            name_of(each.test)
+            for each in module.around(call)
+            if isinstance(each, ast.If) and call.lineno <= (each.body[-1].end_lineno or 0)
+        }
+        for call in module.calls_to("inference")
+    ]
+    names = set.intersection(*awaited) if awaited else set()
+    switches = [
+        each for each in parameters if each.count == 0 and each.name.strip("-").replace("-", "_") in names
+    ]
+    return [each.flag for each in switches if each.flag]
 
 
 def _python(program: PythonProgram, cwd: Path) -> list[str]:
@@ -140,7 +162,8 @@ def _absent_programs(program: PythonProgram) -> list[str]:
     main = program.main
     commands = [main.value(call.args[0]) for call in main.calls_to("Popen") if call.args]
     names = [each[0] for each in commands if isinstance(each, tuple) and each and isinstance(each[0], str)]
-    return [each for each in dict.fromkeys(names) if "/" not in each and not shutil.which(each)]
+    needed = [each for each in dict.fromkeys(names) if "/" not in each and each not in STOOD_IN_PROGRAMS]
+    return [each for each in needed if not shutil.which(each)]
 
 
 def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Path) -> list[str]:
@@ -154,7 +177,7 @@ def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Pat
     loaders = [
         each for each in main.calls if re.fullmatch(r"(load|read)_?(config|cfg|json|yaml|labels)", each)
     ]
-    for call in main.calls_to("open", *loaders, *_LISTS, *_LOOKS_FIRST):
+    for call in main.calls_to("open", "torch.load", "InferenceSession", *loaders, *_LISTS, *_LOOKS_FIRST):
         path = main.value(call.args[0]) if call.args else None
         if not isinstance(path, str) or located(path, cwd) or path.startswith(("/proc", "/sys", "/dev")):
             continue

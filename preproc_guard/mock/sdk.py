@@ -46,7 +46,12 @@ def _contents(arch: str | None, platform: str) -> Iterator[tuple[str, bytes]]:
     yield "include/rga/im2d.h", (NATIVE / "include/im2d.h").read_bytes()
     yield from ((f"include/{name}", b'#include "rga/im2d.h"\n') for name in _RGA_HEADERS)
     yield from ((f"include/rga/{name}", b'#include "im2d.h"\n') for name in _RGA_HEADERS[1:])
-    places = {"compile.sh": "bin/", "arm_neon.h": "include/", "librga.pc": "lib/pkgconfig/"}
+    places = {
+        "compile.sh": "bin/",
+        "arm_neon.h": "include/",
+        "librga.pc": "lib/pkgconfig/",
+        "opencv.hpp": "include/first/opencv2/",
+    }
     yield from ((places.get(f.name, "") + f.name, f.read_bytes()) for f in _FILES.iterdir())
     # Projects choose their libraries' folder by the compiler's name.
     prefix, cpp = f"{arch}-" if arch else "", [f"{machine.arch.triplet}-g++" if machine.arch else "c++"]

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests import ROOT
-from tests.discover.projects import CONVERT, INFER, SPEC, command, environment, write
+from tests.discover.projects import CONVERT, INFER, SPEC, command, environment, option, scanned, write
 from tests.project.test_manual import blocks, run_commands
 
 CMAKE = """
@@ -103,3 +103,38 @@ def test_a_cmake_project_builds_by_the_printed_steps(tmp_path):
     assert found["args"] == ["check", "yolov8", "--deploy", "build-pc/yolo_demo model/m.rknn {image}"]
     done = in_a_shell(tmp_path, " && ".join(" ".join(each) for each in found["build"]))
     assert (tmp_path / "build-pc/yolo_demo").exists(), done
+
+
+DETECTOR = """
+import cv2
+from rknnlite.api import RKNNLite
+
+class Runner:
+    def __init__(self, model_path):
+        self.npu = RKNNLite()
+        self.npu.load_rknn(model_path)
+        self.npu.init_runtime()
+
+    def run(self, img):
+        return self.npu.inference([img[None]])
+
+class Detector:
+    def __init__(self, model_path, core_id, threshold=0.3):
+        self.runner = Runner(model_path)
+
+    def prepare(self, img):
+        return cv2.cvtColor(cv2.resize(img, (96, 64)), cv2.COLOR_BGR2RGB)
+
+    def find(self, img):
+        return self.runner.run(self.prepare(img))
+"""
+
+
+def test_with_no_script_to_start_the_method_that_prepares_and_infers_is_checked(tmp_path):
+    write(tmp_path, {"detector.py": DETECTOR, "pre.yaml": SPEC})
+    (found,) = json.loads(command(tmp_path, "scan", "--json").stdout)["checks"]
+    assert found["args"][3] == 'detector.py:Detector(model_path="model.rknn", core_id=0).find'
+    assert json.loads(command(tmp_path, *found["args"], "--json").stdout)["verdict"] == "match"
+
+    script = "import cv2, detector\ndetector.Detector('m.rknn', 0).find(cv2.imread('a.jpg'))"
+    assert [option(each) for each in scanned(tmp_path, {"main.py": script}).checks] == ["python main.py"]

@@ -9,7 +9,14 @@ import pytest
 from tests.discover.projects import CONVERT, ENGINE, INFER, option, scanned
 
 MAIN = "import cv2\nfrom engine import infer\ninfer('m.rknn', cv2.imread('a.jpg'))\n"
-PRESENT = {"engine.py": ENGINE, "models/m.rknn": "", "photos/a.jpg": "", "labels.txt": "", "clip.mp4": ""}
+PRESENT = {
+    "anchors_v5.txt": "",
+    "engine.py": ENGINE,
+    "models/m.rknn": "",
+    "photos/a.jpg": "",
+    "labels.txt": "",
+    "clip.mp4": "",
+}
 PARSER = "import argparse\np = argparse.ArgumentParser()\n"
 
 
@@ -50,6 +57,7 @@ def test_a_script_is_found_through_its_imports_and_a_library_is_not_one(tmp_path
             "b = s.add_parser('detect')\nb.add_argument('image')",
             "detect photos/a.jpg",
         ),
+        (PARSER + "p.add_argument('anchors_path')", "anchors_v5.txt"),
         ("import sys\nmodel = sys.argv[1]\nvideo = sys.argv[2]", "models/m.rknn clip.mp4"),
         ("import sys\nmodel, image = sys.argv[1:]", "models/m.rknn photos/a.jpg"),
         ("import sys\nmodel = sys.argv[1] if len(sys.argv) > 1 else 'x.rknn'", ""),
@@ -186,3 +194,36 @@ def test_nothing_is_run_and_odd_files_do_no_harm(tmp_path):
     assert [each.deployment for each in result.checks] == ["gbk.py", "run.py"]
     assert result.skipped == ("sound.py infers, but reads no image.", "old.py is not valid for this Python.")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_switch_is_given_only_if_the_inference_waits_for_it(tmp_path):
+    switches = "".join(f"p.add_argument('--{name}', action='store_true')\n" for name in ("test", "sim"))
+    script = f"""{PARSER}{switches}args = p.parse_args()
+import cv2
+from rknn.api import RKNN
+if args.sim:
+    print("simulated")
+elif args.test:
+    RKNN().inference([cv2.imread("a.jpg")])
+"""
+    assert option(scanned(tmp_path, {"main.py": script}).checks[0]) == "python main.py --test"
+
+
+def test_a_missing_package_ranks_above_a_missing_file(tmp_path):
+    files = {
+        "engine.py": ENGINE,
+        "a.py": f"open('config.json')\n{MAIN}",
+        "b.py": f"import board_gpio\n{MAIN}",
+    }
+    assert [option(each) for each in scanned(tmp_path, files).checks] == ["python b.py", "python a.py"]
+
+
+def test_a_left_over_models_name_does_not_decide_the_guess(tmp_path):
+    files = {"run_yolov5.py": f"OLD = 'resnet18.rknn'\n{INFER.replace('net.rknn', 'yolov5s.rknn')}"}
+    assert scanned(tmp_path, files).checks[0].args[1] == "yolov5@96x64"
+
+
+def test_a_script_for_the_first_toolkit_is_marked(tmp_path):
+    convert = CONVERT.replace("target_platform", "reorder_channel='2 1 0', target_platform")
+    (check,) = scanned(tmp_path, {"infer.py": INFER, "convert.py": convert}).checks
+    assert "first rknn-toolkit" in check.obstacles[0]

@@ -47,3 +47,17 @@ def test_a_folder_of_images_may_be_missing(files):
         == SWAPPED
     )
     assert not Path("imgs").exists() and not Path("data").exists()
+
+
+def test_frames_that_are_piped_to_an_encoder_go_nowhere(monkeypatch):
+    Path("ffmpeg").write_text(f"#!/bin/sh\ntouch {Path.cwd()}/streamed")
+    Path("ffmpeg").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=":")
+    source = """
+        import subprocess
+        encoder = subprocess.Popen(["ffmpeg", "-f", "rawvideo", "-i", "-", "out.flv"], stdin=subprocess.PIPE)
+        encoder.stdin.write(bytes(1 << 20))
+        detect(cv2.imread("a.jpg"))
+        """
+    assert errors(deploy=script(source)) == SWAPPED
+    assert not Path("streamed").exists()

@@ -40,7 +40,7 @@ def _list(real: Any, *args: Any, **kwargs: Any) -> Any:
         if not job.settings.get("has_every_file"):
             raise
     os.makedirs(folder)
-    for name in ("1.jpg", "2.png"):
+    for name in ("1.jpg", "2.png", "3.bmp", "4.jpeg"):
         shutil.copyfile(job.settings["image"], os.path.join(folder, name))
     return real(*args, **kwargs)
 

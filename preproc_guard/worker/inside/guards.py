@@ -94,7 +94,11 @@ def _for_a_shell(command: str, cwd: Any = None) -> str:
 
 def _start_process(real: Any, process: Any, args: Any, *rest: Any, **kwargs: Any) -> None:
     parts = [args] if isinstance(args, (str, bytes, os.PathLike)) else args
-    if members := pipes.fake_ffmpeg(" ".join(map(os.fsdecode, parts))):
+    line = " ".join(map(os.fsdecode, parts))
+    if pipes.only_takes_frames(line, kwargs):
+        real(process, "cat > /dev/null", *rest, **{**kwargs, "shell": True, "executable": None})
+        return
+    if members := pipes.fake_ffmpeg(line):
         real(process, ["true"])
         vars(process).update(members)
         return

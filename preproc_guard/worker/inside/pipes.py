@@ -17,6 +17,8 @@ from .patching import Anything, Importer, replace_function
 _FORMS = {"bgr24": "BGR", "rgb24": "RGB", "yuv420p": "I420", "yuyv422": "YUYV", "uyvy422": "UYVY"}
 _FORMS.update({each.lower(): each for each in frames.BYTES_PER_PIXEL if ":" not in each})
 _RAW_SUFFIXES = ("yuv", "raw", "fifo", "pipe", *_FORMS)
+STOOD_IN_PROGRAMS = ("ffmpeg", "ffplay")
+_PIPE = -1  # subprocess.PIPE, which would import that module into every script.
 _USUAL_SIZES = ((640, 480), (1280, 720), (1920, 1080), (640, 360), (320, 240), (2560, 1440), (3840, 2160))
 # Of a frame's side. A header or a line of text is read in smaller pieces than the least frame.
 _SHORTEST, _LONGEST = 64, 8192
@@ -40,6 +42,12 @@ def fake_ffmpeg(command: str) -> dict[str, Any] | None:
     named = re.findall(r"-pix_fmt\s+(\w+)", command)
     stream = _Stream(_FORMS.get(named[-1]) if named else "4:2:0")
     return {"stdout": stream, "poll": lambda: None, "stderr": Anything(read=bytes, readline=bytes)}
+
+
+def only_takes_frames(command: str, options: dict[str, Any]) -> bool:
+    """A player or an encoder. Started for real, it would stream the probes to the user's server."""
+    is_piped = options.get("stdin") == _PIPE and options.get("stdout") != _PIPE
+    return is_piped and os.path.basename(command.strip().partition(" ")[0]) in STOOD_IN_PROGRAMS
 
 
 def _open(real: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
