@@ -1,5 +1,6 @@
 """What a C or C++ program's code tells: its arguments, and what keeps it from running on a PC."""
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,6 +31,8 @@ def parameters_in(code: str) -> list[CommandParameter]:
     """`code` is that of the file with `main`."""
     if flags := _flags(code):
         return flags
+    if signature := re.search(r"\bmain\s*\(\s*int\s+(\w+)\s*,[^)]*?(\w+)\s*(\[\s*\]\s*)?\)", code):
+        code = re.sub(rf"\b{signature[2]}\b", "argv", re.sub(rf"\b{signature[1]}\b", "argc", code))
     names, numbers = dict[int, str](), set[int]()
     for assigned, converter, called, index in _TAKEN.findall(code):
         if not re.fullmatch(r"str(n|case)?cmp", converter or called):
@@ -37,8 +40,10 @@ def parameters_in(code: str) -> list[CommandParameter]:
         if _TO_NUMBER.fullmatch(converter or called):
             numbers.add(int(index))
     test = re.search(r"argc\s*(!=|<=|<)\s*(\d+)", code)
-    is_optional = re.search(r"argc\s*(>=?|==)\s*[2-9]|argc\s*>\s*1", code)
-    count = int(test[2]) - (test[1] != "<=") if test else 0 if is_optional else max(names, default=0)
+    guards = re.findall(r"(?<!assert\()argc\s*(>=|==|>)\s*(\d+)", code)
+    first_optional = min((int(number) - (sign != ">") for sign, number in guards), default=math.inf)
+    tested = int(test[2]) - (test[1] != "<=") if test else 0
+    count = max([tested, *(each for each in names if each < first_optional)])
     usage = re.search(
         r'"([^"\n]*(?:%s|\./\S+) +[<\[\w][^"\n]*?)(?:\\n)?"', code[test.end() :] if test else ""
     )

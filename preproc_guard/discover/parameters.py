@@ -151,7 +151,7 @@ def _parameter(module: ScannedModule, call: ast.Call, names: list[str]) -> Comma
 def _indexed(module: ScannedModule) -> list[CommandParameter]:
     """What it reads from sys.argv, outside any test of how long that is."""
     names: dict[int, str] = {}
-    count = 0
+    count, numbers = 0, list[int]()
     for node in module.nodes(ast.If, ast.Subscript):
         if isinstance(node, ast.If) and (least := _least_length(module, node)):
             count = max(count, least - 1)
@@ -164,12 +164,14 @@ def _indexed(module: ScannedModule) -> list[CommandParameter]:
             count = max(count, len(targets[0].elts))
         elif isinstance(index, int) and index > 0:
             callee = [name_of(each) for each in around if isinstance(each, ast.Call)]
+            numbers += [index] * (callee[:1] in (["int"], ["float"]))
             names.setdefault(index, " ".join([*map(name_of, targets), *callee[:1]]))
             tests = [each.test for each in around if isinstance(each, ast.If | ast.IfExp)]
-            if not {"argv", ".argv"} & mentions(tests):
+            # `if sys.argv[1]:` fails without that argument.
+            if not {"argv", ".argv"} & mentions(each for each in tests if each is not node):
                 count = max(count, index)
     usage = next((each for each in module.strings if re.match(r"\s*(usage|用法)", each, re.I)), "")
-    return positionals(count, names, usage)
+    return positionals(count, names, usage, numbers)
 
 
 def _least_length(module: ScannedModule, branch: ast.If) -> int:

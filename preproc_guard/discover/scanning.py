@@ -167,7 +167,10 @@ class _Scan:
 
     def _method_checks(self, method: InferringMethod) -> Iterator[ProposedCheck]:
         program = method.program
-        path, cwd = program.main.path, self._starter.working_folder(program)
+        path, cwd = (
+            program.main.path,
+            next(iter(program.search_folders), self._starter.working_folder(program)),
+        )
         name = self._tree.shown(path)
         size = size_in_code(program, method.parameters)
         filled = ArgumentFiller(self._tree, self._near, path, cwd, size=size).fill(method.parameters)

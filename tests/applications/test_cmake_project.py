@@ -52,6 +52,7 @@ def test_mock_sdk_keeps_a_file_that_is_in_its_way():
     [
         "libopencv_core.so libopencv_imgproc.so",
         "opencv_world",
+        "opencv_core opencv_imgproc)\nfind_package(OpenCV REQUIRED",
         "/board/lib/libopencv_core.so.407 /board/lib/libopencv_imgproc.so rkaiq stdc++fs pthread",
     ],
 )
@@ -61,12 +62,14 @@ def test_opencv_3_code_builds_however_the_boards_libraries_are_named(libraries):
         pytest.skip("There is no libopencv-dev.")
     Path("CMakeLists.txt").write_text(
         f"cmake_minimum_required(VERSION 3.10)\nproject(app CXX)\nset(OpenCV_LIBS {libraries})\n"
-        "add_executable(app main.cc)\ntarget_link_libraries(app ${OpenCV_LIBS})\n"
+        "include_directories(boards)\nadd_executable(app main.cc)\ntarget_link_libraries(app ${OpenCV_LIBS})\n"
     )
     Path("main.cc").write_text(
         "#include <opencv2/opencv.hpp>\nint main() { cv::Mat m(1, 1, CV_8UC3, cv::Scalar(1, 2, 3));"
         "cv::cvtColor(m, m, CV_BGR2RGB); return m.data[0]; }"
     )
+    Path("boards/opencv2").mkdir(parents=True)
+    Path("boards/opencv2/opencv.hpp").write_text("#error the board's version")
     CliRunner().invoke(app, ["mock-sdk", "build/sdk"])
     subprocess.run(
         "cmake -B build --toolchain sdk/toolchain.cmake && cmake --build build", shell=True, check=True

@@ -162,3 +162,27 @@ def test_a_model_that_a_library_loads_before_main_is_answered_too(sanitized, tmp
         subprocess.run(["sdk/bin/cc", *words.split()], check=True)
     report = way_back(spec=write_detector(), deploy="./app m.rknn cpu,no-pad {ppm}")
     assert codes(report) == {"mapping.pad"}
+
+
+TWO_INPUTS = """
+#include "rknn_api.h"
+int run(void) {
+    rknn_context context;
+    rknn_tensor_attr second = {.index = 1};
+    rknn_init(&context, "m.rknn", 0, 0, 0);
+    return rknn_query(context, RKNN_QUERY_INPUT_ATTR, &second, sizeof second);
+}
+"""
+
+
+def test_a_call_that_fits_no_model_is_a_fault_only_if_the_model_is_known():
+    write_sdk(Path("sdk"), None, "rk3588", overwrite=False)
+    Path("net.c").write_text(TWO_INPUTS)
+    Path("main.c").write_text("int run(void); int main(void) { return run(); }")
+    build = "sdk/bin/cc -shared -fPIC net.c -Lsdk/lib -lrknnrt -o libnet.so"
+    subprocess.run(f"{build} && cc main.c -L. -lnet -Wl,-rpath,$PWD -o app", shell=True, check=True)
+    spec = write_detector(SMALL, "opencv-nearest")
+    assert codes(check(spec, deploy="./app")) == {"model.call"}
+    Path("m.rknn").unlink()
+    with pytest.raises(SideError, match=r"make up the model.*no file m\.rknn"):
+        check(spec, deploy="./app")

@@ -59,6 +59,7 @@ def test_a_script_is_found_through_its_imports_and_a_library_is_not_one(tmp_path
         ),
         (PARSER + "p.add_argument('anchors_path')", "anchors_v5.txt"),
         ("import sys\nmodel = sys.argv[1]\nvideo = sys.argv[2]", "models/m.rknn clip.mp4"),
+        ("import sys\nif sys.argv[1]: runs = int(sys.argv[1])", "1"),
         ("import sys\nmodel, image = sys.argv[1:]", "models/m.rknn photos/a.jpg"),
         ("import sys\nmodel = sys.argv[1] if len(sys.argv) > 1 else 'x.rknn'", ""),
         ("import sys\nif len(sys.argv) != 2:\n    sys.exit('Usage: main.py <image file>')", "photos/a.jpg"),

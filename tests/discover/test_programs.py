@@ -18,6 +18,8 @@ def program(body):
             "char *model = argv[1]; char *image = argv[2]; float nms = atof(argv[3]);",
             "model.rknn {image} 0.5",
         ),
+        ("auto model = argv[1]; int threads = argc > 2 ? atoi(argv[2]) : 3;", "model.rknn"),
+        ("assert(argc == 2); auto image = argv[1];", "{image}"),
         ("int threads = std::stoi(argv[1]);", "1"),
         ('if (argc > 1 && !strcmp(argv[1], "-v")) talk();', ""),
         (

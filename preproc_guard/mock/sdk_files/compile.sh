@@ -18,8 +18,10 @@ done
 [ "$links" ] && set -- "$@" "-Wl,-rpath,$sdk/lib"
 # On ARM a plain char is unsigned, and pixels are often held in one.
 [ "$for_pc" ] && [ "$(uname -m)" = x86_64 ] && set -- "$@" -funsigned-char -D__fp16=_Float16
-# Projects name these by their place on the board.
-for folder in /usr/include/opencv4 /usr/include/eigen3 /usr/include/libdrm; do
+# Projects name these by their place on the board. One that is named keeps its place in the order, and so
+# CMake, which asks with -v, must not take it for one of the compiler's own.
+for folder in /usr/include/opencv4 /usr/include/eigen3 /usr/include/libdrm /usr/include/stb; do
+    case "$* " in *"$folder "* | *" -v "*) continue ;; esac
     [ "$for_pc" ] && set -- "$@" -idirafter $folder
 done
 [ "$for_pc" ] && export CPATH="$sdk/include/first${CPATH:+:$CPATH}"

@@ -37,7 +37,7 @@ rknn_tensor_mem *rknn_create_mem2(rknn_context context, uint64_t size, uint64_t 
     void *address = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (address == MAP_FAILED) {
         if (file >= 0) close(file);
-        refuse("rknn_create_mem", CALLER, "argument", "%llu bytes cannot be allocated", (unsigned long long)size);
+        refuse("rknn_create_mem", CALLER, "model", "%llu bytes cannot be allocated", (unsigned long long)size);
         return NULL;
     }
     /* The mock RGA takes a physical address for a virtual one. */

@@ -135,13 +135,13 @@ static int answer(void *to, uint32_t room, const void *from, size_t size) {
 
 static int answer_attr(const Tensor *tensors, uint32_t count, int view, rknn_tensor_attr *attr, uint32_t room) {
     if (room >= sizeof *attr && attr->index >= count)
-        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_query", "argument", "the index is %u, of %u tensors", attr->index, count);
+        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_query", "model", "the index is %u, of %u tensors", attr->index, count);
     return answer(attr, room, &tensors[room < sizeof *attr ? 0 : attr->index].views[view], sizeof *attr);
 }
 
 static int answer_shapes(const Description *model, rknn_input_range *range, uint32_t room) {
     if (room < sizeof *range || range->index >= model->input_count)
-        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_query", "argument", "the size or the index of rknn_input_range is wrong");
+        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_query", "model", "the size or the index of rknn_input_range is wrong");
     range->shape_number = model->shape_count > 1 ? model->shape_count : 0;
     for (uint32_t i = 0; i < model->shape_count; i++) {
         const rknn_tensor_attr *attr = model->tensors[i * (model->input_count + model->output_count) + range->index].views;
@@ -212,7 +212,7 @@ static int mock_rknn_set_input_shapes(rknn_context handle, uint32_t count, rknn_
         while (i < count && attrs[i].index < model->input_count && has_shape(inputs[attrs[i].index].views, &attrs[i])) i++;
         if (i == count) return choose_shape(session, shape), RKNN_SUCC;
     }
-    REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_set_input_shapes", "argument", "the model was not built for that shape");
+    REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_set_input_shapes", "model", "the model was not built for that shape");
 }
 
 static int mock_rknn_inputs_set(rknn_context handle, uint32_t count, rknn_input inputs[]) {
@@ -221,10 +221,10 @@ static int mock_rknn_inputs_set(rknn_context handle, uint32_t count, rknn_input 
     ONLY_IF(!session->model->is_zero_copy_only, "rknn_inputs_set");
     uint32_t known = session->model->input_count;
     if (!inputs || count > known)
-        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_inputs_set", "argument", "it is given %u inputs, of %u", inputs ? count : 0, known);
+        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_inputs_set", "model", "it is given %u inputs, of %u", inputs ? count : 0, known);
     for (const rknn_input *input = inputs; input < inputs + count; input++) {
         if (input->index >= known)
-            REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_inputs_set", "argument", "the index is %u, of %u inputs", input->index, known);
+            REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_inputs_set", "model", "the index is %u, of %u inputs", input->index, known);
         const rknn_tensor_attr *own = session->inputs[input->index].views;
         size_t needed = own->n_elems * width_of(input->pass_through ? own->type : input->type);
         if (!input->buf || input->size < needed)
@@ -239,16 +239,16 @@ static int mock_rknn_inputs_set(rknn_context handle, uint32_t count, rknn_input 
 
 static int mock_rknn_set_io_mem(rknn_context handle, rknn_tensor_mem *memory, rknn_tensor_attr *attr) {
     SESSION("rknn_set_io_mem", handle);
-    if (!memory || !attr) REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_set_io_mem", "argument", "the memory or the attr is null");
+    if (!memory || !attr) REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_set_io_mem", "model", "the memory or the attr is null");
     int takes_in = is_input(&(Context){.handle = handle, .shape_query = RKNN_QUERY_INPUT_ATTR}, attr);
     if (takes_in) note_input(session);
     if (!takes_in && attr->index >= session->model->output_count)
-        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_set_io_mem", "argument", "the model has no tensor %u", attr->index);
+        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_set_io_mem", "model", "the model has no tensor %u", attr->index);
     const rknn_tensor_attr *views = (takes_in ? session->inputs : session->outputs)[attr->index].views;
     const rknn_tensor_attr *own = &views[takes_in || attr->fmt == RKNN_TENSOR_NC1HWC2 ? NATIVE : PLAIN];
     size_t needed = own->size_with_stride / width_of(own->type) * width_of(attr->pass_through ? own->type : attr->type);
     if (memory->size < needed)
-        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_set_io_mem", takes_in ? "input" : "argument",
+        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_set_io_mem", takes_in ? "input" : "model",
                "the memory for %s has %u bytes, and needs %zu", own->name, memory->size, needed);
     if (!takes_in) session->bound[attr->index] = (BoundOutput){memory, *memory, attr->type, attr->fmt};
     return RKNN_SUCC;
@@ -302,7 +302,7 @@ int rknn_outputs_get(rknn_context handle, uint32_t count, rknn_output outputs[],
     ONLY_IF(!session->model->is_zero_copy_only, "rknn_outputs_get");
     uint32_t known = session->model->output_count;
     if (!outputs || count > known)
-        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_outputs_get", "argument", "it is asked for %u outputs, of %u", count, known);
+        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_outputs_get", "model", "it is asked for %u outputs, of %u", count, known);
     /* Rockchip's own demos leave every index at 0, and get the outputs in order. */
     int is_by_index = 0;
     for (uint32_t i = 0; i < count; i++) is_by_index |= outputs[i].index != 0;
@@ -314,7 +314,7 @@ int rknn_outputs_get(rknn_context handle, uint32_t count, rknn_output outputs[],
         rknn_tensor_type type = output->want_float ? RKNN_TENSOR_FLOAT32 : own->type;
         size_t size = own->n_elems * width_of(type), room = size;
         if (output->is_prealloc && (!output->buf || output->size < size))
-            REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_outputs_get", "argument", "output %u has %u bytes, and needs %zu", index,
+            REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_outputs_get", "model", "output %u has %u bytes, and needs %zu", index,
                    output->buf ? output->size : 0, size);
         if (output->is_prealloc) room = output->size;
         else if (session->outputs[index].type == RKNN_TENSOR_FLOAT32) room = own->n_elems * sizeof(float);

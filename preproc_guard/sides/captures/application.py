@@ -37,7 +37,7 @@ from preproc_guard.sides.captures.format import SUFFIX
 from preproc_guard.sides.captures.mock_board import Deployment, MockBoard
 from preproc_guard.sides.captures.reacting import reaction_of
 from preproc_guard.sides.captures.reader import CaptureReader
-from preproc_guard.sides.captures.refusals import lacking, refused_calls
+from preproc_guard.sides.captures.refusals import lacking, misfits, refused_calls
 from preproc_guard.sides.captures.starting import Start
 from preproc_guard.sides.program import format_hint, refuse_missing, refuse_shell_syntax
 from preproc_guard.sides.running import CALL_SECONDS, time_limit
@@ -193,7 +193,9 @@ class ApplicationSide(BufferSide):
             self.skip(Topic.RESULTS, "What the program makes of the results of the inference.")
         for function, why in lacking(recording).items():
             self.skip(Topic.OTHER_CODE, f"What depends on {function}: {why}.")
-        self._add(refused_calls(recording, has_gone_on=True))
+        self._add(refused_calls(recording, has_gone_on=True, knows_model=self._board.knows_model))
+        for call in () if self._board.knows_model else misfits(recording):
+            self.skip(Topic.MODEL, f"Whether {call} fits the real model.")
 
     def _note(self, recording: Recording, image: InputImage) -> None:
         """From a run that got no further than the inference."""
@@ -274,8 +276,14 @@ class ApplicationSide(BufferSide):
             )
         if not self._has_answered:
             self._start.refuse_if_not_loaded(recording.output)
-            for finding in refused_calls(recording, has_gone_on=False):
+            for finding in refused_calls(recording, has_gone_on=False, knows_model=self._board.knows_model):
                 raise BlockingFaultError(finding.model_copy(update={"side": self._role}))
+            for call in misfits(recording):
+                why = "".join(f" {each}." for each in self._board.unread.values())
+                raise SideError(
+                    f"{self.info.label} stopped at {call}. The mock runtime had to make up the model's "
+                    f"tensors, and the program expects others.{why} Put the real model where it looks."
+                )
         if recording.status == 0 and not recording.of_kind("model"):
             return Failure(
                 "it exited with code 0, and no input was recorded. Only a program that links the RKNN "

@@ -38,6 +38,8 @@ class MockBoard:
         self._models: dict[str, tuple[MockModel, str]] = {}
         self.unread: dict[str, str] = {}
         """By a model's id: why its own file could not describe it."""
+        self.knows_model = True
+        """No model's tensors had to be made up."""
 
     @property
     def platform(self) -> str:
@@ -65,6 +67,7 @@ class MockBoard:
         stated, own = self._stated, self._read(event)
         file = next((each for each in (own, stated.file) if each and each.inputs), None)
         platform = next((f.platform for f in (own, stated.file) if f and f.platform), stated.platform)
+        self.knows_model &= bool(file and file.outputs)
         if file and (file.outputs or shape):
             model = MockModel.of_file(file, () if file.outputs or not shape else stated.outputs(shape))
         elif shape:

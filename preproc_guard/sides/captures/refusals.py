@@ -9,7 +9,9 @@ from preproc_guard.worker.recording import Recording
 _ESSENTIAL = ("rknn_inputs_set", "rknn_set_io_mem", "rknn_outputs_get", "rknn_set_input_shapes", "rknn_run")
 _FIXES = {
     "chip": "Use only what this chip's runtime has, or correct `rknn.platform` in the spec.",
-    "argument": "Take counts and sizes from rknn_query, and check what the call returns.",
+    **dict.fromkeys(
+        ("argument", "model"), "Take counts and sizes from rknn_query, and check what the call returns."
+    ),
     "context": "Call it between rknn_init and rknn_destroy, and check what rknn_init returns.",
 }
 _ZERO_COPY = (
@@ -17,10 +19,11 @@ _ZERO_COPY = (
 )
 
 
-def refused_calls(recording: Recording, has_gone_on: bool) -> Iterator[Finding]:
+def refused_calls(recording: Recording, has_gone_on: bool, knows_model: bool) -> Iterator[Finding]:
     """A false declaration of the input is left to its capture, which shows what the buffer holds."""
+    rules = set(_FIXES) if knows_model else set(_FIXES) - {"model"}
     events = {
-        each["function"]: each for each in reversed(recording.of_kind("refused")) if each["rule"] in _FIXES
+        each["function"]: each for each in reversed(recording.of_kind("refused")) if each["rule"] in rules
     }
     for function, event in events.items():
         if function.startswith("rknn_"):
@@ -35,6 +38,12 @@ def refused_calls(recording: Recording, has_gone_on: bool) -> Iterator[Finding]:
                 severity="warning" if has_gone_on and function not in _ESSENTIAL else "error",
                 location=event.get("location"),
             )
+
+
+def misfits(recording: Recording) -> list[str]:
+    """The calls that do not fit the model's tensors. If the mock made those up, that is no fault."""
+    refused = (each for each in recording.of_kind("refused") if each["rule"] == "model")
+    return list(dict.fromkeys(f"{each['function']} ({each['why']})" for each in refused))
 
 
 def lacking(recording: Recording) -> dict[str, str]:

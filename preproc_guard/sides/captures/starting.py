@@ -83,9 +83,20 @@ def _programs(argv: Sequence[str]) -> Iterator[tuple[int, str, Elf]]:
             yield at, word if "/" in word else path, elf
 
 
+def _with_own_libraries(program: Path) -> Iterator[Path]:
+    """A project often keeps its inference in a shared library, which is built or installed beside it."""
+    yield program
+    content, folder = program.read_bytes(), program.absolute().parent
+    if not folder.is_relative_to("/usr") and folder != Path("/bin"):
+        for pattern in ("lib*.so*", "*/lib*.so*", "../lib/lib*.so*"):
+            yield from (
+                f for f in folder.glob(pattern) if os.fsencode(f.name) in content and read_elf(str(f))
+            )
+
+
 def _mentions(argv: Sequence[str], text: bytes) -> bool:
-    for _, path, _ in _programs(argv):
-        with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+    for path in (each for _, program, _ in _programs(argv) for each in _with_own_libraries(Path(program))):
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             if content.find(text) >= 0:
                 return True
     return False
