@@ -62,7 +62,8 @@ def test_opencv_3_code_builds_however_the_boards_libraries_are_named(libraries):
         pytest.skip("There is no libopencv-dev.")
     Path("CMakeLists.txt").write_text(
         f"cmake_minimum_required(VERSION 3.10)\nproject(app CXX)\nset(OpenCV_LIBS {libraries})\n"
-        "include_directories(boards)\nadd_executable(app main.cc)\ntarget_link_libraries(app ${OpenCV_LIBS})\n"
+        "include_directories(boards)\nadd_executable(app main.cc)\n"
+        "target_link_libraries(app ${OpenCV_LIBS})\n"
     )
     Path("main.cc").write_text(
         "#include <opencv2/opencv.hpp>\nint main() { cv::Mat m(1, 1, CV_8UC3, cv::Scalar(1, 2, 3));"

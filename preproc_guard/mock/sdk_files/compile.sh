@@ -2,6 +2,7 @@
 sdk=$(cd "${0%/*}/.." && pwd)
 links=yes
 case ${0##*/} in cc | c++) for_pc=yes ;; *) for_pc= ;; esac
+first=${for_pc:+-I$sdk/include/first}
 for word; do
     shift
     case $word in
@@ -9,6 +10,7 @@ for word; do
     -s | -Wl,-s | -Wl,--strip-all | -static) continue ;; # Findings need the lines, and the mocks a loader.
     -march=arm* | -mcpu=* | -mtune=cortex* | -mfpu=* | -mfloat-abi=* | -mfp16-format=* | -mabi=* | -marm | -mthumb* | \
         -mlittle-endian | -m*outline-atomics | -m*unaligned-access | --sysroot=*) [ "$for_pc" ] && continue ;;
+    -I*) [ "$first" ] && set -- "$@" "$first" && first= ;;
     -W*) ;;
     */librknn*rt.* | */librknn_api.* | -lrknnrt | -lrknnmrt | -lrknn_api) word=$sdk/lib/librknnrt.so ;;
     */librga.* | -lrga) word=$sdk/lib/librga.so ;;
@@ -24,5 +26,4 @@ for folder in /usr/include/opencv4 /usr/include/eigen3 /usr/include/libdrm /usr/
     case "$* " in *"$folder "* | *" -v "*) continue ;; esac
     [ "$for_pc" ] && set -- "$@" -idirafter $folder
 done
-[ "$for_pc" ] && export CPATH="$sdk/include/first${CPATH:+:$CPATH}"
-exec "$@" -g -idirafter "$sdk/include"
+exec "$@" ${first:+"$first"} -g -idirafter "$sdk/include"
