@@ -9,12 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import closing
 from contextvars import copy_context
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
-from threading import Thread
+from threading import Event, Thread
 from typing import TypeVar
 
 from preproc_guard.expected_warnings import EXPECTED_WARNINGS_OFF
@@ -33,16 +33,20 @@ def usable_cores() -> int:
 
 
 def map_ahead(
-    function: Callable[[Item], Result], items: Iterable[Item], in_thread: bool = True
+    function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 1
 ) -> Generator[Result, None, None]:
-    """One thread works on the next item while the caller uses the last. Close it after use."""
-    if not in_thread:
+    """Threads work on the next items, one at a time, while the caller uses the last. Close it after use."""
+    if not ahead:
         yield from map(function, items)
         return
 
-    def start(item: Item) -> Future[Result]:
+    def start(item: Item, before: Sequence[Future[Result]]) -> Future[Result]:
         def work() -> None:
             try:
+                for each in before:
+                    each.result()
+                if is_closed.is_set():
+                    raise CancelledError
                 future.set_result(function(item))
             except BaseException as error:
                 future.set_exception(error)
@@ -53,13 +57,16 @@ def map_ahead(
         return future
 
     running: list[Future[Result]] = []
+    is_closed = Event()
     try:
         for item in items:
-            results = [each.result() for each in running]
-            running = [start(item)]
-            yield from results
-        yield from (each.result() for each in running)
+            running.append(start(item, running[-1:]))
+            if len(running) > ahead:
+                yield running.pop(0).result()
+        while running:
+            yield running.pop(0).result()
     finally:
+        is_closed.set()
         wait(running, _SECONDS_TO_FINISH)
 
 

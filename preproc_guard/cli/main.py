@@ -1,6 +1,7 @@
 """The `preproc-guard` command. Commands import what they need when they run, so that it starts quickly."""
 
 import functools
+import gc
 import os
 import signal
 from collections.abc import Callable, Sequence
@@ -118,3 +119,5 @@ def main() -> None:
         app(prog_name="preproc-guard")
     except OSError:  # The help or a usage error could not be written. Python's own code, 1, means a mismatch.
         os._exit(_CANNOT_RUN)
+    finally:
+        gc.freeze()  # The last collection, as Python ends, would search everything once more.

@@ -9,6 +9,7 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.identify import tolerances
+from preproc_guard.identify.measure.sampling import Resampling
 from preproc_guard.identify.measure.traces import AxisTrace
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import RecoveredSize
@@ -22,17 +23,15 @@ _log = logging.getLogger(__name__)
 def identify(side: Recovered, rotated_last: bool = False, reference: Recovered | None = None) -> Recovered:
     """The side with its geometry. `reference` only breaks ties between whole-pixel plans."""
     sizes = {}
-    likely: dict[bool, tuple[ResamplerName, ...]] = {True: (), False: ()}
-    for size, result in side.results.items():
-        if result.trace and side.transform and size not in side.misread_rows:
+    for size, on_grid in search_grids(side, rotated_last).items():
+        result = side.results[size]
+        if result.trace and side.transform:
             x, y = result.trace.upright(rotated_last)
             _log.debug("%s samples a %s source at x %s, y %s", side.name, size, x.line, y.line)
             known = reference.by_upright_size.get(SourceSize(x.source, y.source)) if reference else None
             trial, hint = result.trial(rotated_last), known.plan if known else None
-            sampling = trial.on_grid(likely[trial.shrinks]) or trial.off_grid(hint) or trial.unknown(hint)
+            sampling = on_grid or trial.off_grid(hint) or trial.unknown(hint)
             _log.debug("%s: %s, with %s", sampling.certainty, sampling.resamplers, sampling.plan)
-            if sampling.certainty == "exact":
-                likely[trial.shrinks] = sampling.resamplers
             sizes[size] = RecoveredSize(
                 result, side.transform, result.trace.orientation, rotated_last, x, y, sampling
             )
@@ -52,6 +51,19 @@ def identify(side: Recovered, rotated_last: bool = False, reference: Recovered |
     unusable = [mask for mask in (dead, side.stale) if mask is not None]
     sizes = {key: _with_pad(size, unusable) for key, size in sizes.items()}
     return replace(side, sizes=sizes, filters=filters, dead=dead)
+
+
+def search_grids(side: Recovered, rotated_last: bool = False) -> dict[SourceSize, Resampling | None]:
+    """Most of `identify`'s work. Each size keeps its answer, so it can be done while the sides are busy."""
+    found = {}
+    likely: dict[bool, tuple[ResamplerName, ...]] = {True: (), False: ()}
+    for size, result in side.results.items():
+        if result.trace and side.transform and size not in side.misread_rows:
+            trial = result.trial(rotated_last)
+            found[size] = sampling = trial.on_grid(likely[trial.shrinks])
+            if sampling and sampling.certainty == "exact":
+                likely[trial.shrinks] = sampling.resamplers
+    return found
 
 
 def _is_credible(size: RecoveredSize, is_on_grid: bool) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from preproc_guard.arrays import Shape
 from preproc_guard.findings.stats import DiffStats
 from preproc_guard.identify.first_layer import FirstLayers
+from preproc_guard.identify.geometry import search_grids
 from preproc_guard.identify.large_arrays import (
     BYTES_PER_INPUT_PIXEL,
     BYTES_PER_SOURCE_PIXEL,
@@ -26,6 +27,8 @@ from preproc_guard.spec.camera import Camera
 _WIDEST = SourceSize(600, 32)
 _OTHER_ASPECT = SourceSize(299, 299)
 _LANDSCAPE = BASE_SIZE.rotated()
+# Sizes differ in cost, so with one ahead the sides often wait. Each holds some 50 MB up to this many pixels.
+_SIZES_AHEAD, _SMALL_PIXELS = 3, 1 << 19
 Outputs = dict[str, dict[str, Buffer]]
 _Results = list[Buffer | Failure]
 _Item = TypeVar("_Item")
@@ -104,10 +107,16 @@ class ProbeRunner:
         with self._ahead(self._ask_size, map(self._drawn, wanted)) as answers:
             for probes, results in answers:
                 self._study_size(probes, results)
+                for probed in self.sides:
+                    search_grids(probed.known)
 
     def _ahead(self, ask: Callable[[_Item], _Answer], items: Iterable[_Item]) -> closing[_Answers[_Answer]]:
         """The sides answer while earlier answers are measured. They take turns, as two may share a file."""
-        return closing(map_ahead(ask, items, not any(each.side.info.is_live for each in self.sides)))
+        if any(each.side.info.is_live for each in self.sides):
+            return closing(map_ahead(ask, items, 0))
+        height, width, _ = self.sides[0].known.sample.shape
+        is_small = all(w * h <= _SMALL_PIXELS for w, h in ((width, height), *self.source_sizes))
+        return closing(map_ahead(ask, items, _SIZES_AHEAD if is_small else 1))
 
     def _drawn(self, size: SourceSize) -> list[Probe]:
         """While the sides are busy with the size before."""

@@ -1,6 +1,8 @@
 """Probes: a pattern at a source size, drawn and written only when a side asks."""
 
 import io
+import os
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -40,6 +42,8 @@ STANDARD_SIZES = (
     SourceSize(600, 32),  # Wider than a text recogniser's input.
     SourceSize(101, 59),
 )
+# A time in the past, which any write replaces.
+_UNTOUCHED = int(time.time()) - 2
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,15 @@ class Probe(InputImage):
     def path(self) -> Path:
         suffix, encode = (".jpg", rotated_jpeg) if self.pattern == EXIF else (".png", encode_png)
         file = self.folder / (self.name + suffix)
-        if not file.exists():
+        if not file.exists() or file.stat().st_mtime != _UNTOUCHED:
+            file.unlink(missing_ok=True)
             file.write_bytes(encode(self.pixels()))
+            os.utime(file, (_UNTOUCHED, _UNTOUCHED))
         return file
+
+    @property
+    def mends_its_file(self) -> bool:
+        return True
 
     def pixels(self) -> Array:
         return self._drawn

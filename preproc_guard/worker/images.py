@@ -8,6 +8,7 @@ import struct
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,11 @@ class InputImage(ABC):
     def is_frame(self) -> bool:
         return False
 
+    @property
+    def mends_its_file(self) -> bool:
+        """Whether `path` notices a change to the file, and writes it again."""
+        return False
+
     def buffer(self) -> Any:
         """A camera frame's rows of bytes."""
         raise NoAnswerError("it takes camera frames")
@@ -53,6 +59,11 @@ def lend(image: InputImage, folder: Path, name: str | None = None) -> Path:
     # OpenCV crashes on a name that is not Unicode.
     copy = folder / (name or f"{source.parent.name or '.'}/{source.name}".encode(errors="replace").decode())
     copy.parent.mkdir(exist_ok=True)
+    copy.unlink(missing_ok=True)
+    if image.mends_its_file:
+        with suppress(OSError):
+            os.link(source, copy)
+            return copy
     try:
         return Path(shutil.copyfile(source, copy))
     except (FileNotFoundError, PermissionError) as error:

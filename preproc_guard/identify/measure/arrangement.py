@@ -147,9 +147,7 @@ def find_arrangement(
     }
     best = min(cost, key=cost.__getitem__)
     # Wrapped values can make the ramps rough in any order. Red is still one colour in the right one alone.
-    best = best or next(
-        (steps for steps in reshapes if not np.ptp(rearrange(smooth[-1], steps), (0, 1)).any()), ()
-    )
+    best = best or next((steps for steps in reshapes if _is_one_colour(rearrange(smooth[-1], steps))), ())
     _log.debug("The smoothest order of pixels is kept, of %s", cost)
     if any(isinstance(step, Restrided) for step in best):
         # Planes that slid apart are each as smooth as before.
@@ -158,6 +156,10 @@ def find_arrangement(
         best = min(rivals, key=lambda steps: _fringing(*(rearrange(ramp, steps) for ramp in smooth[:2])))
     images = [rearrange(image, best) for image in (*smooth, textured, *others)]
     return (*best, *(_padding(images, model) or _skipped_rows(images)))
+
+
+def _is_one_colour(image: Array) -> bool:
+    return all((row == image[0, 0]).all() for row in image)
 
 
 def _oddity(step: Rearrangement) -> int:
