@@ -10,6 +10,7 @@ thread, and each fork gets new random seeds.
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -125,6 +126,7 @@ def _serve(generators: list[Any]) -> None:
                 warnings.simplefilter("ignore")
                 child = os.fork()
             if child == 0:
+                gc.freeze()  # A collection would touch, and so copy, every page of the libraries' objects.
                 os.setpgid(0, 0)
                 signal.signal(signal.SIGCHLD, on_child or signal.SIG_DFL)
                 job.adopt({**request, "root": os.getpid(), "group": os.getpid()})
