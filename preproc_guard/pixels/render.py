@@ -51,9 +51,11 @@ def render_plan(
     rows, columns = _covered(y), _covered(x)
     content = out[rows, columns]
     if content.size:
-        _draw(content, image, plan, resampler, round_pixels)
+        # OpenCV copies a picture before it converts it in place.
+        drawn = np.empty(content.shape, content.dtype) if swap_channels else content
+        _draw(drawn, image, plan, resampler, round_pixels)
         if swap_channels:
-            cv2.cvtColor(content, cv2.COLOR_BGR2RGB, dst=content)
+            cv2.cvtColor(drawn, cv2.COLOR_BGR2RGB, dst=content)
     if content.shape != out.shape:
         _fill_around(out, rows, columns, pad)
     return out
