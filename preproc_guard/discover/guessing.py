@@ -17,7 +17,7 @@ _FAMILIES = {
     r"yolo\w*[-_]cls": "imagenet",
     r"yolox": "yolox",
     r"yolo[-_]?v?[5-7](?!\d)": "yolov5",
-    r"yolo|ultralytics|_rknn_model\b": "yolov8",
+    r"yolo|ultralytics|(?-i:_rknn_model)(/|$|[\"'])": "yolov8",
     r"rtmdet": "rtmdet",
     r"retinaface": "retinaface",
     r"deeplab": "deeplabv3",
@@ -47,7 +47,7 @@ def guess_preset(models: Sequence[str], places: Sequence[str], code: str) -> tup
     for pattern, preset in _FAMILIES.items():
         if found := re.search(pattern, code, re.I):
             return preset, f"from the word {found[0]} in the code"
-    if re.search(r"nms|letter_?box", code, re.I):
+    if re.search(r"(?<![a-z])nms|letter_?box", code, re.I):
         return "yolov8", "from code that looks like a detector's"
     return "imagenet", "with no sign of the model's family, so a mismatch with it proves nothing"
 
@@ -73,6 +73,7 @@ def at_size(preset: str, size: InputSize | None) -> str:
 def size_in_name(name: str) -> InputSize | None:
     """Only a square, since names disagree on whether the width comes first."""
     found = re.search(r"(?<!\d)(\d{2,4})[x_-]\1(?!\d)", name)
+    found = found or re.fullmatch(r"\D*\d?[a-z]*[_-](224|256|320|416|512|640|960|1280)\.\w+", name)
     return _size(int(found[1])) if found else None
 
 

@@ -65,7 +65,7 @@ def test_deployments_own_transform_is_no_recipe(tmp_path):
         ("yolov5s.rknn", "IMG_SIZE = 320", "yolov5@320x320"),
         ("yolo11n.rknn", "input_w, input_h = 640, 384", "yolov8@640x384"),
         ("yolov8n-cls.rknn", "INPUT_SIZE = (224, 224)", "imagenet"),
-        ("net.rknn", "", "imagenet@96x64"),
+        ("net.rknn", "RK3588_RKNN_MODEL = 'net.rknn'", "imagenet@96x64"),
     ],
 )
 def test_a_guess_says_that_it_is_one(tmp_path, model, line, preset):
