@@ -94,12 +94,9 @@ def _for_a_shell(command: str, cwd: Any = None) -> str:
 
 def _start_process(real: Any, process: Any, args: Any, *rest: Any, **kwargs: Any) -> None:
     parts = [args] if isinstance(args, (str, bytes, os.PathLike)) else args
-    line = " ".join(map(os.fsdecode, parts))
-    if pipes.only_takes_frames(line, kwargs):
-        real(process, "cat > /dev/null", *rest, **{**kwargs, "shell": True, "executable": None})
-        return
-    if members := pipes.fake_ffmpeg(line):
+    if members := pipes.fake_ffmpeg(" ".join(map(os.fsdecode, parts)), kwargs):
         real(process, ["true"])
+        process.wait()  # A script that has a child cannot be forked.
         vars(process).update(members)
         return
     if "cwd" in kwargs:

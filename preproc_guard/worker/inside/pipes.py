@@ -31,9 +31,14 @@ def install(importer: Importer) -> None:
     sys.stdin = io.TextIOWrapper(_Stream(None))
 
 
-def fake_ffmpeg(command: str) -> dict[str, Any] | None:
-    """The members of a Popen that stands in for an ffmpeg which writes raw video to its output."""
+def fake_ffmpeg(command: str, options: dict[str, Any]) -> dict[str, Any] | None:
+    """The members of a Popen that stands in for an ffmpeg which gives raw video, or only takes frames."""
     words = command.split()
+    running = {"poll": lambda: None, "stderr": Anything(read=bytes, readline=bytes)}
+    is_fed = options.get("stdin") == _PIPE and options.get("stdout") != _PIPE
+    if is_fed and words and os.path.basename(words[0]) in STOOD_IN_PROGRAMS:
+        # The real one would stream the probes to the user's server.
+        return {**running, "stdin": open(os.devnull, "wb")}
     is_decoder = (
         words and os.path.basename(words[0]) == "ffmpeg" and {"-", "pipe:", "pipe:1"} & set(words[-3:])
     )
@@ -41,13 +46,7 @@ def fake_ffmpeg(command: str) -> dict[str, Any] | None:
         return None
     named = re.findall(r"-pix_fmt\s+(\w+)", command)
     stream = _Stream(_FORMS.get(named[-1]) if named else "4:2:0")
-    return {"stdout": stream, "poll": lambda: None, "stderr": Anything(read=bytes, readline=bytes)}
-
-
-def only_takes_frames(command: str, options: dict[str, Any]) -> bool:
-    """A player or an encoder. Started for real, it would stream the probes to the user's server."""
-    is_piped = options.get("stdin") == _PIPE and options.get("stdout") != _PIPE
-    return is_piped and os.path.basename(command.strip().partition(" ")[0]) in STOOD_IN_PROGRAMS
+    return {**running, "stdout": stream}
 
 
 def _open(real: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
