@@ -75,7 +75,7 @@ class _Scan:
         if all(check.obstacles for _, check in checks):
             methods = [method for each in self._entries.libraries for method in find_methods(each)]
             checks += [
-                (_rank(check, it.program), check) for it in methods for check in self._method_checks(it)
+                (_rank(check, it.program, True), check) for it in methods for check in self._method_checks(it)
             ]
         programs = sorted(self._programs, key=lambda each: each.merit, reverse=True)
         unbuilt = [] if programs else callers_of_rknn(self._tree)
@@ -212,6 +212,6 @@ def _order(check: ProposedCheck) -> tuple[int, bool]:
     return len(check.obstacles), check.is_guess
 
 
-def _rank(check: ProposedCheck, program: PythonProgram) -> tuple[int, ...]:
+def _rank(check: ProposedCheck, program: PythonProgram, is_a_part: bool = False) -> tuple[int, ...]:
     """A missing package may be one that no image meets, whereas a missing file is sure to stop it."""
-    return len(check.obstacles) - bool(program.missing), *_order(check)
+    return len(check.obstacles) - bool(program.missing), is_a_part, *_order(check)

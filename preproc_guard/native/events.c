@@ -80,7 +80,7 @@ void report(const char *kind, const void *caller, const char *fields, ...) {
     int length = vasprintf(&rest, fields, values);
     va_end(values);
     if (length < 0) return;
-    length = asprintf(&line, "{\"kind\":\"%s\",\"caller\":[%s,%zu]%s}\n", kind, quote(&file, path), place.address, rest);
+    length = asprintf(&line, "\n{\"kind\":\"%s\",\"caller\":[%s,%zu]%s}\n", kind, quote(&file, path), place.address, rest);
     snprintf(path, sizeof path, "%s/events", launch);
     int events = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     /* One write, so that threads never mix their lines. If it fails, the check has gone. */

@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 from .inside.answers import MARK
 from .inside.job import EVENTS, REQUESTS, VARIABLE
@@ -84,7 +84,7 @@ class Launch:
         self._unread += b"".join(iter(lambda: os.read(self._events, 1 << 16), b""))
         *lines, self._unread = self._unread.split(b"\n")
         base = json.dumps(self._mirror.base)[1:-1].encode()
-        return [json.loads(line.replace(base, b"")) for line in lines]
+        return events_in(line.replace(base, b"") for line in lines)
 
     def has_ended(self) -> bool:
         return self._supervisor.poll() is not None
@@ -117,6 +117,15 @@ class Launch:
 
     def _tail(self) -> bytes:
         return os.pread(self._log, KEPT_BYTES, max(os.fstat(self._log).st_size - KEPT_BYTES, 0))
+
+
+def events_in(lines: Iterable[str | bytes]) -> list[dict[str, Any]]:
+    """A thread that is killed as it writes leaves half a line, so each event starts a new one."""
+    events = []
+    for line in filter(None, lines):
+        with suppress(ValueError):
+            events.append(json.loads(line))
+    return events
 
 
 def with_stand_ins(given: Mapping[str, str], folder: str, job: Mapping[str, Any]) -> dict[str, str]:

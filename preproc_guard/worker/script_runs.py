@@ -36,7 +36,7 @@ class ScriptRunner:
         guarded: Iterable[str] = (),
         **settings: Any,
     ) -> None:
-        self._environment, self._timeout = environment, timeout
+        self._environment, self.timeout = environment, timeout
         self._scratch = Scratch(argv, guarded, offline=bool(settings.get("may_answer")))
         self.is_offline = self._scratch.is_offline
         # An interpreter finds its environment by its own path.
@@ -72,7 +72,7 @@ class ScriptRunner:
         self._has_worked |= bool(recording.call)
         if recording.call or not (was_forked or may_be_spoilt) or not is_doubtful:
             return recording
-        if failure in self._true_failures or recording.timed_out_after == self._timeout:
+        if failure in self._true_failures or recording.timed_out_after == self.timeout:
             return recording
         # The fork may be at fault, or what an earlier run did to the files, such as moving its inputs away.
         # So a failure counts only once a fresh start repeats it.
@@ -163,8 +163,8 @@ class ScriptRunner:
 
     def _patience(self) -> float:
         if not self._is_waiting:
-            return self._timeout
-        return min(self._timeout, _LEAST_PATIENCE_WITH_A_FORK + 3 * self._start_up_seconds)
+            return self.timeout
+        return min(self.timeout, _LEAST_PATIENCE_WITH_A_FORK + 3 * self._start_up_seconds)
 
     def _end_launch(self, recording: Recording | None = None) -> None:
         launch, self._launch, self._is_waiting = self._launch, None, False

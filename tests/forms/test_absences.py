@@ -61,3 +61,20 @@ def test_frames_that_are_piped_to_an_encoder_go_nowhere(monkeypatch):
         """
     assert errors(deploy=script(source)) == SWAPPED
     assert not Path("streamed").exists()
+
+
+def test_a_folder_of_videos_that_is_tested_for_may_be_missing():
+    source = """
+        import os
+        assert os.path.isdir("videos")
+        name = next(each for each in os.listdir("videos") if each.endswith(".mp4"))
+        detect(cv2.VideoCapture(f"videos/{name}").read()[1])
+        """
+    assert errors(deploy=script(source)) == SWAPPED
+    assert not Path("videos").exists()
+
+
+def test_a_script_that_waits_for_a_missing_package_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr("preproc_guard.sides.script.absences._SECONDS_WITHOUT_A_PACKAGE", 1)
+    with pytest.raises(SideError, match="No module named 'board_link'"):
+        check(deploy=script("import board_link, time\ntime.sleep(1000)"))

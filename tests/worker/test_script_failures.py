@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from preproc_guard.errors import SideError
+from preproc_guard.worker.launch import events_in
 from tests.script_helpers import PYTHON, make_project, noted, run, write
 
 LEAVES_A_DAEMON = """
@@ -148,3 +149,9 @@ def test_model_files_outlast_a_script_that_clears_its_output_folder():
     """)
     run(script)
     assert Path("out/old.rknn").read_text() == "old"
+
+
+def test_half_an_event_from_a_killed_thread_is_passed_over():
+    assert events_in(b'\n{"kind":"read","caller":["/a\n{"kind":"ended"}\n'.splitlines()) == [
+        {"kind": "ended"}
+    ]

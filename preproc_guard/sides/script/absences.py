@@ -11,10 +11,13 @@ from preproc_guard.worker.scripts import ScriptWorker
 _NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
 # Each costs a start of the script. With more, it is in the wrong environment.
 _MOST_PACKAGES = 8
+# A script may wait for ever on a package that does nothing. Most reach their first image well within this.
+_SECONDS_WITHOUT_A_PACKAGE = 15.0
 
 
 def discover_despite(side: Side, worker: ScriptWorker, first: Recording, size: tuple[int, int]) -> Recording:
     settings, packages, as_it_is = worker.runner.settings, list[str](), first
+    timeout = worker.runner.timeout
     while not first.call and len(packages) < _MOST_PACKAGES:
         errors = (_NO_MODULE.fullmatch(each["error"]) for each in first.of_kind("crashed"))
         missing = next((each[1] for each in errors if each and each[1] not in packages), None)
@@ -32,7 +35,11 @@ def discover_despite(side: Side, worker: ScriptWorker, first: Recording, size: t
         else:
             break
         worker.runner.start_again()
+        worker.runner.timeout = min(timeout, _SECONDS_WITHOUT_A_PACKAGE) if packages else timeout
         first = worker.discover(*size)
+        worker.runner.timeout = timeout
+        if first.timed_out_after is not None:
+            break
     if packages and not first.of_kind("read"):
         return as_it_is
     if packages:

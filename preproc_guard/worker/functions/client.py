@@ -21,7 +21,7 @@ from ..child import Child, ChildEndedError
 from ..errors import NoAnswerError, WorkerError
 from ..images import InputImage, encode_png, lend
 from ..inside.job import EVENTS
-from ..launch import with_stand_ins
+from ..launch import events_in, with_stand_ins
 from ..processes import TIMEOUT_VARIABLE
 from ..recording import Recording, Worker
 from ..scratch import Scratch, remove_as_owner
@@ -100,7 +100,7 @@ class FunctionHost:
 
     def events(self) -> list[dict[str, Any]]:
         lines = self._scratch.mirror.original((self._child.folder / EVENTS).read_text()).splitlines()
-        return list(map(json.loads, lines))
+        return events_in(lines)
 
     def close(self) -> None:
         self._child.close()

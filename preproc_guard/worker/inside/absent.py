@@ -7,6 +7,7 @@ results, so it can change neither the pixels nor a branch.
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from importlib.machinery import ModuleSpec
@@ -16,12 +17,16 @@ from ..mirror import is_within
 from . import callers, job, writes
 from .patching import as_path, empty_package, replace_function
 
+# A script also tests for folders that it is about to make.
+_INPUTS = re.compile(r"^(?!.*(out|result|save)).*(im(a?g|age)|video|pic|photo|input)", re.IGNORECASE)
 _QUESTIONS = "bool eq ne lt le gt ge len iter contains int float index array"
 
 
 def install() -> None:
     for name in ("listdir", "scandir") if job.settings["image"] else ():
         replace_function(os, name, _list)
+    if job.settings["image"]:
+        replace_function(os.path, "isdir", _is_folder)
     if job.settings.get("absent_packages"):
         sys.meta_path.append(_Finder())
 
@@ -30,19 +35,37 @@ def _list(real: Any, *args: Any, **kwargs: Any) -> Any:
     try:
         return real(*args, **kwargs)
     except FileNotFoundError:
-        caller, path = next(callers.frames(), None), as_path(args[0] if args else None)
-        if not path or not caller or callers.is_installed(caller):
+        if not _stand_in_for(args[0] if args else None):
             raise
-        folder = writes.mirror().place(path)
-        if not writes.mirror().base or not is_within(folder, writes.mirror().base):
-            raise
-        job.report_once("absent file")
-        if not job.settings.get("has_every_file"):
-            raise
-    os.makedirs(folder)
-    for name in ("1.jpg", "2.png", "3.bmp", "4.jpeg"):
-        shutil.copyfile(job.settings["image"], os.path.join(folder, name))
     return real(*args, **kwargs)
+
+
+def _is_folder(real: Any, path: Any) -> bool:
+    if real(path):
+        return True
+    return (
+        _INPUTS.search(os.path.basename(as_path(path) or "")) is not None
+        and not os.path.lexists(path)
+        and _stand_in_for(path)
+    )
+
+
+def _stand_in_for(given: Any) -> bool:
+    """Only in the mirror, and only once the script has failed without that folder."""
+    caller, path = next(callers.frames(), None), as_path(given)
+    if not path or not caller or callers.is_installed(caller):
+        return False
+    folder = writes.mirror().place(path)
+    if not writes.mirror().base or not is_within(folder, writes.mirror().base):
+        return False
+    job.report_once("absent file")
+    if not job.settings.get("has_every_file"):
+        return False
+    os.makedirs(folder)
+    is_of_videos = "video" in os.path.basename(os.path.normpath(folder)).lower()
+    for name in ("1.mp4", "2.avi") if is_of_videos else ("1.jpg", "2.png", "3.bmp", "4.jpeg"):
+        shutil.copyfile(job.settings["image"], os.path.join(folder, name))
+    return True
 
 
 class _Finder:

@@ -58,7 +58,7 @@ def as_json(value: Any) -> str:
 
 def report(kind: str, **facts: Any) -> None:
     line = as_json({"kind": kind, **facts})
-    _append(os.path.join(settings["launch"], EVENTS), line.encode() + b"\n")
+    _append(os.path.join(settings["launch"], EVENTS), b"\n" + line.encode() + b"\n")
 
 
 def report_once(kind: str, **facts: Any) -> None:
