@@ -105,8 +105,8 @@ def _refuse_other_keys(table: dict[str, Any], known: Sequence[str], where: str) 
 
 
 def worth_saving(checks: Sequence[ProposedCheck]) -> list[ProposedCheck]:
-    """Those that nothing is known to stop, of which a deployment has one at most. Failing those, the best."""
-    return [each for each in checks if not each.obstacles] or list(checks[:1])
+    """The programs that nothing is known to stop, each at most once. Failing those, the best check."""
+    return [each for each in checks if not each.obstacles and not each.is_a_method] or list(checks[:1])
 
 
 def save_configuration(folder: Path, checks: Sequence[ProposedCheck], overwrite: bool) -> Path:

@@ -17,6 +17,8 @@ class ProposedCheck(Record):
     reason: str
     is_guess: bool
     """A preset stands for training."""
+    is_a_method: bool = False
+    """It leaves out what the method's callers do."""
     obstacles: tuple[str, ...] = ()
     """Why it may not run as it is."""
 

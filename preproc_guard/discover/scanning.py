@@ -11,6 +11,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -48,6 +49,9 @@ from preproc_guard.discover.training import Deployed, TrainingChooser, side_of
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, relative
 from preproc_guard.worker.inside.model_files import STOOD_IN_FOR
 
+# About a screen of them.
+_MOST_METHODS = 4
+
 
 def scan_folder(folder: Path) -> ScanResult:
     return _Scan(ProjectTree(folder)).result()
@@ -72,11 +76,9 @@ class _Scan:
         starts = [self._starter.start(each, converts=converts(each)) for each in self._entries.deployments]
         starts.sort(key=lambda start: (self._is_recognised(start), *merit(start)), reverse=True)
         checks = [(_rank(check, start.program), check) for start in starts for check in self._checks(start)]
-        if all(check.obstacles for _, check in checks):
-            methods = [method for each in self._entries.libraries for method in find_methods(each)]
-            checks += [
-                (_rank(check, it.program, True), check) for it in methods for check in self._method_checks(it)
-            ]
+        # A script may stop for a reason that only a run shows.
+        methods = islice((it for each in self._entries.libraries for it in find_methods(each)), _MOST_METHODS)
+        checks += [(_rank(check, it.program), check) for it in methods for check in self._method_checks(it)]
         programs = sorted(self._programs, key=lambda each: each.merit, reverse=True)
         unbuilt = [] if programs else callers_of_rknn(self._tree)
         sizes = {each: self._training.size_of(each) for each in self._tree.files(*MODEL_SUFFIXES)}
@@ -160,6 +162,7 @@ class _Scan:
                 deployment=name,
                 reason=f"{method.owner} in {name} infers on a frame. What its callers do to the frame is not "
                 f"checked. {training.reason}",
+                is_a_method=True,
                 is_guess=training.is_guess,
                 obstacles=(*(f"{name} {each}." for each in obstacles), *training.obstacles),
             )
@@ -212,6 +215,6 @@ def _order(check: ProposedCheck) -> tuple[int, bool]:
     return len(check.obstacles), check.is_guess
 
 
-def _rank(check: ProposedCheck, program: PythonProgram, is_a_part: bool = False) -> tuple[int, ...]:
+def _rank(check: ProposedCheck, program: PythonProgram) -> tuple[int, ...]:
     """A missing package may be one that no image meets, whereas a missing file is sure to stop it."""
-    return len(check.obstacles) - bool(program.missing), is_a_part, *_order(check)
+    return len(check.obstacles) - bool(program.missing), check.is_a_method, *_order(check)

@@ -35,7 +35,7 @@ from preproc_guard.sides.script.side import ScriptSide
 from preproc_guard.spec.importing import is_recipe
 from preproc_guard.spec.loading import is_preset, load_spec, preset_names
 from preproc_guard.spec.model import Spec
-from preproc_guard.worker.errors import WorkerError
+from preproc_guard.worker.errors import AbsentError, WorkerError
 from preproc_guard.worker.functions.callee import name_of
 from preproc_guard.worker.functions.client import FunctionHost, FunctionWorker
 from preproc_guard.worker.programs import placeholders
@@ -132,7 +132,15 @@ def _open(
     if is_reference(label) and not _only_mentions_a_reference(label):
         if hints.may_answer and (side := _if_it_infers(label, role, takes, python, hints)):
             return side
-        plain = function(label)
+        try:
+            plain = function(label)
+        except SideError as error:
+            # If it infers, it can do without whatever a script can.
+            if isinstance(error.__cause__, AbsentError) and role == "deploy" and not hints.crops:
+                with suppress(SideError):
+                    if side := _if_it_infers(label, role, takes, python, hints):
+                        return side
+            raise
         assert isinstance(plain.worker, FunctionWorker)
         if plain.worker.facts.get("is_service"):
             return InferringFunctionSide(label, role, takes, python, **hints.for_scripts)

@@ -11,3 +11,7 @@ class NoAnswerError(Exception):
 
 class RaisedError(NoAnswerError):
     """The reason is an exception in the user's code."""
+
+
+class AbsentError(WorkerError):
+    """The user's code did not load, for want of a file or a package."""

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from preproc_guard.discover.configuration import worth_saving
 from tests import ROOT
 from tests.discover.projects import CONVERT, INFER, SPEC, command, environment, option, scanned, write
 from tests.project.test_manual import blocks, run_commands
@@ -137,4 +138,6 @@ def test_with_no_script_to_start_the_method_that_prepares_and_infers_is_checked(
     assert json.loads(command(tmp_path, *found["args"], "--json").stdout)["verdict"] == "match"
 
     script = "import cv2, detector\ndetector.Detector('m.rknn', 0).find(cv2.imread('a.jpg'))"
-    assert [option(each) for each in scanned(tmp_path, {"main.py": script}).checks] == ["python main.py"]
+    checks = scanned(tmp_path, {"main.py": script}).checks
+    assert [option(each) for each in checks] == ["python main.py", found["args"][3]]
+    assert worth_saving(checks) == [checks[0]]

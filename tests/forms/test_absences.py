@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from preproc_guard.errors import SideError
-from tests.forms.helpers import SWAPPED, check, errors, script
+from tests.forms.helpers import SWAPPED, check, errors, script, write
 
 
 def test_a_boards_packages_its_model_and_its_log_folder_may_be_missing():
@@ -78,3 +78,12 @@ def test_a_script_that_waits_for_a_missing_package_is_not_waited_for(monkeypatch
     monkeypatch.setattr("preproc_guard.sides.script.absences._SECONDS_WITHOUT_A_PACKAGE", 1)
     with pytest.raises(SideError, match="No module named 'board_link'"):
         check(deploy=script("import board_link, time\ntime.sleep(1000)"))
+
+
+def test_a_function_that_infers_does_without_what_a_script_does():
+    source = """
+        import os, periphery
+        if not os.path.exists("models/large.rknn"):
+            raise FileNotFoundError
+        """
+    assert errors(deploy=f"{write(source)}:detect", deploy_takes="bgr") == SWAPPED

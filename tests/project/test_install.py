@@ -24,7 +24,8 @@ pytestmark = pytest.mark.skipif(not UV, reason="needs uv, which `make test` prov
 
 def run(*command, cwd):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    environment["TMPDIR"] = str(cwd)
+    # Without bytecode, each process of a check would compile numpy again.
+    environment |= {"TMPDIR": str(cwd), "UV_COMPILE_BYTECODE": "1"}
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout

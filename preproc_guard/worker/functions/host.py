@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..child import serve
-from ..errors import NoAnswerError, RaisedError, WorkerError
+from ..errors import AbsentError, NoAnswerError, RaisedError, WorkerError
 from ..inside import chance, job
 from .callee import has_parameter, make_callee
 from .crops import BoxForm, ImageForm, crops_in
@@ -27,7 +27,9 @@ from .results import Route, extract
 from .tracebacks import LOGGER, guarded
 from .trial import TrialImage, call, find_convention
 
-ERRORS = {kind.__name__: kind for kind in (WorkerError, NoAnswerError, RaisedError, KeyboardInterrupt)}
+ERRORS = {
+    kind.__name__: kind for kind in (WorkerError, AbsentError, NoAnswerError, RaisedError, KeyboardInterrupt)
+}
 # The main one, and the one that ends the process with its parent.
 _OWN_THREADS = 2
 _RUNTIMES = ("rknn.api", "rknnlite.api", "onnxruntime", "torch")
@@ -60,7 +62,10 @@ class Host:
                 facts = {"location": value.location, "has_torch": "torch" in sys.modules}
                 facts["may_infer"] = any(each in sys.modules for each in _RUNTIMES)
         except RaisedError as error:
-            raise WorkerError(f"{step} {error}.{_hint(error.__cause__)}") from error
+            is_absent = isinstance(error.__cause__, (ModuleNotFoundError, FileNotFoundError))
+            raise (AbsentError if is_absent else WorkerError)(
+                f"{step} {error}.{_hint(error.__cause__)}"
+            ) from error
         self._loaded.append(value)
         return {"function": len(self._loaded) - 1, **facts}
 
