@@ -45,7 +45,7 @@ from preproc_guard.discover.result import (
     ScanResult,
 )
 from preproc_guard.discover.scripts import ScriptStart, ScriptStarter, import_obstacles
-from preproc_guard.discover.training import Deployed, TrainingChooser, side_of
+from preproc_guard.discover.training import FoundDeployment, TrainingChooser, side_of
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, relative
 from preproc_guard.worker.inside.model_files import STOOD_IN_FOR
 
@@ -122,7 +122,7 @@ class _Scan:
         ):
             obstacles.append("is for the first rknn-toolkit, whose models may swap channels unseen")
         code = "\n".join(each.file.text for each in program.modules)
-        deployed = Deployed(start.path, start.cwd, models, code, size_in_code(program))
+        deployed = FoundDeployment(start.path, start.cwd, models, code, size_in_code(program))
         for training in self._training.choices(deployed, self._near):
             yield ProposedCheck(
                 cwd=str(start.cwd),
@@ -149,7 +149,7 @@ class _Scan:
         obstacles = [*import_obstacles(program), *(f"needs a value for {each}" for each in filled.unknown)]
         models = [each for each in (*values.values(), *program.strings) if each.endswith(".rknn")]
         code = "\n".join(each.file.text for each in program.modules)
-        for training in self._training.choices(Deployed(path, cwd, models, code, size), self._near):
+        for training in self._training.choices(FoundDeployment(path, cwd, models, code, size), self._near):
             yield ProposedCheck(
                 cwd=str(cwd),
                 args=(
@@ -172,7 +172,7 @@ class _Scan:
         filler = ArgumentFiller(self._tree, self._near_programs, program.main, cwd, image="{image}")
         filled = filler.fill(parameters_in(program.main_code))
         models = [each for each in (*filled.words, *program.strings) if each.endswith(".rknn")]
-        deployed = Deployed(program.main, cwd, models, program.code, target=program.target)
+        deployed = FoundDeployment(program.main, cwd, models, program.code, target=program.target)
         training = min(
             self._training.choices(deployed, self._near_programs), key=lambda each: len(each.obstacles)
         )

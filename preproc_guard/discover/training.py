@@ -22,7 +22,7 @@ from preproc_guard.discover.scripts import ScriptStarter
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative, shared_depth, words_of
 
 
-class Deployed(NamedTuple):
+class FoundDeployment(NamedTuple):
     """What is known of a script or of a compiled program."""
 
     path: Path
@@ -46,7 +46,7 @@ class TrainingChooser:
         self._tree, self._recipes, self._starter = tree, recipes, starter
         self.size_of = cache(model_size)
 
-    def choices(self, deployed: Deployed, near: Neighbourhoods) -> Iterator[Training]:
+    def choices(self, deployed: FoundDeployment, near: Neighbourhoods) -> Iterator[Training]:
         """The best recipe and, unless that is sure to run, a guess."""
         stems = {Path(each).stem for each in deployed.models}
         folders = {path.parent for each in deployed.models if (path := located(each, deployed.cwd))}
@@ -81,7 +81,7 @@ class TrainingChooser:
             obstacles=tuple(f"{name} {each}." for each in obstacles),
         )
 
-    def _guess(self, deployed: Deployed, near: Neighbourhoods, has_recipe: bool) -> Training:
+    def _guess(self, deployed: FoundDeployment, near: Neighbourhoods, has_recipe: bool) -> Training:
         place = deployed.path.relative_to(self._tree.root.parent).parts
         # The folders of an absolute path are named after the machine, and not after the model.
         models = [Path(each).name if Path(each).is_absolute() else each for each in deployed.models]
@@ -97,7 +97,9 @@ class TrainingChooser:
             is_guess=True,
         )
 
-    def _size(self, deployed: Deployed, near: Neighbourhoods, preset: str) -> tuple[InputSize | None, str]:
+    def _size(
+        self, deployed: FoundDeployment, near: Neighbourhoods, preset: str
+    ) -> tuple[InputSize | None, str]:
         files = [each for each in self._tree.files(".rknn", ".onnx") if near.holds(deployed.path, each)]
         stems = {Path(each).stem for each in deployed.models}
         named = [path for each in deployed.models if (path := located(each, deployed.cwd))]
