@@ -79,11 +79,7 @@ def size_in_name(name: str) -> InputSize | None:
 
 def size_in_code(program: PythonProgram, given: Sequence[CommandParameter] = ()) -> InputSize | None:
     """A pair is read as OpenCV's (width, height), which is wrong where the code means (height, width)."""
-    stated = [
-        each.default
-        for each in given or parameters_of(program)
-        if _SIZE_NAME.fullmatch(each.name.strip("-").replace("-", "_"))
-    ]
+    stated = [each.default for each in given or parameters_of(program) if _SIZE_NAME.fullmatch(each.variable)]
     values = [
         *stated,
         *(v for find in (_constants, _resizes) for each in program.modules for v in find(each)),

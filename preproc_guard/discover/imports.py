@@ -1,5 +1,6 @@
 """Following imports between a project's own files, forwards and backwards."""
 
+import ast
 import re
 import shutil
 import sys
@@ -10,7 +11,7 @@ from functools import cached_property
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from preproc_guard.discover.modules import ImportedName, ScannedModule, parse_module
+from preproc_guard.discover.modules import ImportedName, ScannedModule, mentions, parse_module
 from preproc_guard.discover.tree import ProjectTree, nearest_first
 
 RKNN_PACKAGES = ("rknn", "rknnlite")
@@ -58,6 +59,17 @@ class PythonProgram:
                 for each in module.definitions[name]
             } - found
         return found
+
+    @cached_property
+    def inference_names(self) -> set[str]:
+        """The spellings of an inference: RKNN's own, and that of each function around it."""
+        functions = (each for module in self.modules for each in module.nodes(ast.FunctionDef))
+        names = {"inference", *(each.name for each in functions if ".inference" in mentions([each]))}
+        return names | {f".{each}" for each in names}
+
+    @property
+    def code(self) -> str:
+        return "\n".join(each.file.text for each in self.modules)
 
     def uses(self, *names: str) -> bool:
         return any(each in self.reached or f".{each}" in self.reached for each in names)

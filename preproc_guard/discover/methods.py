@@ -1,4 +1,4 @@
-"""Methods that take a frame and infer on it, for a project whose scripts cannot be started."""
+"""Methods that take a frame and infer on it, which can be checked where no script can be started."""
 
 import ast
 import re
@@ -38,7 +38,7 @@ def find_methods(program: PythonProgram) -> Iterator[InferringMethod]:
                 continue
             own = _used(methods, method)
             names = program.reached_from(own | made)
-            if own & _wrappers(program) and any(map(_RESIZES.fullmatch, names)):
+            if own & program.inference_names and any(map(_RESIZES.fullmatch, names)):
                 found.append(
                     (method.name, "bgr" in taken[0] or ".COLOR_BGR2RGB" in program.reached_from(own))
                 )
@@ -70,10 +70,3 @@ def _used(methods: dict[str, ast.FunctionDef], start: ast.FunctionDef) -> set[st
         own |= waiting
         waiting = mentions(methods[each[1:]] for each in waiting if each[1:] in methods) - own
     return own
-
-
-def _wrappers(program: PythonProgram) -> set[str]:
-    """The spellings of an inference: RKNN's own, and that of each function around it."""
-    functions = (each for module in program.modules for each in module.nodes(ast.FunctionDef))
-    names = {"inference", *(each.name for each in functions if ".inference" in mentions([each]))}
-    return names | {f".{each}" for each in names}

@@ -61,6 +61,11 @@ class CommandParameter:
     """Those of one group exclude each other."""
 
     @property
+    def variable(self) -> str:
+        """As argparse spells it in the code."""
+        return self.name.strip("-").replace("-", "_")
+
+    @property
     def purpose(self) -> Purpose:
         named = purpose_of(self.name)
         suffix = re.search(r"\.\w+$", self.default) if isinstance(self.default, str) else None

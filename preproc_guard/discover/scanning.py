@@ -121,8 +121,7 @@ class _Scan:
             each and is_for_first_toolkit(each.program) for each in (start, conversion and conversion.start)
         ):
             obstacles.append("is for the first rknn-toolkit, whose models may swap channels unseen")
-        code = "\n".join(each.file.text for each in program.modules)
-        deployed = FoundDeployment(start.path, start.cwd, models, code, size_in_code(program))
+        deployed = FoundDeployment(start.path, start.cwd, models, program.code, size_in_code(program))
         for training in self._training.choices(deployed, self._near):
             yield ProposedCheck(
                 cwd=str(start.cwd),
@@ -148,8 +147,9 @@ class _Scan:
         reference = f"{relative(path, cwd)}:{method.owner}({listed}).{method.name}".removesuffix(".__call__")
         obstacles = [*import_obstacles(program), *(f"needs a value for {each}" for each in filled.unknown)]
         models = [each for each in (*values.values(), *program.strings) if each.endswith(".rknn")]
-        code = "\n".join(each.file.text for each in program.modules)
-        for training in self._training.choices(FoundDeployment(path, cwd, models, code, size), self._near):
+        for training in self._training.choices(
+            FoundDeployment(path, cwd, models, program.code, size), self._near
+        ):
             yield ProposedCheck(
                 cwd=str(cwd),
                 args=(

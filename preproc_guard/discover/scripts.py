@@ -80,7 +80,7 @@ class ScriptStarter:
 
     def start(self, program: PythonProgram, cwd: Path | None = None, converts: bool = False) -> ScriptStart:
         script, cwd = program.main.path, cwd or self.working_folder(program)
-        usage = self._usage.of(script)
+        usage, parameters = self._usage.of(script), parameters_of(program)
         filler = ArgumentFiller(
             self._tree,
             self._near,
@@ -90,9 +90,8 @@ class ScriptStarter:
             program.uses(*FILE_READERS),
             converts,
             ".rknn" in program.strings,
-            size=size_in_code(program),
+            size=size_in_code(program, parameters),
         )
-        parameters = parameters_of(program)
         filled = filler.fill(parameters)
         filled.words += _switches_to_infer(program.main, parameters)
         if not parameters and program.packages & {"typer", "fire", "docopt", "absl"}:
@@ -126,9 +125,7 @@ def _switches_to_infer(module: ScannedModule, parameters: list[CommandParameter]
         for call in module.calls_to("inference")
     ]
     names = set.intersection(*awaited) if awaited else set()
-    switches = [
-        each for each in parameters if each.count == 0 and each.name.strip("-").replace("-", "_") in names
-    ]
+    switches = [each for each in parameters if each.count == 0 and each.variable in names]
     return [each.flag for each in switches if each.flag]
 
 
@@ -177,7 +174,7 @@ def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Pat
     loaders = [
         each for each in main.calls if re.fullmatch(r"(load|read)_?(config|cfg|json|yaml|labels)", each)
     ]
-    for call in main.calls_to("open", "torch.load", "InferenceSession", *loaders, *_LISTS, *_LOOKS_FIRST):
+    for call in main.calls_to("open", "InferenceSession", *loaders, *_LISTS, *_LOOKS_FIRST):
         path = main.value(call.args[0]) if call.args else None
         if not isinstance(path, str) or located(path, cwd) or path.startswith(("/proc", "/sys", "/dev")):
             continue

@@ -25,16 +25,16 @@ def identify(side: Recovered, rotated_last: bool = False, reference: Recovered |
     sizes = {}
     for size, on_grid in search_grids(side, rotated_last).items():
         result = side.results[size]
-        if result.trace and side.transform:
-            x, y = result.trace.upright(rotated_last)
-            _log.debug("%s samples a %s source at x %s, y %s", side.name, size, x.line, y.line)
-            known = reference.by_upright_size.get(SourceSize(x.source, y.source)) if reference else None
-            trial, hint = result.trial(rotated_last), known.plan if known else None
-            sampling = on_grid or trial.off_grid(hint) or trial.unknown(hint)
-            _log.debug("%s: %s, with %s", sampling.certainty, sampling.resamplers, sampling.plan)
-            sizes[size] = RecoveredSize(
-                result, side.transform, result.trace.orientation, rotated_last, x, y, sampling
-            )
+        assert result.trace and side.transform
+        x, y = result.trace.upright(rotated_last)
+        _log.debug("%s samples a %s source at x %s, y %s", side.name, size, x.line, y.line)
+        known = reference.by_upright_size.get(SourceSize(x.source, y.source)) if reference else None
+        trial, hint = result.trial(rotated_last), known.plan if known else None
+        sampling = on_grid or trial.off_grid(hint) or trial.unknown(hint)
+        _log.debug("%s: %s, with %s", sampling.certainty, sampling.resamplers, sampling.plan)
+        sizes[size] = RecoveredSize(
+            result, side.transform, result.trace.orientation, rotated_last, x, y, sampling
+        )
     is_on_grid = sum(size.sampling.certainty == "exact" for size in sizes.values()) > len(sizes) / 2
     sizes = {key: size for key, size in sizes.items() if _is_credible(size, is_on_grid)}
     if unmeasured := side.results.keys() - sizes.keys():

@@ -86,8 +86,9 @@ def _programs(argv: Sequence[str]) -> Iterator[tuple[int, str, Elf]]:
 def _with_own_libraries(program: Path) -> Iterator[Path]:
     """A project often keeps its inference in a shared library, which is built or installed beside it."""
     yield program
-    content, folder = program.read_bytes(), program.absolute().parent
+    folder = program.absolute().parent
     if not folder.is_relative_to("/usr") and folder != Path("/bin"):
+        content = program.read_bytes()
         for pattern in ("lib*.so*", "*/lib*.so*", "../lib/lib*.so*"):
             yield from (
                 f for f in folder.glob(pattern) if os.fsencode(f.name) in content and read_elf(str(f))

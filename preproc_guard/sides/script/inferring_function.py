@@ -8,7 +8,6 @@ from typing import Any, Literal
 from preproc_guard.sides.base import Failure, Output, Role, Takes
 from preproc_guard.sides.references import parse_reference
 from preproc_guard.sides.running import users_python
-from preproc_guard.sides.script.absences import discover_despite
 from preproc_guard.sides.script.side import ScriptSide
 from preproc_guard.worker.functions.feeding import InputKind
 from preproc_guard.worker.images import InputImage
@@ -32,9 +31,7 @@ class InferringFunctionSide(ScriptSide):
         self.worker.runner.settings["order"] = "bgr" if takes == "bgr" else "rgb"
 
     def infers(self) -> bool:
-        recording = self.worker.discover(*_TRIAL_SIZE)
-        if self._role == "deploy" and not self.worker.runner.settings["may_answer"]:
-            recording = discover_despite(self, self.worker, recording, _TRIAL_SIZE)
+        recording = self._first_run(*_TRIAL_SIZE)
         for event in recording.of_kind("called"):
             self._kind = InputKind(event["container"], event["variant"])
         return bool(recording.call or recording.skipped("other"))

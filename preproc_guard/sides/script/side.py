@@ -146,12 +146,16 @@ class ScriptSide(Side):
     def close(self) -> None:
         self.worker.close()
 
-    def _discover(self, width: int, height: int) -> Failure | None:
-        """A script that refuses this size may take another. Raises if there is no sign that it ever works."""
-        first, models = self.worker.discover(width, height), self._runner.models
+    def _first_run(self, width: int, height: int) -> Recording:
+        first = self.worker.discover(width, height)
         # The way back may run through any package.
         if self._role == "deploy" and not self._runner.settings["may_answer"]:
-            first = absences.discover_despite(self, self.worker, first, (width, height))
+            return absences.discover_despite(self, self.worker, first, (width, height))
+        return first
+
+    def _discover(self, width: int, height: int) -> Failure | None:
+        """A script that refuses this size may take another. Raises if there is no sign that it ever works."""
+        first, models = self._first_run(width, height), self._runner.models
         if first.call:
             return None
         if self._role == "train" and self._model and len(models) == 1 and not closeness(self._model, models):

@@ -23,9 +23,9 @@ _QUESTIONS = "bool eq ne lt le gt ge len iter contains int float index array"
 
 
 def install() -> None:
-    for name in ("listdir", "scandir") if job.settings["image"] else ():
-        replace_function(os, name, _list)
     if job.settings["image"]:
+        for name in ("listdir", "scandir"):
+            replace_function(os, name, _list)
         replace_function(os.path, "isdir", _is_folder)
     if job.settings.get("absent_packages"):
         sys.meta_path.append(_Finder())
