@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from preproc_guard.api.opening import Arguments
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.impact.measuring import measure_impact
 from preproc_guard.impact.study import Settings
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import dedent
 
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.api.diagnose import diagnose
-from preproc_guard.api.opening import Arguments, open_sides
+from preproc_guard.api.opening import open_sides
 from preproc_guard.api.outputs import check_outputs
 from preproc_guard.explain.heads import outputs_summary
 from preproc_guard.findings.collector import Collector

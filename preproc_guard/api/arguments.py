@@ -1,10 +1,15 @@
-"""Validating the arguments of `check`. Messages name them by their flags."""
+"""The arguments of `check`, and validating them. Messages name them by their flags."""
+
+from __future__ import annotations
 
 import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeVar
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -13,13 +18,69 @@ from preproc_guard.errors import PreprocGuardError
 from preproc_guard.findings.catalogue import warn_of_unknown_codes
 from preproc_guard.pixels.images import MAX_IMAGE_PIXELS
 from preproc_guard.probes.probe import SourceSize
+from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.spec.fields import MAX_MODEL_SIDE, Size
-from preproc_guard.spec.model import CheckSettings, Spec
+from preproc_guard.spec.loading import load_spec
+from preproc_guard.spec.model import CheckSettings, Layout, Spec
 from preproc_guard.targets.rknn.stage import NpuStage
+
+if TYPE_CHECKING:
+    from preproc_guard.sides.base import Takes
+    from preproc_guard.sides.resolve import SideLike
 
 _Choice = TypeVar("_Choice", bound=str)
 SourceSizes = str | tuple[int, int] | Sequence[str | tuple[int, int]]
+FilePath = str | PathLike[str]
 _SMALLEST_SOURCE = 8
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """Those of `preproc_guard.check` that say what the sides are, and how to judge them."""
+
+    spec: FilePath | Preprocessor | None = None
+    train: SideLike | None = None
+    deploy: SideLike | None = None
+    train_takes: Takes | None = None
+    deploy_takes: Takes | None = None
+    rknn: FilePath | None = None
+    aipp: FilePath | None = None
+    convert: str | None = None
+    model: str | None = None
+    input: str | None = None
+    mean_values: Sequence[float] | None = None
+    std_values: Sequence[float] | None = None
+    data_format: Layout | None = None
+    dump_dtype: str | None = None
+    dump_size: str | None = None
+    dump_stride: int | str | None = None
+    dump_image_order: str | None = None
+    images: FilePath | Iterable[FilePath] | None = None
+    source_size: SourceSizes | None = None
+    allow: str | Iterable[str] = ()
+    strict: bool | None = None
+    tolerance: float | None = None
+    train_python: FilePath | None = None
+    deploy_python: FilePath | None = None
+    outputs: bool = False
+    onnx: FilePath | None = None
+    sysroot: FilePath | None = None
+
+    def load_spec(self) -> Spec | None:
+        if self.spec is None and (self.train is None or self.deploy is None):
+            raise PreprocGuardError("Give a spec, or both --train and --deploy.")
+        if self.spec is None or isinstance(self.spec, Preprocessor):
+            return self.spec.spec if self.spec else None
+        return load_spec(self.spec if isinstance(self.spec, str) else Path(self.spec))
+
+    def refuse_beside(self, flag: str, fields: Iterable[str]) -> None:
+        for name in fields:
+            if getattr(self, name) is not None:
+                raise PreprocGuardError(f"--{name.replace('_', '-')} does not go with {flag}.")
+
+    @property
+    def image_paths(self) -> Iterable[FilePath]:
+        return [self.images] if isinstance(self.images, str | PathLike) else self.images or ()
 
 
 def one_of(value: _Choice | None, choices: Sequence[str], flag: str) -> _Choice | None:

@@ -5,10 +5,10 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 
-from preproc_guard.api.arguments import SourceSizes
+from preproc_guard.api.arguments import Arguments, FilePath, SourceSizes
 from preproc_guard.api.diagnose import diagnose
 from preproc_guard.api.locating import locate
-from preproc_guard.api.opening import Arguments, FilePath, open_sides, refuse_idle_flags
+from preproc_guard.api.opening import open_sides, refuse_idle_flags
 from preproc_guard.api.recovery import Recovery, recover
 from preproc_guard.compare.pair import Pair
 from preproc_guard.errors import PreprocGuardError
@@ -20,6 +20,7 @@ from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import Takes
 from preproc_guard.sides.buffers.stated import DumpFlags
 from preproc_guard.sides.resolve import Hints, SideLike, open_side
+from preproc_guard.sides.running import FunctionHosts
 from preproc_guard.spec.fields import Size
 from preproc_guard.spec.model import Layout
 from preproc_guard.spec.platforms import DEFAULT_PLATFORM
@@ -94,18 +95,7 @@ def check(
     """
     given = locals()
     arguments = Arguments(**{each.name: given[each.name] for each in fields(Arguments)})
-    return run_check(arguments, simulate, jobs, roi)
-
-
-def run_check(
-    arguments: Arguments,
-    simulate: bool,
-    jobs: int | None,
-    roi: bool,
-    wants_previews: bool = False,
-) -> Report:
-    """`check`, with what only the command line needs."""
-    return examine(arguments, simulate, jobs, roi, wants_previews).report
+    return examine(arguments, simulate, jobs, roi).report
 
 
 @dataclass(frozen=True)
@@ -125,6 +115,7 @@ def examine(
     roi: bool,
     wants_previews: bool = False,
     sources: Sources | None = None,
+    hosts: FunctionHosts | None = None,
 ) -> Examination:
     """The code runs with the edits that `sources` holds."""
     sources = sources or Sources()
@@ -138,7 +129,7 @@ def examine(
         from preproc_guard.api.regions import check_regions
 
         return Examination(check_regions(arguments), sources)
-    with edited(sources.edited), open_sides(arguments) as request, ExitStack() as stack:
+    with edited(sources.edited), open_sides(arguments, hosts) as request, ExitStack() as stack:
         request = replace(request, jobs=jobs or request.jobs, wants_previews=wants_previews)
         if simulate:
             tap = stack.enter_context(

@@ -297,6 +297,8 @@ def _compare(
         return comparison
 
     doing("Comparing the sides")
+    if any(each.is_error for each in runner.differences.get((reference.name, probed.name), {}).values()):
+        probed.side.expect_trace()
     comparison = compared()
     if photos.suspects and not comparison.pair.errors and comparison.pair.both_resize:
         repeat_photos((reference, probed), layers, photos.suspects)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.api.checking import Examination
-from preproc_guard.api.opening import Arguments
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.findings.finding import Finding
 from preproc_guard.repair import diffs

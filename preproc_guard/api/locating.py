@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.api.diagnose import CheckRequest, Diagnosis
-from preproc_guard.api.opening import Arguments
 from preproc_guard.api.outputs import seems_a_detector
 from preproc_guard.compare.pair import Pair
 from preproc_guard.findings.finding import Excerpt, Finding

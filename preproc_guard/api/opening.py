@@ -1,15 +1,16 @@
 """From what the user gives to sides that are ready to run. `check` and `impact` both start here."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import get_args
 
 from preproc_guard.api.arguments import (
-    SourceSizes,
+    Arguments,
+    FilePath,
     flag_constants,
     merged_settings,
     one_of,
@@ -27,7 +28,6 @@ from preproc_guard.probes.frames import size_of
 from preproc_guard.probes.photos import find_photos
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.progress import doing
-from preproc_guard.runtime.preprocessor import Preprocessor
 from preproc_guard.sides.base import DeclaredSide, Role, Side, Takes
 from preproc_guard.sides.buffers.side import BufferSide
 from preproc_guard.sides.buffers.stated import DumpFlags
@@ -39,67 +39,16 @@ from preproc_guard.sides.resolve import Hints, SideLike, open_side
 from preproc_guard.sides.running import FunctionHosts, paths_to_guard
 from preproc_guard.sides.script.conversion import recorded_conversion
 from preproc_guard.sides.script.side import ScriptSide
-from preproc_guard.spec.loading import load_spec
 from preproc_guard.spec.model import Layout, Spec
 from preproc_guard.targets.conversion.onnx_model import OnnxModel
 from preproc_guard.targets.rknn.model_file import read_rknn_file
 from preproc_guard.targets.rknn.stage import NpuStage
 
-FilePath = str | PathLike[str]
 _IDLE_ONNX = "--onnx describes the model's outputs, so it needs --outputs."
 
 
-@dataclass(frozen=True)
-class Arguments:
-    """Those of `preproc_guard.check` that say what the sides are, and how to judge them."""
-
-    spec: FilePath | Preprocessor | None = None
-    train: SideLike | None = None
-    deploy: SideLike | None = None
-    train_takes: Takes | None = None
-    deploy_takes: Takes | None = None
-    rknn: FilePath | None = None
-    aipp: FilePath | None = None
-    convert: str | None = None
-    model: str | None = None
-    input: str | None = None
-    mean_values: Sequence[float] | None = None
-    std_values: Sequence[float] | None = None
-    data_format: Layout | None = None
-    dump_dtype: str | None = None
-    dump_size: str | None = None
-    dump_stride: int | str | None = None
-    dump_image_order: str | None = None
-    images: FilePath | Iterable[FilePath] | None = None
-    source_size: SourceSizes | None = None
-    allow: str | Iterable[str] = ()
-    strict: bool | None = None
-    tolerance: float | None = None
-    train_python: FilePath | None = None
-    deploy_python: FilePath | None = None
-    outputs: bool = False
-    onnx: FilePath | None = None
-    sysroot: FilePath | None = None
-
-    def load_spec(self) -> Spec | None:
-        if self.spec is None and (self.train is None or self.deploy is None):
-            raise PreprocGuardError("Give a spec, or both --train and --deploy.")
-        if self.spec is None or isinstance(self.spec, Preprocessor):
-            return self.spec.spec if self.spec else None
-        return load_spec(_text(self.spec))
-
-    def refuse_beside(self, flag: str, fields: Iterable[str]) -> None:
-        for name in fields:
-            if getattr(self, name) is not None:
-                raise PreprocGuardError(f"--{name.replace('_', '-')} does not go with {flag}.")
-
-    @property
-    def image_paths(self) -> Iterable[FilePath]:
-        return [self.images] if isinstance(self.images, str | PathLike) else self.images or ()
-
-
 @contextmanager
-def open_sides(given: Arguments) -> Iterator[CheckRequest]:
+def open_sides(given: Arguments, hosts: FunctionHosts | None = None) -> Iterator[CheckRequest]:
     """The sides can run until the block ends."""
     spec, loaded = given.spec, given.load_spec()
     if given.aipp is not None:
@@ -113,7 +62,7 @@ def open_sides(given: Arguments) -> Iterator[CheckRequest]:
     if given.onnx is not None and not given.outputs and not _may_be_application(given.deploy):
         raise PreprocGuardError(_IDLE_ONNX)
     onnx = None if given.onnx is None else OnnxModel(Path(given.onnx))
-    hosts = FunctionHosts(paths_to_guard(photos))
+    hosts = hosts or FunctionHosts(paths_to_guard(photos))
     hints = Hints(
         given.model, given.input, loaded.rknn.platform if loaded else None, photos=photos, hosts=hosts
     )
@@ -208,10 +157,6 @@ def refuse_idle_flags(sides: Collection[Side], flags: DumpFlags, model: str | No
         )
     if flags.given and not any(isinstance(side, BufferSide) for side in sides):
         raise PreprocGuardError(f"{flags.given[0]} is for programs and folders of dumps, and no side is one.")
-
-
-def _text(path: FilePath) -> str | Path:
-    return path if isinstance(path, str) else Path(path)
 
 
 def _own_side(spec: Spec | None, given: object, role: Role) -> Side:

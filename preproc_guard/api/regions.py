@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any, get_args
 
 from preproc_guard.api.arguments import (
+    Arguments,
     flag_constants,
     merged_settings,
     one_of,
     parse_source_sizes,
 )
-from preproc_guard.api.opening import Arguments
 from preproc_guard.compare.boxes.pair import CropPair
 from preproc_guard.compare.boxes.reading import find_box_faults
 from preproc_guard.compare.boxes.remainder import CropLeftover, find_remainder

@@ -16,12 +16,12 @@ def reuse_freed_memory() -> None:
         mallopt(_M_ARENA_MAX, 1)
 
 
-def load_the_checker() -> None:
+def load_the_checker(part: str = "checking") -> None:
     """Its modules stay, so the collector need not search them. OpenCV leaves a core to the sides."""
-    if "preproc_guard.api.checking" not in sys.modules:
+    if f"preproc_guard.api.{part}" not in sys.modules:
         gc.disable()
         try:
-            import_module("preproc_guard.api.checking")
+            import_module(f"preproc_guard.api.{part}")
             gc.freeze()
         finally:
             gc.enable()

@@ -8,7 +8,7 @@ from preproc_guard.cli.options import Group, SideOptions, flag, text
 from preproc_guard.cli.page import PageFile, PageOptions, SarifFile, SarifOptions
 
 if TYPE_CHECKING:
-    from preproc_guard.api.opening import Arguments
+    from preproc_guard.api.arguments import Arguments
     from preproc_guard.reports.model import Report
 
 EXAMPLES = (
@@ -49,8 +49,8 @@ def _checking(
     ] = False,
     jobs: Annotated[int | None, text("N", "Processes that --images run in. Default: one per core.")] = None,
 ) -> Checking:
-    load_the_checker()
-    from preproc_guard.api.opening import Arguments
+    load_the_checker("head_start")
+    from preproc_guard.api.arguments import Arguments
 
     arguments = Arguments(
         **sides, aipp=aipp, outputs=outputs, onnx=onnx, allow=options.words(allow), strict=strict or None
@@ -110,9 +110,13 @@ def _saved_check(
 
 
 def _report(checking: Checking, page: PageFile | None, sarif: SarifFile | None) -> "Report":
-    from preproc_guard.api.checking import run_check
+    from preproc_guard.api.head_start import started_hosts
 
-    report = run_check(*checking, wants_previews=bool(page))
+    with started_hosts(checking.arguments) as hosts:
+        load_the_checker()
+        from preproc_guard.api.checking import examine
+
+        report = examine(*checking, wants_previews=bool(page), hosts=hosts).report
     if sarif:
         sarif.write_report(report)
     return report

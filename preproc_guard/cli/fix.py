@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from preproc_guard.cli import options, output
+from preproc_guard.cli.allocator import load_the_checker
 from preproc_guard.cli.check import CheckOptions
 from preproc_guard.cli.page import PageOptions, SarifOptions
 
@@ -26,6 +27,7 @@ def fix(
     Each edit is tried on a copy first, by the same check. The diff goes to standard output, for `git apply`.
     Exits with 0 if nothing is left, 1 if something is, and 2 if it could not run.
     """
+    load_the_checker()
     from preproc_guard.api.checking import examine
     from preproc_guard.api.fixing import run_fix
 

@@ -79,7 +79,7 @@ def impact(
     if not sides["images"]:
         raise PreprocGuardError("impact runs the model on your photos. Name them with --images.")
 
-    from preproc_guard.api.opening import Arguments
+    from preproc_guard.api.arguments import Arguments
     from preproc_guard.impact.measuring import measure_impact
     from preproc_guard.impact.page import impact_page
     from preproc_guard.impact.study import Settings

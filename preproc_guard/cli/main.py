@@ -4,6 +4,7 @@ import functools
 import gc
 import os
 import signal
+import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from inspect import Parameter, Signature, signature
@@ -104,7 +105,9 @@ for _name in (
     _module = import_module(f"preproc_guard.cli.{_name}")
     # The shell turns `--images *.jpg` into further arguments.
     _extra = {"allow_extra_args": _name in ("check", "fix", "impact", "convert")}
-    _add(app, getattr(_module, _name), _module.EXAMPLES, context_settings=_extra)
+    _add(
+        app, getattr(_module, _name), _module.EXAMPLES, name=_name.replace("_", "-"), context_settings=_extra
+    )
 _device = typer.Typer(help=device.HELP, no_args_is_help=True, rich_markup_mode=None)
 _add(_device, device.verify, device.VERIFY_EXAMPLES, cls=device.OptionalSerial)
 _add(_device, device.bundle, device.BUNDLE_EXAMPLES)
@@ -115,6 +118,10 @@ app.add_typer(_device, name="device", epilog=_examples(*device.VERIFY_EXAMPLES))
 def main() -> None:
     # numpy's matrices are small here, and its idle threads would spin on the core that the sides need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Typer builds every command before it runs one.
+    app.registered_commands = [
+        each for each in app.registered_commands if [each.name] == sys.argv[1:2]
+    ] or app.registered_commands
     try:
         app(prog_name="preproc-guard")
     except OSError:  # The help or a usage error could not be written. Python's own code, 1, means a mismatch.

@@ -65,6 +65,7 @@ class _Listener(SideWrapper):
     def __init__(self, side: Side) -> None:
         super().__init__(side)
         self.asked: list[InputImage] = []
+        self.learn(takes_any_image=False)  # Like the results that will stand in for it.
 
     def answer(self, image: InputImage) -> Output | Failure:
         if type(image) is Probe:

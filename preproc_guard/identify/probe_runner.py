@@ -18,7 +18,7 @@ from preproc_guard.identify.measure.buffers import Buffer, read_buffer
 from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.parallel import map_ahead
 from preproc_guard.probes.frames import FrameProbe, size_of
-from preproc_guard.probes.patterns import EXIF, HOLDOUT, PER_SIZE, SOLIDS
+from preproc_guard.probes.patterns import EXIF, HOLDOUT, PACKED, PACKED_PARTS, PER_SIZE, SOLIDS
 from preproc_guard.probes.probe import BASE_SIZE, STANDARD_SIZES, Probe, SourceSize
 from preproc_guard.progress import doing
 from preproc_guard.sides.base import Failure
@@ -29,6 +29,7 @@ _OTHER_ASPECT = SourceSize(299, 299)
 _LANDSCAPE = BASE_SIZE.rotated()
 # Sizes differ in cost, so with one ahead the sides often wait. Each holds some 50 MB up to this many pixels.
 _SIZES_AHEAD, _SMALL_PIXELS = 3, 1 << 19
+_BRIEF = (PACKED, *(each for each in PER_SIZE if each not in PACKED_PARTS))
 Outputs = dict[str, dict[str, Buffer]]
 _Results = list[Buffer | Failure]
 _Item = TypeVar("_Item")
@@ -63,6 +64,7 @@ class ProbeRunner:
         self._folder = folder
         self._layers: FirstLayers | None = None
         self._base_outputs: Outputs = {}
+        self._per_size: Sequence[str] = PER_SIZE
 
     def probes(self, patterns: Iterable[str], size: SourceSize) -> list[Probe]:
         if self.camera and size == size_of(self.camera):
@@ -94,21 +96,45 @@ class ProbeRunner:
         """`layers` compares the sides on each probe. It can only be made once the base is known."""
         self._layers = layers
         self._take(self.probes([*SOLIDS, *PER_SIZE], self.base), self._base_outputs)
-        self._base_outputs = {}
+        outputs, self._base_outputs = self._base_outputs, {}
         if any(probed.known.is_random for probed in self.sides):
             return
         resizing = {probed.known.resizes for probed in self.sides}
+        if resizing == {True} and self._may_pack(outputs):
+            self._per_size = _BRIEF
+        del outputs
         sizes = self._sizes() if resizing == {True} else self.source_sizes if resizing == {False} else ()
         self.probe_size(*sizes)
 
     def probe_size(self, *sizes: SourceSize) -> None:
         known = {size for each in self.sides for size in (*each.known.results, *each.known.failures)}
         wanted = [size for size in dict.fromkeys(sizes) if size not in known]
+        doubtful = []
         with self._ahead(self._ask_size, map(self._drawn, wanted)) as answers:
             for probes, results in answers:
                 self._study_size(probes, results)
-                for probed in self.sides:
-                    search_grids(probed.known)
+                if not self._is_understood(probes[0].size) and self._per_size == _BRIEF:
+                    doubtful.append((probes, results))
+        # Such a size may take another path, on which the channels mix.
+        for probes, results in doubtful:
+            parts, more = self._ask_size(self.probes(PACKED_PARTS, probes[0].size))
+            self._study_size([*parts, *probes], [[*a, *b] for a, b in zip(more, results, strict=True)])
+
+    def _may_pack(self, base_outputs: Outputs) -> bool:
+        """Three probes for each size tell as much as five, if the base shows that they do."""
+        infos = [each.side.info for each in self.sides]
+        is_free = not self.camera and all(each.takes_any_image and each.answers_probes for each in infos)
+        if not is_free or not self._is_understood(self.base):
+            return False
+        packed = self.probes([PACKED], self.base)
+        return all(
+            each.keeps_channels_apart(each.run(packed)[0], base_outputs[each.name]) for each in self.sides
+        )
+
+    def _is_understood(self, size: SourceSize) -> bool:
+        """By a known resampler, on each side that answered. The search is done while the sides are busy."""
+        found = [search_grids(each.known).get(size) for each in self.sides if size in each.known.results]
+        return all(each and each.certainty == "exact" for each in found)
 
     def _ahead(self, ask: Callable[[_Item], _Answer], items: Iterable[_Item]) -> closing[_Answers[_Answer]]:
         """The sides answer while earlier answers are measured. They take turns, as two may share a file."""
@@ -120,7 +146,7 @@ class ProbeRunner:
 
     def _drawn(self, size: SourceSize) -> list[Probe]:
         """While the sides are busy with the size before."""
-        probes = self.probes(PER_SIZE, size)
+        probes = self.probes(self._per_size, size)
         infos = [each.side.info for each in self.sides if each.side.info.answers_probes]
         for probe in probes:
             (probe.path if any(each.reads_files and not each.is_spec for each in infos) else probe.pixels)()
@@ -143,7 +169,7 @@ class ProbeRunner:
 
     def repeat(self, probed: ProbedSide, sizes: Iterable[SourceSize]) -> None:
         for size in sizes:
-            probed.study_again(self.probes(PER_SIZE, size))
+            probed.study_again(self.probes(probed.known.results[size].samples, size))
 
     def repeat_solids(self, probed: ProbedSide) -> None:
         probed.study_solids_again(probed.run_all(self.probes(SOLIDS, self.base)))

@@ -9,15 +9,16 @@ import numpy as np
 
 from preproc_guard.arrays import Array
 from preproc_guard.errors import SideError
+from preproc_guard.identify import tolerances
 from preproc_guard.identify.large_arrays import on_disk
 from preproc_guard.identify.measure.arrangement import find_arrangement, find_misapplied_constants
 from preproc_guard.identify.measure.buffers import Buffer, changed_pixels, read_buffer, stale_bands
 from preproc_guard.identify.measure.pixel_transform import PixelTransform, find_transform, solid_responses
-from preproc_guard.identify.measure.traces import find_trace, runs_across
+from preproc_guard.identify.measure.traces import find_trace, measuring_planes, runs_across
 from preproc_guard.identify.measure.warps import find_warp
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import Holdout, SizeResult
-from preproc_guard.probes.patterns import HOLDOUT, PER_SIZE, SOLIDS
+from preproc_guard.probes.patterns import HOLDOUT, PACKED, PACKED_PARTS, PER_SIZE, SOLIDS
 from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.probe import Probe
 from preproc_guard.sides.base import Failure, Output, Side
@@ -119,13 +120,27 @@ class ProbedSide:
             )
 
     def measure_size(self, scene: Probe, buffers: Mapping[str, Buffer]) -> SizeResult:
-        hosts = {name: self.known.host(buffers[name]) for name in PER_SIZE}
+        hosts = {name: self.known.host(buffers[name]) for name in (PACKED, *PER_SIZE) if name in buffers}
         trace, transform = None, self._measurable_transform
         if transform and self.known.warp is None and len({host.shape for host in hosts.values()}) == 1:
             same_channels = hosts[HOLDOUT].shape[2] == len(transform.gain)
             trace = find_trace(hosts, scene.size, transform, self.known.stale) if same_channels else None
         samples = {name: self._sparse(host) for name, host in hosts.items()}
         return SizeResult(scene.size, trace, (Holdout(scene, hosts[HOLDOUT]),), samples)
+
+    def keeps_channels_apart(self, packed: Buffer | Failure, buffers: Mapping[str, Buffer]) -> bool:
+        """Whether its answer to the packed probe tells all that `buffers` do of the three in it."""
+        known, transform = self.known, self.known.transform
+        if not transform or not known.is_linear or sorted(transform.names) != ["B", "G", "R"]:
+            return False
+        if isinstance(packed, Failure) or packed.shape != known.sample.shape or known.stale is not None:
+            return False
+        hosts = {name: known.host(buffer) for name, buffer in {**buffers, PACKED: packed}.items()}
+        apart = measuring_planes(hosts, transform)
+        together = measuring_planes({name: hosts[name] for name in (PACKED, "noise")}, transform)
+        return all(
+            np.abs(apart[name] - together[name]).max() <= tolerances.SAME_WHEN_PACKED for name in PACKED_PARTS
+        )
 
     def keep(self, result: SizeResult) -> None:
         self.learn(results={**self.known.results, result.size: result})

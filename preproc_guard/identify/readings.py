@@ -12,12 +12,12 @@ from preproc_guard.identify.probed_side import ProbedSide
 from preproc_guard.identify.recovered import Recovered
 from preproc_guard.identify.sizes import RecoveredSize
 from preproc_guard.identify.source_rows import find_misread_rows
-from preproc_guard.probes.patterns import PER_SIZE
+from preproc_guard.probes.patterns import PACKED, PER_SIZE
 from preproc_guard.probes.probe import SourceSize
 
 _SPARSE = (slice(None, None, 4), slice(None, None, 4))
-# With the 35 other probes that show a shift, a step of one frame in ten escapes one check in 2,500.
-_MOST_REPEATS = 40
+# With the 25 other probes that show a shift, a step of one frame in ten escapes one check in 2,500.
+_MOST_REPEATS = 50
 # A side that is slow, or draws no random number, gets only what a step of every tenth frame needs.
 _FEWEST_REPEATS, _SECONDS_FOR_REPEATS = 10, 1.5
 
@@ -120,7 +120,7 @@ def look_for_rare_steps(runner: ProbeRunner, probed: ProbedSide) -> None:
     odd = sorted(
         (probe for probe in direct if direct[probe].beyond_noise), key=lambda probe: direct[probe].mean
     )
-    worst = {probe.size: probe.pattern for probe in odd if probe.pattern in PER_SIZE}
+    worst = {probe.size: probe.pattern for probe in odd if probe.pattern in (PACKED, *PER_SIZE)}
     for side in (reference, probed):
         if side.side.info.is_spec:
             continue

@@ -34,6 +34,8 @@ def find_misread_rows(side: Recovered, reference: Recovered) -> dict[SourceSize,
 def _is_sheared(side: Recovered, result: SizeResult) -> bool:
     """An upright ramp's rows are all alike."""
     assert side.transform
+    if "ramp-x" not in result.samples:  # It is left out only where a known resampler fits.
+        return False
     ramp = side.transform.levels(result.samples["ramp-x"][:, :, 0], 0)
     steps = np.abs(np.diff(np.nan_to_num(ramp), axis=0)) > tolerances.RAMP_STRAY
     return int(steps.any(axis=1).sum()) > 2  # The picture's own top and bottom are two.

@@ -42,6 +42,8 @@ STEADY_PICTURE: Portion = 0.05
 # Where samples lie
 RESPONDS: Levels = 0.25
 """A pixel that moves less across the probes is pad. Picture moves by tens of levels."""
+SAME_WHEN_PACKED: Levels = 0.05
+"""Between a pattern alone and as one channel of three. Only float32's rounding, far below RESPONDS."""
 RAMP_STRAY: Levels = 1.5
 """From the ramp's line. The ramp and the side each round once."""
 ENOUGH_SAMPLES: Count = 14

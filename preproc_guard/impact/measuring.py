@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.api.diagnose import diagnose
-from preproc_guard.api.opening import Arguments, open_sides
+from preproc_guard.api.opening import open_sides
 from preproc_guard.arrays import Array
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.impact.metric import Metric

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from preproc_guard.api.opening import Arguments
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.errors import ImageError, PreprocGuardError
 from preproc_guard.explain.heads import head_words
 from preproc_guard.impact.box_labels import BoxLabels, read_box_labels

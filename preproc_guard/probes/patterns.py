@@ -25,6 +25,8 @@ TINT_PERIOD = 320
 MEASURING = ("ramp-x", "ramp-y", "wave", "noise")
 HOLDOUT = "scene"
 PER_SIZE = (*MEASURING, HOLDOUT)
+PACKED, PACKED_PARTS = "ramps", MEASURING[:3]
+"""Three patterns as the R, G and B of one image, for sides that keep their channels apart."""
 EXIF = "exif"
 
 RAMP_LOW, RAMP_RISE = 16, 224
@@ -69,6 +71,11 @@ def draw(pattern: str, width: int, height: int) -> Array:
         return np.repeat(column[:, None], width, axis=1)
     if pattern == HOLDOUT:
         return _scene(width, height)
+    planes = [_grey(each, width, height) for each in (PACKED_PARTS if pattern == PACKED else [pattern])]
+    return cv2.merge(planes) if pattern == PACKED else cv2.cvtColor(planes[0], cv2.COLOR_GRAY2RGB)
+
+
+def _grey(pattern: str, width: int, height: int) -> Array:
     if pattern in ("ramp-x", EXIF):
         across, down = ramp(width), np.zeros(height)
     elif pattern == "ramp-y":
@@ -77,8 +84,7 @@ def draw(pattern: str, width: int, height: int) -> Array:
         across, down = 128 + wave(width), wave(height)
     else:
         across, down = 128 + noise(width, "x"), noise(height, "y")
-    grey: Array = _wrapped(down)[:, None] + _wrapped(across)
-    return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    return np.asarray(_wrapped(down)[:, None] + _wrapped(across))
 
 
 def _wrapped(values: Array) -> Array:

@@ -103,7 +103,7 @@ class SadGroup(Record):
 
 class Sad(Record):
     probes: SadGroup | None
-    """None where the sides' shapes differ."""
+    """Which probes are asked depends on the sides. None where their shapes differ."""
     images: SadGroup | None = None
     """For `--images`."""
 

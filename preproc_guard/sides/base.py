@@ -91,6 +91,8 @@ class SideInfo:
     """Copies of it may run at once, in forked processes."""
     answers_probes: bool = True
     """False for recorded outputs of the user's photos alone."""
+    takes_any_image: bool = False
+    """It runs when asked, where a recorded side holds only the standard probes."""
     reads_files: bool = True
     """It decodes image files itself, so its handling of EXIF can be measured."""
     location: str | None = None
@@ -162,6 +164,9 @@ class Side(ABC):
         """One run with the values of its expressions. None for a side that is no Python file."""
         return None
 
+    def expect_trace(self) -> None:  # noqa: B027
+        """It may start what `trace` will need, short of the user's code."""
+
     def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
         """Tell it the shape of the model's input. Unless that is certain, what it knows already stands."""
         if is_certain or self._info.model_shape is None:
@@ -205,6 +210,9 @@ class SideWrapper(Side):
 
     def trace(self, image: InputImage, question: Question | None = None) -> Recording | None:
         return self._side.trace(image, question)
+
+    def expect_trace(self) -> None:
+        self._side.expect_trace()
 
     def expect(self, shape: Shape | None, *, is_certain: bool = False) -> None:
         self._side.expect(shape, is_certain=is_certain)

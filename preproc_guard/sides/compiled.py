@@ -27,7 +27,7 @@ class CompiledSide(Side):
 
     def __init__(self, spec: Spec, role: Role, label: str = "the spec", form: str = "spec") -> None:
         self._role = role
-        self._info = SideInfo(label, form, can_fork=True, is_spec=True)
+        self._info = SideInfo(label, form, can_fork=True, is_spec=True, takes_any_image=True)
         self._compile(spec)
 
     def _compile(self, spec: Spec) -> None:

@@ -33,6 +33,7 @@ class FunctionSide(Side):
         self.worker, self._role = worker, role
         self._info = SideInfo(label, "function", can_fork=True, location=worker.location)
         self.learn(is_live=isinstance(getattr(worker, "host", None), LiveHost))
+        self.learn(takes_any_image=isinstance(worker, FunctionWorker))
         if role == "deploy":
             self.skip(Topic.OTHER_CODE, "Any code that runs after the function.")
 
@@ -50,6 +51,11 @@ class FunctionSide(Side):
     def trace(self, image: InputImage, question: Question | None = None) -> Recording | None:
         with as_side_errors():
             return self.worker.trace(image) if isinstance(self.worker, FunctionWorker) else None
+
+    def expect_trace(self) -> None:
+        if isinstance(self.worker, FunctionWorker) and isinstance(self.worker.host, FunctionHost):
+            with as_side_errors():
+                self.worker.host.expect_watching()
 
     def assume_array_order(self, order: Literal["rgb", "bgr"]) -> None:
         if self.info.color_undecided:

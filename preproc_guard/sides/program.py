@@ -24,7 +24,9 @@ class ProgramSide(BufferSide):
         self._worker = worker
         decodes = "image" in placeholders(argv)
         super().__init__(
-            SideInfo(label, "program", reads_files=decodes, may_refuse_png=decodes), role, stated
+            SideInfo(label, "program", reads_files=decodes, may_refuse_png=decodes, takes_any_image=True),
+            role,
+            stated,
         )
 
     def close(self) -> None:

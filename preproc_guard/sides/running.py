@@ -21,7 +21,7 @@ from preproc_guard.worker.processes import TIMEOUT_VARIABLE
 START_SECONDS = 300.0
 """For a script, or an import, which may load a large model."""
 CALL_SECONDS = 60.0
-"""For one image. A check sends about seventy."""
+"""For one image. A check sends about sixty."""
 _TOOL_RECEIPTS = ("uv-receipt.toml", "pipx_metadata.json")
 _MOST_GUARDED = 32
 """Each is compared with every path that a side opens."""

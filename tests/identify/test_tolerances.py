@@ -44,7 +44,7 @@ from preproc_guard.identify.yuv import takes_frames
 from preproc_guard.pixels.affine import scaling
 from preproc_guard.pixels.resize import resize
 from preproc_guard.probes.frames import FRAME_PATTERNS, FrameProbe
-from preproc_guard.probes.patterns import MEASURING, SOLIDS, draw
+from preproc_guard.probes.patterns import MEASURING, PACKED, SOLIDS, draw
 from preproc_guard.probes.photos import Photo
 from preproc_guard.probes.places import PlacesProbe
 from preproc_guard.probes.probe import BASE_SIZE, SourceSize
@@ -229,6 +229,21 @@ def test_stale_rows_are_told_from_random_erasing_and_from_a_random_picture_in_it
 def test_a_pad_that_moves_by_float16s_error_is_still_pad():
     trace = trace_of(letterbox, wave=lambda image: letterbox(image) + np.float32(0.06))
     assert trace.x.responsive == range(21, 106)
+
+
+@pins("SAME_WHEN_PACKED")
+@pytest.mark.parametrize(("leak", "is_apart"), [(0, True), (0.002, False)])
+def test_packed_patterns_may_differ_by_float_error_and_not_by_a_leak_between_channels(leak, is_apart):
+    def step(image):
+        pixels = letterbox(image).astype(np.float32)
+        return (pixels + leak * (pixels[..., ::-1] - pixels) - MEAN) / STD
+
+    probed = ProbedSide("train", Steps(step))
+    runner = ProbeRunner([probed], Path())
+    runner.study_base()
+    buffers = probed.run_all(runner.probes([*MEASURING, PACKED], BASE_SIZE))
+    assert probed.known.transform.names == ("R", "G", "B")
+    assert probed.keeps_channels_apart(buffers.pop(PACKED), buffers) == is_apart
 
 
 @pins("RAMP_STRAY")

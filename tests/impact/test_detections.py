@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import preproc_guard
-from preproc_guard.api.opening import Arguments
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.errors import PreprocGuardError
 from preproc_guard.impact.box_labels import read_box_labels
 from preproc_guard.impact.detections import Detections, DetectionTotals

@@ -13,7 +13,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import preproc_guard
-from preproc_guard.api.opening import Arguments
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.cli.main import app
 from preproc_guard.impact.measuring import measure_impact
 from preproc_guard.impact.study import Settings

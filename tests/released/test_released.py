@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import preproc_guard
+from preproc_guard.identify.probe_runner import ProbeRunner
 from tests.released import cases
 
 RELEASES = sorted(file.parent.name for file in cases.HERE.glob(f"*/{cases.FILES}"))
@@ -72,12 +73,38 @@ def test_the_answer_is_the_stored_one(release, name):
         if release.name == "8d025ad":
             stored, given = map(without_pad_sizes, (stored, given))
             follow_locations(stored, given)
+            follow_packed_probes(stored, given)
         assert list(departures(stored, given)) == []
 
 
-def lists_of_findings(answer):
+@pytest.mark.parametrize("name", ["function", "function-faulty", "presets"])
+def test_with_the_same_probes_their_sum_is_the_stored_one(release, name, monkeypatch):
+    monkeypatch.setattr(ProbeRunner, "_may_pack", lambda *_: False)
+    stored, given = json.loads((release / f"{name}.json").read_text()), cases.answer(name)
+    assert list(departures(stored["json"]["probes"], given["json"]["probes"])) == []
+
+
+def follow_packed_probes(stored, given):
+    """That release asked three patterns apart that one probe now holds, so its SAD was over more images."""
+    for before, now in zip(reports_in(stored), reports_in(given), strict=True):
+        old, new = (((each.get("probes") or {}).get("sad") or {}).get("probes") for each in (before, now))
+        if old and new and new["count"] != old["count"]:
+            assert new["count"] < old["count"]
+            assert new["total"].keys() >= old["total"].keys()
+            assert (new["total"]["max"] > 1) == (old["total"]["max"] > 1)
+            by_name = {each["name"]: each for each in new["worst"]}
+            old["worst"] = [each for each in old["worst"] if each["name"] in by_name]
+            new["worst"] = [by_name[each["name"]] for each in old["worst"]]
+            old.update(count=new["count"], total=new["total"])
+
+
+def reports_in(answer):
     report = answer.get("json") or {}
-    return [each["findings"] for each in (report, report.get("check") or {}) if "findings" in each]
+    return report, report.get("check") or {}
+
+
+def lists_of_findings(answer):
+    return [each["findings"] for each in reports_in(answer) if "findings" in each]
 
 
 def follow_locations(stored, given):

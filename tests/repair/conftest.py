@@ -4,9 +4,9 @@ from textwrap import dedent
 
 import pytest
 
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.api.checking import examine
 from preproc_guard.api.fixing import run_fix
-from preproc_guard.api.opening import Arguments
 from tests.outputs_helpers import write_spec
 
 START = """import cv2

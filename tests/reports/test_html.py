@@ -13,8 +13,9 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from preproc_guard.api.arguments import Arguments
 from preproc_guard.api.diagnose import diagnose
-from preproc_guard.api.opening import Arguments, open_sides
+from preproc_guard.api.opening import open_sides
 from preproc_guard.cli.main import app
 from preproc_guard.reports.html.rendering import check_page
 from preproc_guard.reports.model import Report

@@ -95,12 +95,28 @@ class Trace:
         return (y, x) if rotated_last and self.swapped else (x, y)
 
 
+def measuring_planes(hosts: Mapping[str, Array], transform: PixelTransform) -> dict[str, Array]:
+    """One channel for each measuring pattern, in grey levels. The packed probe supplies absent ones."""
+
+    def levels(name: str, channel: int) -> Array:
+        return transform.levels(hosts[name][:, :, channel], channel)
+
+    first = transform.live[0]
+    planes = {name: levels(name, first) for name in patterns.MEASURING if name in hosts}
+    for name, color in zip(patterns.PACKED_PARTS, "RGB", strict=True):
+        if name not in planes:
+            channel = transform.names.index(color)
+            planes[name] = levels(patterns.PACKED, channel)
+            if channel != first:  # The channels of a grey probe differ only by the pad's colour.
+                planes[name] += planes["noise"] - levels("noise", channel)
+    return {name: planes[name] for name in patterns.MEASURING}
+
+
 def find_trace(
     hosts: Mapping[str, Array], size: SourceSize, transform: PixelTransform, stale: Array | None
 ) -> Trace | None:
     """`hosts` holds the output for each measuring pattern, rearranged into an image."""
-    channel = transform.live[0]
-    curved = {name: transform.levels(hosts[name][:, :, channel], channel) for name in patterns.MEASURING}
+    channel, curved = transform.live[0], measuring_planes(hosts, transform)
     if stale is not None and stale.shape == curved["noise"].shape:
         curved = {name: np.where(stale, np.float32(np.nan), plane) for name, plane in curved.items()}
     planes = list(curved.values())

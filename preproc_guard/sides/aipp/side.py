@@ -64,6 +64,7 @@ class _AippSide(Side):
             model_shape=self._info.model_shape,
             model_file=None,
             conversion=None,
+            takes_any_image=False,
             reads_files=host.reads_files and not self._takes_frames,
             not_checked=(*host.not_checked, *self._gaps, *(yuv.gaps if yuv else ())),
             findings=(*host.findings, *self._findings, *faults, *(yuv.findings if yuv else ())),

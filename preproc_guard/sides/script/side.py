@@ -56,7 +56,9 @@ class ScriptSide(Side):
             is_training_side=role == "train",
             **posing_as(platform),
         )
-        self._info = SideInfo(label, "script", picks_model=True, is_offline=self._runner.is_offline)
+        self._info = SideInfo(
+            label, "script", picks_model=True, takes_any_image=True, is_offline=self._runner.is_offline
+        )
         self.worker = ScriptWorker(self._runner)
         self._inference: ScriptInference | None = None
         self._has_answered = False

@@ -59,8 +59,10 @@ class FunctionHost:
         self._scratch = Scratch([os.path.expanduser(source)], guarded)
         job: dict[str, Any] = {"hosts_functions": True, "image": None, **self._scratch.settings, **board}
         job.update(log_level=logging.getLogger(LOGGER).getEffectiveLevel(), traces=traces)
-        self.watched = partial(FunctionHost, python, call_seconds, load_seconds, board, source, guarded, True)
-        """Starts another like it, which traces."""
+        self._start_twin = partial(
+            FunctionHost, python, call_seconds, load_seconds, board, source, guarded, True
+        )
+        self._twin: FunctionHost | None = None
         argv = [self._python, "-c", _START, json.dumps(None if python else list(map(str, sys.path)))]
         try:
             self._child = Child(
@@ -98,11 +100,21 @@ class FunctionHost:
     def inferences(self) -> int:
         return (self._child.folder / "inferences").stat().st_size if self.has_inferred else 0
 
+    def expect_watching(self) -> None:
+        self._twin = self._twin or self._start_twin()
+
+    def watched(self) -> FunctionHost:
+        """Another like it, which traces. Close it after use."""
+        twin, self._twin = self._twin or self._start_twin(), None
+        return twin
+
     def events(self) -> list[dict[str, Any]]:
         lines = self._scratch.mirror.original((self._child.folder / EVENTS).read_text()).splitlines()
         return events_in(lines)
 
     def close(self) -> None:
+        if self._twin:
+            self._twin.close()
         self._child.close()
         self._scratch.close()
 
