@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
-import sys
 from contextlib import suppress
 from typing import Any, Iterable, Mapping, Sequence
 
 from .inside.answers import MARK
 from .inside.job import EVENTS, REQUESTS, VARIABLE
-from .processes import KEPT_BYTES, LARGEST_LOG, last_lines, without_controls
+from .processes import LARGEST_LOG, Supervisor, last_lines, without_controls
 from .scratch import Scratch
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
@@ -54,69 +52,46 @@ class Launch:
         os.mkfifo(os.path.join(folder, REQUESTS))
         self._requests = os.open(os.path.join(folder, REQUESTS), os.O_RDWR)
         self._events = os.open(os.path.join(folder, EVENTS), os.O_RDONLY | os.O_CREAT)
-        self._log = os.open(os.path.join(folder, "output"), os.O_RDWR | os.O_CREAT | os.O_APPEND)
         self._unread = b""
-        self._supervisor = subprocess.Popen(
-            [sys.executable, "-I", "-S", os.path.join(_HERE, "supervisor.py")],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            bufsize=0,
-            start_new_session=True,
-            preexec_fn=scratch.enter,
-        )
         own = (
             with_stand_ins(environment, folder, job) if job else _contained(environment, folder, scratch.cwd)
         )
-        self._tell(json.dumps({"argv": list(argv), "env": own}))
+        self._supervisor = Supervisor(scratch, os.path.join(folder, "output"))
+        try:
+            self._supervisor.start(argv, own)
+        except OSError as error:
+            os.write(self._supervisor.log, os.fsencode(f"Cannot start {argv[0]}: {error.strerror}.\n"))
 
     def fork(self, job: Mapping[str, Any]) -> None:
         """Give another job to a script that waits at its checkpoint."""
-        if os.fstat(self._log).st_size:
-            os.ftruncate(self._log, 0)
+        if os.fstat(self._supervisor.log).st_size:
+            os.ftruncate(self._supervisor.log, 0)
         os.write(self._requests, json.dumps({**job, "launch": self._folder}).encode() + b"\n")
 
     def new_events(self) -> list[dict[str, Any]]:
-        if os.fstat(self._log).st_size > LARGEST_LOG:
-            tail = self._tail()
-            os.ftruncate(self._log, 0)
-            os.write(self._log, tail)
         self._unread += b"".join(iter(lambda: os.read(self._events, 1 << 16), b""))
         *lines, self._unread = self._unread.split(b"\n")
         base = json.dumps(self._mirror.base)[1:-1].encode()
         return events_in(line.replace(base, b"") for line in lines)
 
     def has_ended(self) -> bool:
-        return self._supervisor.poll() is not None
+        return self._supervisor.has_ended()
 
     def last_output(self) -> list[str]:
-        return last_lines(self._tail().replace(os.fsencode(self._mirror.base), b""))
+        return last_lines(self._supervisor.tail())
 
     def printed_since_answer(self) -> str:
-        printed = os.pread(self._log, LARGEST_LOG, 0).partition(MARK)[2]
+        printed = os.pread(self._supervisor.log, LARGEST_LOG, 0).partition(MARK)[2]
         return without_controls(printed[:_LONGEST_REPLY].decode(errors="replace"))
 
     def end(self) -> int:
         """End every process, and give the script's exit status. Events and output stay readable."""
-        assert self._supervisor.stdout
-        self._tell("")
-        self._supervisor.wait()
-        return int(self._supervisor.stdout.read() or 1)
+        return self._supervisor.end()
 
     def close(self) -> None:
-        self.end()
-        for pipe in filter(None, (self._supervisor.stdin, self._supervisor.stdout)):
-            pipe.close()
-        for descriptor in (self._requests, self._events, self._log):
+        self._supervisor.close()
+        for descriptor in (self._requests, self._events):
             os.close(descriptor)
-
-    def _tell(self, line: str) -> None:
-        assert self._supervisor.stdin
-        with suppress(BrokenPipeError):
-            self._supervisor.stdin.write(line.encode() + b"\n")
-
-    def _tail(self) -> bytes:
-        return os.pread(self._log, KEPT_BYTES, max(os.fstat(self._log).st_size - KEPT_BYTES, 0))
 
 
 def events_in(lines: Iterable[str | bytes]) -> list[dict[str, Any]]:

@@ -6,15 +6,15 @@ import errno
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from .errors import NoAnswerError, WorkerError
 from .images import PLAIN_FORMATS, InputImage, lend
-from .processes import TIMEOUT_VARIABLE, Ending, run_to_end
+from .processes import TIMEOUT_VARIABLE, Ending, Supervisor
 from .recording import Recording, Worker
 from .scratch import Scratch
 
@@ -24,6 +24,7 @@ INPUTS = ("image", "frame", *PLAIN_FORMATS)
 _PLACEHOLDER = re.compile(r"\{(" + "|".join([*INPUTS, "width", "height", "output"]) + r")\}")
 # Image writers choose their format by the suffix, and other writers ignore it.
 _OUTPUT_NAME = "output.png"
+_POLL_SECONDS = 0.05
 
 
 def placeholders(argv: Sequence[str]) -> set[str]:
@@ -36,8 +37,12 @@ class ProgramWorker(Worker):
     def __init__(self, argv: Sequence[str], label: str, seconds: float, guarded: Iterable[str] = ()) -> None:
         self._label, self.seconds, self._scratch = label, seconds, Scratch(argv, guarded)
         self._argv = self._scratch.mirror.own_words(argv, self._scratch.cwd)
+        self._folder = TemporaryDirectory(prefix="preproc-guard-")
+        self._supervisor = Supervisor(self._scratch, os.path.join(self._folder.name, "output"))
 
     def close(self) -> None:
+        self._supervisor.close()
+        self._folder.cleanup()
         self._scratch.close()
 
     def record(self, image: InputImage) -> Recording:
@@ -63,13 +68,19 @@ class ProgramWorker(Worker):
             return Recording.of(written[0].read_bytes())
 
     def _run(self, image: InputImage, folder: Path, must_stop: Callable[[], bool]) -> Ending:
-        argv = filled(self._argv, image, folder)
+        argv, supervisor = filled(self._argv, image, folder), self._supervisor
         try:
-            ending = run_to_end(argv, self.seconds, must_stop, self._scratch)
+            supervisor.start(argv, {**os.environ, "PWD": self._scratch.cwd, "PYTHONDONTWRITEBYTECODE": "1"})
         except OSError as error:
             program = self._scratch.mirror.original(argv[0])
             raise WorkerError(f"Cannot start {program}: {_why_not_started(error, program)}.") from error
-        return replace(ending, output=ending.output.replace(os.fsencode(self._scratch.mirror.base), b""))
+        deadline = time.monotonic() + self.seconds
+        try:
+            while not supervisor.has_ended(_POLL_SECONDS) and time.monotonic() < deadline and not must_stop():
+                pass
+            return Ending(supervisor.status, supervisor.tail())
+        finally:
+            supervisor.end()
 
 
 def filled(argv: Sequence[str], image: InputImage, folder: Path, stem: str | None = None) -> list[str]:

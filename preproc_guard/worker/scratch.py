@@ -6,7 +6,6 @@ import ctypes
 import functools
 import os
 import shutil
-import signal
 import socket
 import struct
 import subprocess
@@ -24,7 +23,6 @@ _NEW_MOUNTS, _NEW_USER, _NEW_NETWORK = 0x20000, 0x10000000, 0x40000000
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _FOLLOWER = 1, 32, 4096, 16384, 1 << 19
 _LOCKED_FLAGS = 2 | 4 | 8  # nosuid, nodev and noexec, which a user may not take off a mount.
-_SIGNAL_AT_PARENTS_DEATH = 1
 
 
 _edits: ContextVar[Mapping[str, bytes] | None] = ContextVar("edits", default=None)
@@ -88,12 +86,10 @@ class Scratch:
         """For `inside.job`."""
         return {"mirror": asdict(self.mirror), "mirrored_at": self._filled_at, "cwd": self.cwd}
 
-    def enter(self, ends_with_parent: bool = False) -> None:
+    def enter(self) -> None:
         """For `preexec_fn`."""
         if self._is_shielded:
             _shield(self.mirror.guarded, self.mirror.temporary, self.is_offline)
-        if ends_with_parent and sys.platform == "linux":
-            _libc().prctl(_SIGNAL_AT_PARENTS_DEATH, int(signal.SIGKILL), 0, 0, 0)
         os.chdir(self.cwd)
 
 

@@ -1,7 +1,8 @@
-"""A program that runs one command, and leaves none of its descendants behind.
+"""A program that runs commands in turn, and leaves none of their descendants behind.
 
-It reads the command as a line of JSON, and prints the exit status. It ends everything as soon as its standard
-input has more to read or closes, which also happens when its parent is killed outright.
+It reads each command as a line of JSON. It prints 0 or the errno of its start, and later its exit status.
+It ends the command as soon as its standard input has more to read or closes, which also happens when its
+parent is killed outright. The line "stop" does only that, and null ends the supervisor too.
 """
 
 from __future__ import annotations
@@ -18,20 +19,27 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.readline())
     _adopt_orphans()
     wakeups, waker = os.pipe()
     os.set_blocking(waker, False)
     signal.set_wakeup_fd(waker)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    while order := json.loads(sys.stdin.readline() or "null"):
+        if order != "stop":
+            _run(order, wakeups)
+
+
+def _run(order: dict[str, object], wakeups: int) -> None:
     try:
-        child = subprocess.Popen(
-            order["argv"], env=order["env"], stdin=subprocess.DEVNULL, stdout=2, start_new_session=True
+        child = subprocess.Popen(  # type: ignore[call-overload]
+            **order, stdin=subprocess.DEVNULL, stdout=2, start_new_session=True
         )
     except OSError as error:
-        sys.exit(f"Cannot start {order['argv'][0]}: {error.strerror}.")
+        print(error.errno, flush=True)
+        return
     try:
+        print(0, flush=True)
         while child.poll() is None and sys.stdin not in select.select([sys.stdin, wakeups], [], [])[0]:
             os.read(wakeups, 4096)
     finally:
@@ -39,7 +47,7 @@ def main() -> None:
             os.killpg(child.pid, signal.SIGKILL)
         status = child.wait()
         _end_orphans()
-    print(status)
+    print(status, flush=True)
 
 
 def _adopt_orphans() -> None:

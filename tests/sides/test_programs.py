@@ -171,7 +171,8 @@ def test_the_stored_probes_are_those_that_a_check_feeds():
         if name in stored:
             assert cv2.absdiff(image, cv2.imread(str(stored[name]))).max() <= (3 if "exif" in name else 0)
             fed.add(name)
-        return cv2.resize(image, (128, 96))[None]
+        # Grey, so that no patterns can share a probe.
+        return cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (128, 96))[None, ..., None]
 
     preproc_guard.check(train=side, deploy=side, train_takes="path", deploy_takes="path")
     assert fed == set(stored)
