@@ -89,6 +89,11 @@ def encode_png(rgb: Any, level: int = 0) -> bytes:
     return b"".join(parts)
 
 
+def other_order(pixels: Any) -> Any:
+    """A copy with red and blue exchanged. numpy is slower at copying a reversed view."""
+    return np.stack([pixels[..., channel] for channel in (2, 1, 0)], axis=-1)
+
+
 def _ppm(rgb: Any) -> bytes:
     return b"P6\n%d %d\n255\n" % (rgb.shape[1], rgb.shape[0]) + bytes(rgb.tobytes())
 
@@ -104,6 +109,6 @@ PLAIN_FORMATS: dict[str, Callable[[Any], bytes]] = {
     "ppm": _ppm,
     "bmp": _bmp,
     "rgb": lambda rgb: rgb.tobytes(),
-    "bgr": lambda rgb: rgb[:, :, ::-1].tobytes(),
+    "bgr": lambda rgb: other_order(rgb).tobytes(),
 }
 """For programs with no decoder, by the file's suffix."""

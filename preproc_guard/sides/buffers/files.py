@@ -125,7 +125,7 @@ def _image(content: bytes) -> Array:
 
 def _looks_like_numbers(content: bytes) -> bool:
     """The pixels of a flat colour can be printable too, but they repeat with no separator."""
-    if content.translate(None, _PRINTABLE):
+    if content[:256].translate(None, _PRINTABLE) or content.translate(None, _PRINTABLE):
         return False
     return re.search(rb"\d", content) is not None and re.search(rb"[\s,;]", content) is not None
 

@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from ..errors import NoAnswerError
-from ..images import InputImage, lend
+from ..images import InputImage, lend, other_order
 
 Container = Literal["path", "pil", "array", "tensor", "frame"]
 
@@ -72,7 +70,7 @@ class InputKind:
         if self.container == "pil":
             return as_pil(content)
         if self.container == "array":
-            return content.copy() if order == "rgb" else np.take(content, (2, 1, 0), axis=2)
+            return content.copy() if order == "rgb" else other_order(content)
         planes = content.transpose(2, 0, 1)[:: 1 if order == "rgb" else -1].copy()
         tensor = sys.modules["torch"].from_numpy(planes[None] if self.batched else planes)
         return tensor / 255 if self.variant else tensor
