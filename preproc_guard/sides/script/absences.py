@@ -1,6 +1,11 @@
-"""Running a script although this machine lacks its model, its video, or a package that no image meets."""
+"""Running a script although this machine lacks the board's files, its network, or a package that no image meets.
+
+Each mock is put in place only after the script has failed without it.
+"""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from preproc_guard.errors import SideError
 from preproc_guard.findings.collector import Topic
@@ -8,41 +13,69 @@ from preproc_guard.sides.base import Side
 from preproc_guard.worker.recording import Recording
 from preproc_guard.worker.scripts import ScriptWorker
 
-_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
+_NO_FOLDER = re.compile(r"ValueError: '(.+)' is not in list")
 # Each costs a start of the script. With more, it is in the wrong environment.
-_MOST_PACKAGES = 8
+_MOST_STARTS = 14
 # A script may wait for ever on a package that does nothing. Most reach their first image well within this.
 _SECONDS_WITHOUT_A_PACKAGE = 15.0
 
 
 def discover_despite(side: Side, worker: ScriptWorker, first: Recording, size: tuple[int, int]) -> Recording:
-    settings, packages, as_it_is = worker.runner.settings, list[str](), first
-    timeout = worker.runner.timeout
-    while not first.call and len(packages) < _MOST_PACKAGES:
-        errors = (_NO_MODULE.fullmatch(each["error"]) for each in first.of_kind("crashed"))
-        missing = next((each[1] for each in errors if each and each[1] not in packages), None)
-        for each in first.of_kind("needs")[:1]:
-            raise SideError(
-                f"The script {side.info.label} needs {each['package']}, which its Python cannot import. "
-                "Install it, or name another Python with --deploy-python. If it is your own module, run the "
-                "check from the folder that you run the script from."
-            )
-        if missing:
-            packages.append(missing)
-            settings["absent_packages"] = packages
-        elif first.of_kind("absent file") and not settings.get("has_every_file"):
-            settings["has_every_file"] = True
-        else:
+    settings, timeout, as_it_is = worker.runner.settings, worker.runner.timeout, first
+    for _ in range(_MOST_STARTS):
+        remedies = (it for it in _remedies(first, settings) if settings.get(it[0]) != it[1])
+        if first.call or not (remedy := next(remedies, None)):
             break
+        settings.update([remedy])
         worker.runner.start_again()
-        worker.runner.timeout = min(timeout, _SECONDS_WITHOUT_A_PACKAGE) if packages else timeout
+        if settings.get("absent_packages"):
+            worker.runner.timeout = min(timeout, _SECONDS_WITHOUT_A_PACKAGE)
         first = worker.discover(*size)
         worker.runner.timeout = timeout
-        if first.timed_out_after is not None:
-            break
-    if packages and not first.of_kind("read"):
+    for each in [] if first.call else first.of_kind("needs")[:1]:
+        raise SideError(
+            f"The script {side.info.label} needs {each['package']}, which its Python cannot import. "
+            "Install it, or name another Python with --deploy-python. If it is your own module, run the "
+            "check from the folder that you run the script from."
+        )
+    if settings.get("absent_packages") and first.timed_out_after is not None and not first.of_kind("read"):
         return as_it_is
-    if packages:
-        names = ", ".join(packages)
-        side.skip(Topic.OTHER_CODE, f"What is not installed, and was given no image: {names}.")
+    if names := ", ".join(settings.get("absent_packages", ())):
+        side.skip(Topic.OTHER_CODE, f"What is not installed or has no device, and was mocked: {names}.")
+    if files := "; ".join(dict.fromkeys(each["what"] for each in first.of_kind("replaced file"))):
+        side.skip(Topic.OTHER_CODE, f"What only the board has: {files}.")
+    if settings.get("mocks_network"):
+        side.skip(Topic.OTHER_CODE, "What the network would answer, since it was mocked.")
     return first
+
+
+def _remedies(failed: Recording, settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Settings that may help, the likeliest first."""
+    errors = [each["error"] for each in failed.of_kind("crashed")]
+    mocked = settings.get("absent_packages", [])
+    for package in _missing(failed, errors):
+        if package not in mocked:
+            yield "absent_packages", [*mocked, package]
+    for found in filter(None, map(_NO_FOLDER.fullmatch, errors)):
+        if any("sys.path" in line for line in failed.output):
+            yield "folder_name", found[1]
+    if failed.of_kind("absent file"):
+        yield "has_every_file", True
+    if failed.of_kind("unreachable"):
+        yield "mocks_network", True
+    if failed.status > 0 and not failed.of_kind("read") and not errors:
+        # It caught the ImportError, and left.
+        for each in failed.of_kind("not found")[-1:]:
+            yield "absent_packages", list(dict.fromkeys([*mocked, each["package"]]))
+
+
+def _missing(failed: Recording, errors: list[str]) -> Iterator[str]:
+    for error in errors:
+        if found := re.fullmatch(r"ModuleNotFoundError: No module named '([\w.]+)'", error):
+            yield found[1]
+        if found := re.match(r"ImportError: cannot import name '(\w+)' from '([\w.]+)' \(unknown loc", error):
+            yield f"{found[2]}.{found[1]}"
+        if error.startswith("SerialException"):
+            yield "serial"
+    if not failed.of_kind("read"):  # An installed Qt has no screen, or waits for a click.
+        yield from (each["package"] for each in failed.of_kind("window"))

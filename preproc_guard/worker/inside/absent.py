@@ -1,108 +1,146 @@
-"""Stand-ins for what this machine lacks: a folder of images, or a package such as a board's GPIO library.
+"""Mocks of the packages that this machine lacks, such as a board's GPIO library.
 
-Such a package does nothing. The job ends as soon as the script gives it an array or asks anything of its
-results, so it can change neither the pixels nor a branch.
+Such a package does nothing. Code that asks anything of its results goes no further, and the job ends as soon
+as it is given an array. So it can change neither the pixels nor a branch.
 """
 
 from __future__ import annotations
 
-import os
-import re
-import shutil
 import sys
+import threading
+import time
 from importlib.machinery import ModuleSpec
 from typing import Any, NoReturn
 
-from ..mirror import is_within
-from . import callers, job, writes
-from .patching import as_path, empty_package, replace_function
+from . import callers, job
+from .patching import Importer, empty_package
 
-# A script also tests for folders that it is about to make.
-_INPUTS = re.compile(r"^(?!.*(out|result|save)).*(im(a?g|age)|video|pic|photo|input)", re.IGNORECASE)
-_QUESTIONS = "bool eq ne lt le gt ge len iter contains int float index array"
+WINDOWS = ("PyQt5", "PyQt6", "PySide2", "PySide6")
+_QUESTIONS = "bool lt le gt ge len iter contains int float round index array fspath await"
+_OPERATORS = "add sub mul truediv floordiv mod and or xor lshift rshift"
+# For the script's other threads to reach an inference.
+_SECONDS_FOR_THE_OTHERS = 5
 
 
-def install() -> None:
-    if job.settings["image"]:
-        for name in ("listdir", "scandir"):
-            replace_function(os, name, _list)
-        replace_function(os.path, "isdir", _is_folder)
+def install(importer: Importer) -> None:
+    sys.meta_path.append(_Witness())
+    for package in WINDOWS:
+        importer.after_import(package, lambda module: job.report_once("window", package=module.__name__))
     if job.settings.get("absent_packages"):
-        sys.meta_path.append(_Finder())
+        # Before the real finders, since a package may be installed and yet lack its device.
+        sys.meta_path.insert(0, _Finder())
 
 
-def _list(real: Any, *args: Any, **kwargs: Any) -> Any:
-    try:
-        return real(*args, **kwargs)
-    except FileNotFoundError:
-        if not _stand_in_for(args[0] if args else None):
-            raise
-    return real(*args, **kwargs)
+class _Witness:
+    """Asked last. A script may catch the ImportError, and leave without naming the package."""
 
-
-def _is_folder(real: Any, path: Any) -> bool:
-    if real(path):
-        return True
-    return (
-        _INPUTS.search(os.path.basename(as_path(path) or "")) is not None
-        and not os.path.lexists(path)
-        and _stand_in_for(path)
-    )
-
-
-def _stand_in_for(given: Any) -> bool:
-    """Only in the mirror, and only once the script has failed without that folder."""
-    caller, path = next(callers.frames(), None), as_path(given)
-    if not path or not caller or callers.is_installed(caller):
-        return False
-    folder = writes.mirror().place(path)
-    if not writes.mirror().base or not is_within(folder, writes.mirror().base):
-        return False
-    job.report_once("absent file")
-    if not job.settings.get("has_every_file"):
-        return False
-    os.makedirs(folder)
-    is_of_videos = "video" in os.path.basename(os.path.normpath(folder)).lower()
-    for name in ("1.mp4", "2.avi") if is_of_videos else ("1.jpg", "2.png", "3.bmp", "4.jpeg"):
-        shutil.copyfile(job.settings["image"], os.path.join(folder, name))
-    return True
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        if callers.is_the_users_call():
+            job.report_once("not found", package=name)
 
 
 class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        package = name.partition(".")[0]
-        if package not in job.settings["absent_packages"]:
+        package = next((it for it in job.settings["absent_packages"] if f"{name}.".startswith(f"{it}.")), None)
+        if package is None:
             return None
         job.report_once("absent package", package=package)
-        return empty_package(name, [lambda module: setattr(module, "__getattr__", _members(package))])
+
+        def fill(module: Any) -> None:
+            from .known_packages import members_of
+
+            known = members_of(name)
+
+            def look_up(member: str) -> Any:
+                found = known(member)
+                if found is None and member.endswith(("Error", "Exception")):
+                    found = type(member, (Exception,), {})
+                if found is None:
+                    found = getattr(Absent(package), member.replace("__version__", "version"))
+                return found
+
+            module.__getattr__ = look_up
+
+        return empty_package(name, [fill])
 
 
-def _members(package: str) -> Any:
-    def refuse(*_: Any, **__: Any) -> NoReturn:
-        job.report("needs", package=package)
-        job.stop(f"where it needs {package}")
+def wait_for_the_others() -> None:
+    processes = sys.modules.get("multiprocessing")
+    if threading.active_count() > 1 or (processes and processes.active_children()):
+        time.sleep(_SECONDS_FOR_THE_OTHERS)
 
-    def look_up(*words: Any) -> Any:
-        if words[-1].startswith("_"):
-            raise AttributeError(words[-1])
-        return Absent()
 
-    def call(_: Any, *args: Any, **kwargs: Any) -> Any:
-        return refuse() if _holds_pixels([args, kwargs]) else Absent()
+def _need(package: str, at_once: bool = False) -> NoReturn:
+    """The thread that serves a device waits, as it would for a silent one. The image may be in another."""
+    job.report("needs", package=package)
+    if not at_once and not job.has_counted(job.PAST):
+        if callers.is_in_background():
+            threading.Event().wait()
+        wait_for_the_others()
+    job.stop(f"where it needs {package}")
 
-    class Absent:
-        __getattr__, __call__, __getitem__, __enter__ = look_up, call, call, call
-        __hash__ = object.__hash__
 
-        def __exit__(self, *_: Any) -> None:
-            return None
+class Absent:
+    """Any member or result of the package."""
 
-        def __mro_entries__(self, _: Any) -> NoReturn:
-            refuse()
+    _package = ""
 
-    for name in _QUESTIONS.split():
-        setattr(Absent, f"__{name}__", refuse)
-    return look_up
+    def __init__(self, package: str) -> None:
+        self._package = package
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        _need(self._package)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return Absent(self._package)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if _holds_pixels([args, kwargs]):
+            _need(self._package, at_once=True)
+        return Absent(self._package)
+
+    def _derive(self, *args: Any) -> Any:
+        return Absent.__call__(self, *args)
+
+    __getitem__ = __enter__ = __neg__ = _derive
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """It keeps nothing of the script's, since the real one might have changed it since."""
+        if name.startswith("_"):
+            vars(self)[name] = value
+        else:
+            self._derive(value)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._derive(value)
+
+    def __exit__(self, *_: Any) -> None:
+        return None
+
+    def __eq__(self, other: Any) -> Any:
+        return self is other if callers.is_called_from("typing.py") else self._refuse()
+
+    __hash__ = object.__hash__
+
+    def __format__(self, form: str) -> str:
+        return repr(self)
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return self._refuse() if isinstance(value, Absent) else False
+
+    def __mro_entries__(self, _: Any) -> tuple[type, ...]:
+        """A class that is built on it may be defined, but not used."""
+        members = {"__new__": staticmethod(self._refuse), "__init_subclass__": lambda *_, **__: None}
+        return (type("Base", (), members),)
+
+
+for _name in _QUESTIONS.split():
+    setattr(Absent, f"__{_name}__", Absent._refuse)
+for _name in _OPERATORS.split():
+    setattr(Absent, f"__{_name}__", Absent._derive)
+    setattr(Absent, f"__r{_name}__", Absent._derive)
 
 
 def _holds_pixels(value: Any) -> bool:

@@ -6,9 +6,12 @@ import linecache
 import os
 import re
 import sys
+import threading
 import zlib
 from types import FrameType
 from typing import Iterator
+
+from . import job
 
 WARM_UP = re.compile(r"warm(ing)?[\s_-]?up|\u9884\u70ed", re.IGNORECASE)  # Also in Chinese.
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -35,6 +38,20 @@ def frames() -> Iterator[FrameType]:
         if not is_standard and not file.startswith(_OURS) and frame not in replaced:
             yield frame
         frame = frame.f_back
+
+
+def is_the_users_call() -> bool:
+    """Directly, or through the standard library or numpy. Other libraries probe for much that is absent."""
+    names = (frame.f_code.co_filename for frame in frames())
+    return is_users(next((each for each in names if f"{os.sep}numpy{os.sep}" not in each), "<"))
+
+
+def is_importing_a_library() -> bool:
+    return any(frame.f_code.co_name == "<module>" and is_installed(frame) for frame in frames())
+
+
+def is_in_background() -> bool:
+    return os.getpid() != job.settings["root"] or threading.current_thread() is not threading.main_thread()
 
 
 def location() -> str | None:

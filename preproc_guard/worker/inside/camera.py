@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import threading
 import time
 from typing import Any
 
-from . import checkpoint, job, readers
+from . import callers, checkpoint, job, readers
 
 _FRAMES_IN_A_FILE = 120
 _MOST_FRAMES = 2000
@@ -78,7 +77,7 @@ class VideoCapture:
         self._picture()
         self._position += 1
         self._served += 1
-        if _is_in_background():
+        if callers.is_in_background():
             # The reader must neither starve the rest of the script nor finish before it has begun.
             time.sleep(_FRAME_SECONDS)
             if self._served == 1 and job.settings.get("discovering"):
@@ -91,14 +90,14 @@ class VideoCapture:
 
     def retrieve(self, image: Any = None, flag: int = 0) -> tuple[bool, Any]:
         picture = self._picture()
-        if job.settings.get("moves") and not _is_in_background():
+        if job.settings.get("moves") and not callers.is_in_background():
             _still[:] = [self._served % (2 * _FRAMES_ALIKE) < _FRAMES_ALIKE]
             picture = picture * 0 + 255 * bool(picture[::8, ::8].mean() < 128) if _still[0] else picture
         if getattr(image, "shape", None) == picture.shape:
             image[:] = picture
         else:
             image = picture.copy()
-        if _is_in_background():
+        if callers.is_in_background():
             job.count("background frames")
         readers.note_read("pipeline" if self._is_pipeline else "camera")
         return True, image
@@ -113,7 +112,3 @@ class VideoCapture:
             checkpoint.reach()
             self._frame = readers.decode_as_frame(cv2, job.settings["image"])
         return self._frame
-
-
-def _is_in_background() -> bool:
-    return os.getpid() != job.settings["root"] or threading.current_thread() is not threading.main_thread()

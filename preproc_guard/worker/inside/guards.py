@@ -9,7 +9,7 @@ import threading
 import traceback
 from typing import Any
 
-from . import board, callers, job, pipes, writes
+from . import absent, board, callers, job, pipes, writes
 from .patching import Importer, do_nothing, replace_function, replace_method
 
 _WINDOW_FUNCTIONS = (
@@ -137,6 +137,8 @@ def _on_crash(real: Any, kind: Any, error: BaseException, trace: Any) -> None:
     sys.stderr.write("".join(["Traceback (most recent call last):\n", *lines]))
     if os.getpid() == job.settings["root"]:
         _report_crash(error)
+        if isinstance(error, OSError) and job.has_counted("read") and not job.has_counted(job.PAST):
+            absent.wait_for_the_others()  # Python would let a pool finish its frames.
         job.stop("after a crash")  # A reader thread would keep it alive.
 
 

@@ -8,6 +8,7 @@ import sys
 
 from . import (
     absent,
+    absent_files,
     board,
     camera,
     checkpoint,
@@ -21,6 +22,7 @@ from . import (
     job,
     loaders,
     model_files,
+    network,
     picamera,
     pipes,
     readers,
@@ -38,7 +40,9 @@ def install() -> None:
     sys.meta_path.insert(0, importer)
     writes.install(importer)
     model_files.install()
-    absent.install()
+    absent.install(importer)
+    absent_files.install(importer)
+    network.install(importer)
     soc, hosts_functions = job.settings.get("board"), job.settings.get("hosts_functions")
     if soc and hosts_functions:
         # A file that is not written for the board must take the same branches as it does on this machine.
