@@ -69,6 +69,14 @@ def _show(result: "ScanResult", verbose: bool) -> None:
         output.say(_NOTHING + "\n")
     _show_checks("Python", result.checks, verbose)
     _show_checks("C and C++, built for this PC", result.applications, verbose)
+    if (
+        (result.checks or result.skipped)
+        and not result.applications
+        and all(it.obstacles for it in result.checks)
+    ):
+        from preproc_guard.sides.script.failures import NAME_A_FUNCTION
+
+        output.say(f"No Python here is sure to run on this machine. {NAME_A_FUNCTION}")
     found = {
         "models": [each.path + (f" ({each.size})" if each.size else "") for each in result.models],
         "conversions": result.conversions,

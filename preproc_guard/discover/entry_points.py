@@ -13,7 +13,6 @@ _IMPORTS_RKNN = re.compile(rb"(?:(?:from|import)[ \t]+|import_module\(.)rknn(?:l
 _ULTRALYTICS_MODEL = re.compile(r"(\.rknn|_rknn_model/?)$")
 _FRAME_READERS = ("VideoCapture", "Picamera2", "imgmsg_to_cv2", "compressed_imgmsg_to_cv2", "Gst")
 _SERVICES = {"flask", "fastapi", "rospy", "rclpy", "gradio", "streamlit"}
-_WINDOWS = {"PyQt5", "PyQt6", "PySide2", "PySide6", "tkinter"}
 _ASIDE = {
     "smoke",
     "benchmark",
@@ -36,7 +35,7 @@ class EntryPoints(NamedTuple):
     imageless: list[PythonProgram]
     """They infer, but on sound, text or made-up arrays."""
     libraries: list[PythonProgram]
-    """They lead to RKNN, and infer nothing as they are imported."""
+    """They lead to an inference, and make none as they are imported."""
 
 
 def find_entry_points(graph: ImportGraph) -> EntryPoints:
@@ -51,11 +50,17 @@ def find_entry_points(graph: ImportGraph) -> EntryPoints:
         return b"YOLO(" in text and (has_export or b"rknn" in text)
 
     # A copy of ultralytics imports RKNN for every script that uses it, whatever that script's model is.
-    own = {each for each in tree.files(".py") if "ultralytics" not in each.parts[len(tree.root.parts) : -1]}
+    own = {each for each in tree.files(".py") if not tree.is_in_ultralytics(each)}
+    seen: set[Path] = set()
     for module in filter(None, map(graph.module, graph.with_importers(filter(is_seed, own)))):
         program = graph.program(module)
-        if ".inference" not in program.reached_from(module.on_import):
-            found.libraries.append(program)
+        # A file that is handed the runtime need not import it.
+        helpers = [it for it in program.modules[1:] if it.path in own and it.calls_to("inference")]
+        for each in (module, *helpers):
+            if each.path not in seen:
+                seen.add(each.path)
+                library = program if each is module else graph.program(each)
+                found.libraries.extend([library] * (".inference" not in library.reached_from(each.on_import)))
         if not _starts_anything(program):
             continue
         imported = {name.module for each in program.modules if each.path in own for name in each.imports}
@@ -111,7 +116,6 @@ def merit(start: ScriptStart) -> tuple[int, ...]:
     """Higher is better: first what is surest to run, and then what is likeliest to be the real deployment."""
     program, words = start.program, set(words_of(f"{start.path.parent.name} {start.path.stem}"))
     return (
-        not program.packages & _WINDOWS,
         not program.packages & {*_SERVICES, "socket"},
         # A script that converts only tries its model in the simulator.
         not converts(program),

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -12,6 +13,15 @@ from preproc_guard.discover.modules import ScannedModule, keyword
 from preproc_guard.discover.parameters import CommandParameter, parameters_of
 from preproc_guard.spec.loading import load_spec
 
+PROVES_NOTHING = "so a mismatch with it proves nothing"
+# Their names hold a preset's, or their code looks like a detector's, and yet they are trained otherwise.
+_WITHOUT_A_PRESET = re.compile(
+    r"yolo[-_]?v?[2-4](?!\d)|pp[-_]?yolo|yolact|yolop(?!ose)|yolo[-_]?(nas|fastest)|detr(?![a-z])|d-?fine(?![a-z])"
+    r"|nanodet|picodet|(?<![a-z])ssd(?![a-z])|centernet|scrfd|yunet|blazeface|arcface|facenet|w600k|lprnet"
+    r"|rtmpose|rtmo(?![a-z])|movenet|openpose|hrnet|(?<![a-z])u-?net|bisenet|liteseg|ppseg|mobile_?sam|esrgan"
+    r"|depth[-_]?anything|superpoint|nanotrack",
+    re.I,
+)
 # The first that matches wins, so a family's special members come before it.
 _FAMILIES = {
     r"yolo\w*[-_]cls": "imagenet",
@@ -27,6 +37,8 @@ _FAMILIES = {
     r"(?<![a-z])vit(?![a-z])": "vit",
     r"resnet|mobilenet|efficientnet|shufflenet|imagenet": "imagenet",
 }
+_ANY_FAMILY = re.compile("|".join([*_FAMILIES, _WITHOUT_A_PRESET.pattern]), re.I)
+_DETECTORS = ("yolox", "yolov5", "yolov8", "rtmdet", "retinaface", "ppocr-det")
 _SIZE_NAME = re.compile(
     r"(model_?|net_?)?(img|image|input|in|model|net|target)_?(size|shape|sz)|new_shape", re.I
 )
@@ -37,23 +49,57 @@ _YOLO_STRIDE = 32
 _load = cache(load_spec)
 
 
-def guess_preset(models: Sequence[str], places: Sequence[str], code: str) -> tuple[str, str]:
-    """Its name, and why. `places` name the program and its folders, the most telling first."""
+def guess_preset(
+    models: Sequence[str], places: Sequence[str], code: str, readme: str = ""
+) -> tuple[str, str]:
+    """Its name, and why. `places` name the program and its folders, the most telling first.
+
+    Only names count, and how results are decoded. How the code prepares an image is what is under check.
+    """
+    is_detector = bool(re.search(r"(?<![a-z])nms", code, re.I))
+    nearest = "yolov8" if is_detector else "imagenet"
     # A script that was copied from another example often keeps the name of that one's model.
+    # Of several models, the detector runs first.
     family = next(filter(None, map(_family, places)), None)
-    for clue in [*sorted(models, key=lambda each: _family(each) != family), *places]:
+    names = sorted(
+        models, key=lambda each: (bool(family) and _family(each) != family, _family(each) not in _DETECTORS)
+    )
+    clues = [(each, f"the name {each}") for each in (*names, *places)]
+    clues += [(each, f"the word {each} in the code") for each in _words(code)]
+    # A README also tells of the project's other models.
+    told = [
+        each for each in _words(readme) if is_detector == (_family(each) in _DETECTORS) or not _family(each)
+    ]
+    for clue, origin in [*clues, *((each, f"the word {each} in the README") for each in told)]:
+        if other := _WITHOUT_A_PRESET.search(clue):
+            return nearest, f"since no preset is for {other[0]}, {PROVES_NOTHING}"
         if preset := _family(clue):
-            return preset, f"from the name {clue}"
-    for pattern, preset in _FAMILIES.items():
-        if found := re.search(pattern, code, re.I):
-            return preset, f"from the word {found[0]} in the code"
-    if re.search(r"(?<![a-z])nms|letter_?box", code, re.I):
-        return "yolov8", "from code that looks like a detector's"
-    return "imagenet", "with no sign of the model's family, so a mismatch with it proves nothing"
+            return preset, f"from {origin}"
+    if re.search(r"(?<![a-z])dfl|anchors", code, re.I) and is_detector:
+        return nearest, "from code that decodes results as YOLO's does"
+    return nearest, f"with no sign of the model's family, {PROVES_NOTHING}"
+
+
+def _words(text: str) -> list[str]:
+    """A word for each family that it names, the commonest first."""
+    found: dict[str | None, list[str]] = defaultdict(list)
+    for word, count in Counter(re.findall(r"[A-Za-z][\w-]{2,40}", text, re.A)).items():
+        if _ANY_FAMILY.search(word) and word != "clip" and not word.startswith("clip_"):
+            found[_family(word)] += [word] * count
+    # Plain "YOLO" says less than a version does.
+    return [
+        each[0] for each in sorted(found.values(), key=lambda it: -sum(each.lower() != "yolo" for each in it))
+    ]
 
 
 def _family(name: str) -> str | None:
+    if _WITHOUT_A_PRESET.search(name):
+        return None
     return next((preset for pattern, preset in _FAMILIES.items() if re.search(pattern, name, re.I)), None)
+
+
+def is_of_a_detector(preset: str, why: str) -> bool:
+    return preset in _DETECTORS and PROVES_NOTHING not in why
 
 
 def has_preset(name: str) -> bool:

@@ -10,14 +10,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Any
 
 from preproc_guard.discover.modules import ImportedName, ScannedModule, mentions, parse_module
 from preproc_guard.discover.tree import ProjectTree, nearest_first
+from preproc_guard.repair.sources import name_of
 
 RKNN_PACKAGES = ("rknn", "rknnlite")
 # `check` has stand-ins for these, so they need not be installed.
 _STOOD_IN = re.compile(
     r"rknn|rknnlite|rospy|rclpy|cv_bridge|(std|sensor|geometry|vision)_msgs|picamera2|libcamera|gi"
+    r"|ament_index_python|rospkg|serial|flask_socketio|easydict|PyQt[56]|PySide[26]"
 )
 _IMPORT_LINE = re.compile(rb"\n[ \t]*(?:from|import)[ \t]+([\w., \t]+(?:\([^)]*)?)")
 _RUNS_PATH_EDITS = {"sys.path", "site.addsitedir"}
@@ -70,6 +73,16 @@ class PythonProgram:
     @property
     def code(self) -> str:
         return "\n".join(each.file.text for each in self.modules)
+
+    def value(self, module: ScannedModule, node: ast.expr) -> Any:
+        """A name that its own file does not set may come from a file of settings."""
+        is_foreign = isinstance(node, ast.Name | ast.Attribute) and name_of(node) not in module.assigned
+        homes = [
+            it
+            for it in self.modules
+            if is_foreign and name_of(node).isupper() and name_of(node) in it.assigned
+        ]
+        return next(iter(homes), module).value(node)
 
     def uses(self, *names: str) -> bool:
         return any(each in self.reached or f".{each}" in self.reached for each in names)
@@ -137,7 +150,10 @@ class ImportGraph:
                         modules[path] = found
                         needed.update([path] * is_needed)
                         waiting.append(found)
-        edits_path = any(each.as_main & _RUNS_PATH_EDITS for each in modules.values())
+        # An edit that names a folder of the board finds nothing here.
+        edits_path = any(
+            it.as_main & _RUNS_PATH_EDITS and "__file__" in it.as_main for it in modules.values()
+        )
         return PythonProgram(tuple(modules.values()), tuple(missing), () if edits_path else tuple(folders))
 
     def _resolve(self, name: ImportedName, importer: Path, main: Path) -> tuple[list[Path], Path | None]:

@@ -93,6 +93,13 @@ class ScannedModule:
         return bool(self._guards)
 
     @cached_property
+    def has_uncalled_main(self) -> bool:
+        """As one of `console_scripts` has, which is how ROS 2 starts a node."""
+        mains = [it.args for it in self.body if isinstance(it, ast.FunctionDef) and it.name == "main"]
+        is_called = self.has_main_guard or "main" in self.on_import
+        return not is_called and any(len(each.args) == len(each.defaults) for each in mains)
+
+    @cached_property
     def on_import(self) -> set[str]:
         """The names that importing the file uses. A decorated function counts, as a route or a command."""
         return self._mentions(
@@ -105,7 +112,7 @@ class ScannedModule:
 
     @cached_property
     def as_main(self) -> set[str]:
-        return self.on_import | self._mentions(self._guards)
+        return self.on_import | self._mentions(self._guards) | ({"main"} if self.has_uncalled_main else set())
 
     @cached_property
     def definitions(self) -> dict[str, set[str]]:

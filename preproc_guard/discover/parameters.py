@@ -74,6 +74,8 @@ class CommandParameter:
         if named == "source" or (named is None and self.is_required):
             # Help mentions what an input is beside what it is not, so only a single kind counts.
             kinds = {purpose_of(each) for each in words_of(self.help)}
+            if "config" in kinds and not kinds & {"model", "folder", "image", "video"}:
+                return "config"
             inputs = [each for each in ("onnx", "model", "folder", "image", "video") if each in kinds]
             if inputs[:1] in (["onnx"], ["model"]) or len(inputs) == 1:
                 return next(kind for kind, _ in _PURPOSES if kind == inputs[0])
@@ -103,6 +105,9 @@ def _parses_for(module: ScannedModule, program: PythonProgram) -> bool:
     parsing = {".add_argument", "sys.argv"}
     called = module.on_import | program.main.as_main
     called = called.union(*(program.main.definitions.get(each, ()) for each in called))
+    called = called.union(
+        *(module.definitions.get(it, ()) for it in called - program.main.definitions.keys())
+    )
     return bool(parsing & module.on_import) or any(
         parsing & names and {name, f".{name}"} & called and name not in program.main.definitions
         for name, names in module.definitions.items()

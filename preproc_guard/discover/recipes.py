@@ -10,7 +10,7 @@ from pathlib import Path
 
 from preproc_guard.discover.imports import ImportGraph, PythonProgram
 from preproc_guard.discover.modules import parse_module
-from preproc_guard.discover.scripts import import_obstacles
+from preproc_guard.discover.obstacles import import_obstacles
 from preproc_guard.discover.transforms import evaluation_transforms
 from preproc_guard.discover.tree import ProjectTree, words_of
 from preproc_guard.errors import SpecError
@@ -53,6 +53,11 @@ class FoundRecipe:
     """What follows the colon."""
     script: PythonProgram | None = None
     obstacles: tuple[str, ...] = ()
+
+    @property
+    def is_for_a_classifier(self) -> bool:
+        """Detectors are seldom evaluated through torchvision's transforms."""
+        return self.kind in (_TRANSFORM, _NOTEBOOK)
 
     @property
     def rank(self) -> int:
@@ -106,6 +111,8 @@ def _in_python(graph: ImportGraph) -> Iterator[FoundRecipe]:
     paths = [
         each for each in tree.files(".py") if any(m in tree.content(each) for m in marks) or is_training(each)
     ]
+    # What a copy of ultralytics holds is for its classifiers, whatever this project's model is.
+    paths = [each for each in paths if not tree.is_in_ultralytics(each)]
     paths.sort(key=lambda path: len(path.parts))
     for module in filter(None, map(graph.module, paths[:_MOST_PARSED])):
         if (

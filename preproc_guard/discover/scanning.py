@@ -7,7 +7,6 @@ present. The working folder is the one from which most of the script's relative 
 left out, with the reason, if that script may not run, or if several may have made the model.
 """
 
-import json
 import re
 import shlex
 from collections.abc import Iterator
@@ -30,12 +29,19 @@ from preproc_guard.discover.conversions import is_for_first_toolkit, pair_conver
 from preproc_guard.discover.entry_points import converts, find_entry_points, merit
 from preproc_guard.discover.filling import ArgumentFiller
 from preproc_guard.discover.guessing import (
+    PROVES_NOTHING,
     has_preset,
     size_in_code,
 )
 from preproc_guard.discover.imports import ImportGraph, PythonProgram
-from preproc_guard.discover.methods import InferringMethod, find_methods
+from preproc_guard.discover.methods import InferringMethod, MethodCall, find_methods
 from preproc_guard.discover.models import MODEL_SUFFIXES
+from preproc_guard.discover.obstacles import (
+    can_do_without_its_packages,
+    file_obstacles,
+    import_obstacles,
+    unfed_source,
+)
 from preproc_guard.discover.recipes import find_recipes
 from preproc_guard.discover.result import (
     ListedModel,
@@ -44,13 +50,16 @@ from preproc_guard.discover.result import (
     ProposedCheck,
     ScanResult,
 )
-from preproc_guard.discover.scripts import ScriptStart, ScriptStarter, import_obstacles
+from preproc_guard.discover.scripts import ScriptStart, ScriptStarter
 from preproc_guard.discover.training import FoundDeployment, TrainingChooser, side_of
-from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, relative
+from preproc_guard.discover.tree import Neighbourhoods, ProjectTree
 from preproc_guard.worker.inside.model_files import STOOD_IN_FOR
 
 # About a screen of them.
 _MOST_METHODS = 4
+_OTHER_BINDING = re.compile(
+    rb"(?m)^\s*(?:import|from) +(ctypes|cffi|degirum|fastdeploy|\w*rknn\w+(?<!rknnlite))\b"
+)
 
 
 def scan_folder(folder: Path) -> ScanResult:
@@ -94,7 +103,8 @@ class _Scan:
                 ListedRecipe(side=side_of(each, self._tree.root), kind=each.kind) for each in self._recipes
             ),
             skipped=(
-                *(f"{shown(each.main.path)} infers, but reads no image." for each in self._entries.imageless),
+                *(f"{shown(each.main.path)} infers, but {_lack(each)}." for each in self._entries.imageless),
+                *(() if checks or programs else self._unreached()),
                 *(f"{shown(each)} is not valid for this Python." for each in self._graph.unreadable),
                 *(f"{shown(each)} calls RKNN, but is part of no CMake program." for each in unbuilt),
             ),
@@ -138,34 +148,40 @@ class _Scan:
         cwd = next(iter(program.search_folders), self._starter.working_folder(program))
         name = self._tree.shown(path)
         size = size_in_code(program, method.parameters)
-        filled = ArgumentFiller(self._tree, self._near, path, cwd, size=size).fill(method.parameters)
-        values = dict(zip(filled.words[::2], filled.words[1::2], strict=True))
-        listed = ", ".join(
-            f"{key}={value}" if re.fullmatch(r"\d+(\.\d+)?", value) else f"{key}={json.dumps(value)}"
-            for key, value in values.items()
-        )
-        reference = f"{relative(path, cwd)}:{method.owner}({listed}).{method.name}".removesuffix(".__call__")
-        obstacles = [*import_obstacles(program), *(f"needs a value for {each}" for each in filled.unknown)]
-        models = [each for each in (*values.values(), *program.strings) if each.endswith(".rknn")]
-        for training in self._training.choices(
-            FoundDeployment(path, cwd, models, program.code, size), self._near
-        ):
+        # Its callers know the model and the runtime.
+        users = [it for each in self._entries for it in each if program.main in it.modules]
+        named = [each for it in (program, *users) for each in it.strings if Path(each).suffix == ".rknn"]
+        filler = ArgumentFiller(self._tree, self._near, path, cwd, size=size)
+        call = MethodCall(method, filler, named, any("rknnlite" in it.packages for it in users))
+        obstacles = [
+            *import_obstacles(program),
+            *(f"needs a value for {each}" for each in call.unknown),
+            *file_obstacles(program, cwd, self._tree, program.modules, []),
+        ]
+        deployed = FoundDeployment(path, cwd, [*call.models, *named], program.code, size)
+        for training in self._training.choices(deployed, self._near):
             yield ProposedCheck(
                 cwd=str(cwd),
-                args=(
-                    "check",
-                    *training.args,
-                    "--deploy",
-                    reference,
-                    *("--deploy-takes", "bgr") * method.takes_bgr,
-                ),
+                args=("check", *training.args, *call.args),
                 deployment=name,
-                reason=f"{method.owner} in {name} infers on a frame. What its callers do to the frame is not "
-                f"checked. {training.reason}",
+                reason=f"{method.owner or method.name} in {name} infers on a frame. What its callers do to "
+                f"the frame is not checked. {training.reason}",
                 is_a_method=True,
                 is_guess=training.is_guess,
                 obstacles=(*(f"{name} {each}." for each in obstacles), *training.obstacles),
             )
+
+    def _unreached(self) -> Iterator[str]:
+        """Why there is nothing to propose, in a project that has Python for the NPU."""
+        for program in self._entries.libraries:
+            for call in program.main.calls_to("inference")[:1]:
+                place = f"{self._tree.shown(program.main.path)}:{call.lineno}"
+                yield f"{place} infers, but no script or method leads a frame there."
+        files = {each: self._tree.content(each) for each in self._tree.files(".py")}
+        for path, content in files.items() if any(b"rknn" in each for each in files.values()) else ():
+            if found := _OTHER_BINDING.search(content):
+                binding = found[1].decode()
+                yield f"{self._tree.shown(path)} may reach RKNN through {binding}, which has no mock."
 
     def _application(self, program: CmakeProgram) -> ProposedApplication:
         cwd, name = program.working_folder(self._tree), self._tree.shown(program.main)
@@ -215,6 +231,12 @@ def _order(check: ProposedCheck) -> tuple[int, bool]:
     return len(check.obstacles), check.is_guess
 
 
+def _lack(program: PythonProgram) -> str:
+    source = unfed_source(program)
+    return f"takes its frames from {source}, which gets no probes" if source else "reads no image"
+
+
 def _rank(check: ProposedCheck, program: PythonProgram) -> tuple[int, ...]:
     """A missing package may be one that no image meets, whereas a missing file is sure to stop it."""
-    return len(check.obstacles) - bool(program.missing), check.is_a_method, *_order(check)
+    stopping = len(check.obstacles) - can_do_without_its_packages(program)
+    return stopping, PROVES_NOTHING in check.reason, check.is_a_method, *_order(check)

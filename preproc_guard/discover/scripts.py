@@ -4,28 +4,26 @@ import ast
 import os
 import re
 import shlex
-import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from preproc_guard.discover.filling import ArgumentFiller, FilledArguments
 from preproc_guard.discover.guessing import size_in_code
 from preproc_guard.discover.imports import PythonProgram
 from preproc_guard.discover.modules import ScannedModule
+from preproc_guard.discover.obstacles import MOST_NAMED, import_obstacles, obstacles_of
 from preproc_guard.discover.parameters import CommandParameter, parameters_of
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative
 from preproc_guard.discover.usage import UsageLines
 from preproc_guard.repair.sources import name_of
 from preproc_guard.words import some
-from preproc_guard.worker.inside.model_files import STOOD_IN_FOR
-from preproc_guard.worker.inside.pipes import STOOD_IN_PROGRAMS
+from preproc_guard.worker.inside.absent_files import counterpart
 
 FILE_READERS = ("imread", "imdecode", "Image.open", "read_image", "decode_image")
-_LOOKS_FIRST = ("exists", "isfile", "is_file", "getsize")
-_LISTS = ("listdir", "scandir", "iterdir")
+_SETTINGS = (".json", ".yaml", ".yml", ".ini", ".toml", ".txt")
 _PATH = re.compile(r"[^\s:*?]*(/[^\s:*?]*|\.[A-Za-z]\w{1,6})")
-# More names than this make a line that nobody reads.
-MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class ScriptStart:
 
     @property
     def command(self) -> str:
-        return shlex.join(self.words)
+        return _joined(self.words)
 
     def named(self, *suffixes: str) -> list[str]:
         """The files of that kind that it is given or, failing those, that its code names."""
@@ -54,16 +52,21 @@ class ScriptStart:
         return []
 
 
+def _joined(words: Sequence[str]) -> str:
+    """Code goes in double quotes, since the whole command will stand in single ones."""
+    is_code = [before == "-c" and first == "python" for first, before in pairwise(["", "", *words[:-1]])]
+    return " ".join(
+        '"{}"'.format(re.sub(r'(["\\])', r"\\\1", word)) if it else shlex.quote(word)
+        for word, it in zip(words, is_code, strict=True)
+    )
+
+
 def _is_path(text: str) -> bool:
     return bool(_PATH.fullmatch(text.replace(" ", "_") if "/" in text else text) and text.strip("./"))
 
 
 def relative_paths(program: PythonProgram) -> list[str]:
     return [each for each in program.strings if _is_path(each) and not each.startswith("/")]
-
-
-def import_obstacles(program: PythonProgram) -> list[str]:
-    return [f"imports {some(program.missing, MOST_NAMED)}, which this Python lacks"] * bool(program.missing)
 
 
 class ScriptStarter:
@@ -76,7 +79,16 @@ class ScriptStarter:
         shown = [word for words in self._usage.of(script) for word in words if _is_path(word)]
         paths = [*relative_paths(program), *shown]
         folders = self._tree.up_from(script.parent)
-        return max(folders, key=lambda folder: sum(bool(located(each, folder)) for each in paths))
+        # `check` looks there for the project's own copy of a file of the board.
+        foreign = [
+            each for each in program.strings if each.startswith("/") and Path(each).suffix in _SETTINGS
+        ]
+
+        def found(folder: Path) -> int:
+            copies = [counterpart(each, [str(folder)]) for each in foreign]
+            return sum(map(bool, [*copies, *(located(each, folder) for each in paths)]))
+
+        return max(folders, key=found)
 
     def start(self, program: PythonProgram, cwd: Path | None = None, converts: bool = False) -> ScriptStart:
         script, cwd = program.main.path, cwd or self.working_folder(program)
@@ -99,17 +111,7 @@ class ScriptStarter:
         obstacles = import_obstacles(program)
         if filled.unknown:
             obstacles.append(f"needs a value for {some(filled.unknown, MOST_NAMED)}")
-        if absent := [
-            relative(Path(each), cwd) if Path(each).is_relative_to(self._tree.root) else each
-            for each in _needed_and_absent(program, filled, cwd)
-        ]:
-            obstacles.append(f"looks for {some(absent, MOST_NAMED)}, which must be present")
-        if program.uses("input") and program.main.calls_to("input"):
-            obstacles.append("may wait for typed input")
-        if programs := _absent_programs(program):
-            obstacles.append(f"starts {some(programs, MOST_NAMED)}, which must be installed")
-        if program.uses("from_pretrained", "urlretrieve"):
-            obstacles.append("may download files")
+        obstacles += obstacles_of(program, filled, cwd, self._tree)
         words = (*_python(program, cwd), *filled.words)
         return ScriptStart(program, cwd, words, filled, tuple(obstacles), bool(usage))
 
@@ -129,20 +131,29 @@ def _switches_to_infer(module: ScannedModule, parameters: list[CommandParameter]
     return [each.flag for each in switches if each.flag]
 
 
-def _python(program: PythonProgram, cwd: Path) -> list[str]:
+def python_running(code: str, program: PythonProgram, cwd: Path) -> str:
+    """The command for a few statements, in which {module} stands for the program's own file."""
+    return _joined(_python(program, cwd, code))
+
+
+def _python(program: PythonProgram, cwd: Path, code: str = "") -> list[str]:
     script, folders = program.main.path, list(program.search_folders)
-    target = [relative(script, cwd)]
-    if levels := max((each.level for each in program.main.imports), default=0):
-        base = script.parents[min(levels, len(script.parents) - 1)]
-        while (base / "__init__.py").exists() and base != base.parent:
-            base = base.parent
-        target = ["-m", ".".join(script.relative_to(base).with_suffix("").parts)]
-        folders = [each for each in dict.fromkeys([base, *folders]) if each != cwd]
-    elif server := _server(program.main):
-        target = [each.format(script.stem) for each in server]
-        folders = [each for each in dict.fromkeys([script.parent, *folders]) if each != cwd]
+    levels = max((each.level for each in program.main.imports), default=0)
+    base = script.parents[min(levels, len(script.parents) - 1)]
+    while levels and (base / "__init__.py").exists() and base != base.parent:
+        base = base.parent
+    module = ".".join(script.relative_to(base).with_suffix("").parts)
+    if code or program.main.has_uncalled_main:
+        target = ["-c", (code or "from {module} import main; main()").replace("{module}", module)]
+    else:
+        target = ["-m", module] if levels else [each.format(module) for each in _server(program.main)]
+    folders = [each for each in dict.fromkeys([base, *folders]) if each != cwd] if target else folders
     search = os.pathsep.join(relative(each, cwd) for each in folders)
-    return [*(["env", f"PYTHONPATH={search}"] if folders else []), "python", *target]
+    return [
+        *(["env", f"PYTHONPATH={search}"] if folders else []),
+        "python",
+        *(target or [relative(script, cwd)]),
+    ]
 
 
 def _server(module: ScannedModule) -> list[str]:
@@ -153,36 +164,3 @@ def _server(module: ScannedModule) -> list[str]:
     if "FastAPI" in kinds:
         return ["-m", "uvicorn", f"{{}}:{kinds['FastAPI']}"]
     return ["-m", "flask", "--app", f"{{}}:{kinds['Flask']}", "run"] if "Flask" in kinds else []
-
-
-def _absent_programs(program: PythonProgram) -> list[str]:
-    main = program.main
-    commands = [main.value(call.args[0]) for call in main.calls_to("Popen") if call.args]
-    names = [each[0] for each in commands if isinstance(each, tuple) and each and isinstance(each[0], str)]
-    needed = [each for each in dict.fromkeys(names) if "/" not in each and each not in STOOD_IN_PROGRAMS]
-    return [each for each in needed if not shutil.which(each)]
-
-
-def _needed_and_absent(program: PythonProgram, filled: FilledArguments, cwd: Path) -> list[str]:
-    """`check` copes with a missing .rknn file, image or video, but not with other files."""
-    main = program.main
-    tests = [main.file.segment(call) for call in main.calls_to(*_LOOKS_FIRST)]
-    may_test_model = any(not re.search("img|image|video|result|out|save", each, re.I) for each in tests)
-    absent = [
-        each for each in filled.absent if (may_test_model if each.endswith((".rknn", ".onnx")) else tests)
-    ]
-    loaders = [
-        each for each in main.calls if re.fullmatch(r"(load|read)_?(config|cfg|json|yaml|labels)", each)
-    ]
-    for call in main.calls_to("open", "InferenceSession", *loaders, *_LISTS, *_LOOKS_FIRST):
-        path = main.value(call.args[0]) if call.args else None
-        if not isinstance(path, str) or located(path, cwd) or path.startswith(("/proc", "/sys", "/dev")):
-            continue
-        if name_of(call) == "open":
-            modes = map(main.value, [*call.args[1:2], *(each.value for each in call.keywords)])
-            writes = any(each and re.fullmatch(r"[wax][bt+]*", str(each)) for each in modes)
-            is_needed = not writes and not hasattr(call.func, "attr")
-        else:  # A folder is usually tested in order to be made.
-            is_needed = name_of(call) in _LISTS or bool(Path(path).suffix)
-        absent += [path] * is_needed
-    return [each for each in dict.fromkeys(absent) if not each.lower().endswith(STOOD_IN_FOR)]

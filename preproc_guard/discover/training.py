@@ -1,11 +1,13 @@
 """What stands for a deployment's training: a recipe in the project, or a guessed preset.
 
 Among several recipes, a spec wins, then a file with the model's name, then the nearest. A guess comes from
-the names of the model, the script and its folders. Its size comes from the model file, or else from the code.
+the names of the model, the script and its folders, and then from words in the code and the README. Its size
+comes from the model file, or else from the code.
 """
 
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +16,7 @@ from preproc_guard.discover.guessing import (
     at_size,
     could_take,
     guess_preset,
+    is_of_a_detector,
     size_in_name,
 )
 from preproc_guard.discover.models import InputSize, model_size
@@ -44,6 +47,7 @@ class Training(NamedTuple):
 class TrainingChooser:
     def __init__(self, tree: ProjectTree, recipes: Sequence[FoundRecipe], starter: ScriptStarter) -> None:
         self._tree, self._recipes, self._starter = tree, recipes, starter
+        self._readmes = {it.parent: it for it in tree.files(".md") if it.stem.lower() == "readme"}
         self.size_of = cache(model_size)
 
     def choices(self, deployed: FoundDeployment, near: Neighbourhoods) -> Iterator[Training]:
@@ -61,12 +65,16 @@ class TrainingChooser:
             for each in self._recipes
             if each.path != deployed.path and near.holds(deployed.path, each.path)
         ]
+        name, why = self._preset(deployed)
         if own:
-            training = self._stated(max(own, key=likeness), deployed.cwd, len(own) - 1)
+            best = max(own, key=likeness)
+            if best.is_for_a_classifier and is_of_a_detector(name, why):
+                best = replace(best, obstacles=(*best.obstacles, f"may be for another model than {name}"))
+            training = self._stated(best, deployed.cwd, len(own) - 1)
             yield training
             if not training.obstacles:
                 return
-        yield self._guess(deployed, near, bool(own))
+        yield self._guess(deployed, near, bool(own), name, why)
 
     def _stated(self, recipe: FoundRecipe, cwd: Path, others: int) -> Training:
         side, obstacles = side_of(recipe, cwd), recipe.obstacles
@@ -81,13 +89,19 @@ class TrainingChooser:
             obstacles=tuple(f"{name} {each}." for each in obstacles),
         )
 
-    def _guess(self, deployed: FoundDeployment, near: Neighbourhoods, has_recipe: bool) -> Training:
+    def _preset(self, deployed: FoundDeployment) -> tuple[str, str]:
         place = deployed.path.relative_to(self._tree.root.parent).parts
         # The folders of an absolute path are named after the machine, and not after the model.
         models = [Path(each).name if Path(each).is_absolute() else each for each in deployed.models]
         # A model of text beside the image's, as in YOLO-World, says nothing of the picture.
         models = [each for each in models if "text" not in words_of(each)]
-        name, why = guess_preset(models, [deployed.target, *reversed(place)], deployed.code)
+        pages = [self._readmes[it] for it in self._tree.up_from(deployed.path.parent) if it in self._readmes]
+        readme = self._tree.text(pages[0]) if pages else ""
+        return guess_preset(models, [deployed.target, *reversed(place)], deployed.code, readme)
+
+    def _guess(
+        self, deployed: FoundDeployment, near: Neighbourhoods, has_recipe: bool, name: str, why: str
+    ) -> Training:
         size, origin = self._size(deployed, near, name)
         preset = at_size(name, size)
         start = "In place of the recipe" if has_recipe else "No training recipe was found, so"

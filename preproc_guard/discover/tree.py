@@ -14,7 +14,7 @@ IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov")
 _FOREIGN_FOLDERS = {"__pycache__", "node_modules", "site-packages", "dist-packages"}
 # Marks of an environment or a build folder, whatever it is called.
-_FOREIGN_MARKS = {"pyvenv.cfg", "conda-meta", "CMakeCache.txt"}
+_FOREIGN_MARKS = {"pyvenv.cfg", "conda-meta", "CMakeCache.txt", "COLCON_IGNORE"}
 # Source that people write is far smaller. Beyond this it is generated data, which takes seconds to parse.
 _LARGEST_SOURCE = 1 << 20
 # A notebook also holds its pictures.
@@ -65,6 +65,9 @@ class ProjectTree:
     def up_from(self, folder: Path) -> list[Path]:
         """The folder, and those above it up to the root."""
         return [folder, *folder.parents][: len(folder.parts) - len(self.root.parts) + 1]
+
+    def is_in_ultralytics(self, path: Path) -> bool:
+        return "ultralytics" in path.parts[len(self.root.parts) : -1]
 
     def shown(self, path: Path) -> str:
         return relative(path, self.root)

@@ -1,4 +1,4 @@
-"""Running a script although this machine lacks the board's files, its network, or a package that no image meets.
+"""Running a script without the board's files, its network, or a package that no image meets.
 
 Each mock is put in place only after the script has failed without it.
 """

@@ -8,7 +8,7 @@ from preproc_guard.worker.processes import TIMEOUT_VARIABLE
 from preproc_guard.worker.recording import Recording
 
 _WAITS = "Other RKNN models return zeros. To reach one that waits for their detections, add --outputs."
-_NAME_A_FUNCTION = (
+NAME_A_FUNCTION = (
     "Name the code that takes an image instead:\n"
     "  def detect(frame): ...  # from a BGR array, or encoded bytes, to the inference\n"
     "  --deploy file.py:detect --deploy-takes bgr\n"
@@ -34,6 +34,8 @@ def no_inference(label: str, recording: Recording, wanted: str | None, models: I
         reason = f"That may be no fault of the script. {_WAITS}"
     elif recording.crashed or recording.timed_out_after is not None:
         reason = "No inference on the image came before that." if recording.of_kind("started") else ""
+    elif recording.of_kind("pressed"):
+        reason = f"No timer or button led to an inference. {NAME_A_FUNCTION}"
     elif recording.of_kind("served"):
         replies = dict.fromkeys(" ".join(each["text"].split())[:160] for each in recording.of_kind("replied"))
         asked = (
@@ -41,13 +43,13 @@ def no_inference(label: str, recording: Recording, wanted: str | None, models: I
             if replies
             else "No route is about images."
         )
-        reason = f"{asked} {_NAME_A_FUNCTION}"
+        reason = f"{asked} {NAME_A_FUNCTION}"
     elif recording.of_kind("listens") and not recording.of_kind("read"):
-        reason = f"Of servers, only Flask and FastAPI are sent requests. {_NAME_A_FUNCTION}"
+        reason = f"Of servers, only Flask and FastAPI are sent requests. {NAME_A_FUNCTION}"
     elif not recording.of_kind("read"):
         reason = (
             "It read no image through cv2.imread, cv2.imdecode, cv2.VideoCapture or PIL.Image.open. "
-            f"If it lists a folder, that must hold an image. {_NAME_A_FUNCTION}"
+            f"If it lists a folder, that must hold an image. {NAME_A_FUNCTION}"
         )
     elif wanted and not closeness(wanted, models):
         reason = f"It has no model called {wanted}. It loads {listing(models) or 'none'}."

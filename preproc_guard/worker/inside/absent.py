@@ -41,7 +41,9 @@ class _Witness:
 
 class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        package = next((it for it in job.settings["absent_packages"] if f"{name}.".startswith(f"{it}.")), None)
+        package = next(
+            (it for it in job.settings["absent_packages"] if f"{name}.".startswith(f"{it}.")), None
+        )
         if package is None:
             return None
         job.report_once("absent package", package=package)

@@ -166,7 +166,7 @@ def _folder(path: str) -> str | None:
 
 
 def _own_place(real: Any, path: Any, **kwargs: Any) -> Any:
-    """For a script that finds its modules by the name that the project's folder had, as the model zoo's do."""
+    """For a script that finds its modules by the name of a folder above it, as the model zoo's do."""
     result = real(path, **kwargs)
     return _Place(result) if isinstance(result, str) and result.endswith(".py") else result
 

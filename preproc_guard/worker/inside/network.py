@@ -1,4 +1,4 @@
-"""A mock of the board's network, once a script has failed without it. Nothing is sent, and nothing answers."""
+"""A mock of the board's network, for a script that failed without it. Nothing is sent, and none answers."""
 
 from __future__ import annotations
 

@@ -20,7 +20,11 @@ from . import absent, callers, job, services
 from .absent import Absent
 
 # In the order in which a person would press them. No other button is, since one may well move a machine.
-_BUTTONS = ("model|weight|rknn", "im(a?g|age)|pic|photo|file|video|cam", "detect|infer|predict|recogn|start|run")
+_BUTTONS = (
+    "model|weight|rknn",
+    "im(a?g|age)|pic|photo|file|video|cam",
+    "detect|infer|predict|recogn|start|run",
+)
 _NEVER = re.compile("save|close|quit|exit|record|train|pause|export|send|motor", re.IGNORECASE)
 # Only Qt's own, so that `hasattr` is true to the script's attributes.
 _METHODS = re.compile(
@@ -232,6 +236,7 @@ class _Application(_Object):
         while _timers and job.has_counted("read"):
             _tick()
         absent.wait_for_the_others()
+        job.report("pressed")
         job.stop("once the buttons about images had been pressed")
 
     exec_ = exec

@@ -5,11 +5,12 @@ from __future__ import annotations
 import array
 import importlib.util
 import logging
+import re
 import threading
 import time
 from typing import Any
 
-from . import frames, job, readers
+from . import callers, frames, job, readers
 from .patching import Anything, Importer, do_nothing, fill_with_anything
 
 _PARTS = (
@@ -41,7 +42,7 @@ def install(importer: Importer) -> None:
     known["rospy"] = {
         "spin": _spin,
         "Subscriber": _subscribe,
-        "get_param": lambda name, default=None: default,
+        "get_param": _parameter,
     }
     known["rospy"].update(
         is_shutdown=_is_shutdown, wait_for_message=lambda topic, kind, *_, **__: _message(kind)
@@ -59,10 +60,40 @@ def install(importer: Importer) -> None:
         package += "_msgs" * ("_" not in package)
         if not importlib.util.find_spec(package):
             importer.stand_in(f"{package}.msg", fill_with_anything)
+    if not importlib.util.find_spec("ament_index_python"):
+        for name in ("ament_index_python", "ament_index_python.packages"):
+            importer.stand_in(
+                name,
+                lambda it: vars(it).update(
+                    get_package_share_directory=_package_folder, PackageNotFoundError=_Interrupted
+                ),
+            )
+    if not importlib.util.find_spec("rospkg"):
+        importer.stand_in(
+            "rospkg", lambda it: fill_with_anything(it, RosPack=lambda: Anything(get_path=_package_folder))
+        )
     if not importlib.util.find_spec("cv_bridge"):
         importer.stand_in(
             "cv_bridge", lambda it: fill_with_anything(it, CvBridge=CvBridge, CvBridgeError=_Interrupted)
         )
+
+
+def _parameter(name: str, default: Any = None) -> Any:
+    """A launch file would name the model, whose file is not needed."""
+    is_model = re.search(r"(model|rknn)(_?(path|file))?$", name)
+    return "model.rknn" if is_model and (default in (None, "") or isinstance(default, Anything)) else default
+
+
+def _package_folder(name: str) -> str:
+    """Its source, which holds what a build would install. That is the caller's package, or one beside it."""
+    import pathlib
+
+    for folder in pathlib.Path(next(callers.frames()).f_code.co_filename).absolute().parents:
+        for each in (folder, folder / name):
+            manifest = each / "package.xml"
+            if manifest.is_file() and f"<name>{name}</name>".encode() in manifest.read_bytes():
+                return str(each)
+    return f"/opt/ros/share/{name}"
 
 
 class _Time(Anything):
@@ -102,7 +133,7 @@ class _Interrupted(Exception):
 def _subscribe(
     topic: str, kind: Any, callback: Any = None, callback_args: Any = None, *_: Any, **__: Any
 ) -> Any:
-    if kind.__name__.endswith("Image") and "depth" not in str(topic) and callback:
+    if getattr(kind, "__name__", "").endswith("Image") and "depth" not in str(topic) and callback:
         more = () if callback_args is None else (callback_args,)
         _subscriptions.append(lambda: callback(_message(kind), *more))
     return Anything()
@@ -110,6 +141,8 @@ def _subscribe(
 
 def _message(kind: Any) -> Any:
     message = kind()
+    if isinstance(message, Anything):
+        message.header = Anything(seq=0, stamp=_Time.now(), frame_id="camera")
     if kind.__name__ == "CompressedImage":
         frames.picture()
         readers.note_read("file")
@@ -168,6 +201,7 @@ class Node(Anything):
         return Anything()
 
     def declare_parameter(self, name: str, value: Any = None, *_: Any, **__: Any) -> Any:
+        value = _parameter(name, value)
         kinds = ("string", "integer", "double", "bool", "string_array", "integer_array", "double_array")
         held = Anything(**{f"{each}_value": value for each in kinds})
         self._parameters[name] = Anything(value=value, get_parameter_value=lambda: held)
@@ -178,6 +212,12 @@ class Node(Anything):
 
     def get_parameter(self, name: str) -> Any:
         return self._parameters[name]
+
+    def get_parameters(self, names: Any) -> list[Any]:
+        return [self._parameters[each] for each in names]
+
+    def has_parameter(self, name: str) -> bool:
+        return name in self._parameters
 
     def get_clock(self) -> Any:
         return Anything(now=_Time.now)
