@@ -59,6 +59,8 @@ class CommandParameter:
     is_number: bool = False
     group: str | None = None
     """Those of one group exclude each other."""
+    is_listed: bool = False
+    """The code lists it as a folder, without asking whether it is one."""
 
     @property
     def variable(self) -> str:
@@ -68,6 +70,8 @@ class CommandParameter:
     @property
     def purpose(self) -> Purpose:
         named = purpose_of(self.name)
+        if self.is_listed and named in ("image", "source"):
+            return "folder"
         suffix = re.search(r"\.\w+$", self.default) if isinstance(self.default, str) else None
         if named != "output" and suffix and suffix[0].lower() in _BY_SUFFIX:
             return _BY_SUFFIX[suffix[0].lower()]
@@ -155,7 +159,13 @@ def _parameter(module: ScannedModule, call: ast.Call, names: list[str]) -> Comma
         count=0 if is_switch else min(nargs, _MOST_POSITIONALS) if isinstance(nargs, int) else 1,
         is_number=kind is not None and name_of(kind) in ("int", "float"),
         group=owner if group else None,
+        is_listed=name.strip("-").replace("-", "_") in _listed(module),
     )
+
+
+def _listed(module: ScannedModule) -> set[str]:
+    asks = module.calls_to("isdir", "is_dir", "isfile", "is_file")
+    return {name_of(it) for call in module.calls_to("listdir") for it in call.args if not asks}
 
 
 def _indexed(module: ScannedModule) -> list[CommandParameter]:

@@ -50,16 +50,14 @@ from preproc_guard.discover.result import (
     ProposedCheck,
     ScanResult,
 )
-from preproc_guard.discover.scripts import ScriptStart, ScriptStarter
+from preproc_guard.discover.scripts import ScriptStart, ScriptStarter, import_base
 from preproc_guard.discover.training import FoundDeployment, TrainingChooser, side_of
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree
 from preproc_guard.worker.inside.model_files import STOOD_IN_FOR
 
 # About a screen of them.
 _MOST_METHODS = 4
-_OTHER_BINDING = re.compile(
-    rb"(?m)^\s*(?:import|from) +(ctypes|cffi|degirum|fastdeploy|\w*rknn\w+(?<!rknnlite))\b"
-)
+_OTHER_BINDING = re.compile(rb"(?m)^\s*(?:import|from) +(ctypes|cffi|degirum|fastdeploy|[\w.]*rknn_\w+)\b")
 
 
 def scan_folder(folder: Path) -> ScanResult:
@@ -146,6 +144,8 @@ class _Scan:
         program = method.program
         path = program.main.path
         cwd = next(iter(program.search_folders), self._starter.working_folder(program))
+        # Its relative imports work only from above its package.
+        cwd = import_base(program) if cwd.is_relative_to(path.parent) and not program.search_folders else cwd
         name = self._tree.shown(path)
         size = size_in_code(program, method.parameters)
         # Its callers know the model and the runtime.

@@ -136,17 +136,27 @@ def python_running(code: str, program: PythonProgram, cwd: Path) -> str:
     return _joined(_python(program, cwd, code))
 
 
-def _python(program: PythonProgram, cwd: Path, code: str = "") -> list[str]:
-    script, folders = program.main.path, list(program.search_folders)
+def import_base(program: PythonProgram) -> Path:
+    """The folder that its own file must be imported from."""
+    script = program.main.path
     levels = max((each.level for each in program.main.imports), default=0)
     base = script.parents[min(levels, len(script.parents) - 1)]
     while levels and (base / "__init__.py").exists() and base != base.parent:
         base = base.parent
+    return base
+
+
+def _python(program: PythonProgram, cwd: Path, code: str = "") -> list[str]:
+    script, folders, base = program.main.path, list(program.search_folders), import_base(program)
     module = ".".join(script.relative_to(base).with_suffix("").parts)
     if code or program.main.has_uncalled_main:
         target = ["-c", (code or "from {module} import main; main()").replace("{module}", module)]
     else:
-        target = ["-m", module] if levels else [each.format(module) for each in _server(program.main)]
+        target = (
+            ["-m", module]
+            if base != script.parent
+            else [each.format(module) for each in _server(program.main)]
+        )
     folders = [each for each in dict.fromkeys([base, *folders]) if each != cwd] if target else folders
     search = os.pathsep.join(relative(each, cwd) for each in folders)
     return [

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -141,3 +142,32 @@ def test_with_no_script_to_start_the_method_that_prepares_and_infers_is_checked(
     checks = scanned(tmp_path, {"main.py": script}).checks
     assert [option(each) for each in checks] == ["python main.py", found["args"][3]]
     assert worth_saving(checks) == [checks[0]]
+
+
+POOLED = """
+import cv2
+def work(rknn_lite, IMG):
+    return rknn_lite.inference([cv2.cvtColor(cv2.resize(IMG, (96, 64)), cv2.COLOR_BGR2RGB)[None]])
+"""
+LOADED_LATER = DETECTOR.replace(
+    "def __init__(self, model_path, core_id, threshold=0.3):\n        self.runner = Runner(model_path)",
+    "def load(self, model_path):\n        self.runner = RKNNLite()\n"
+    "        self.runner.load_rknn(model_path); self.runner.init_runtime()",
+)
+
+
+def test_a_function_that_is_handed_the_runtime_is_called_by_a_few_lines(tmp_path):
+    main = "import rknnlite.api, cv2, func\nopen('gone.json')\nfunc.work(npu, cv2.imread('a.jpg'))"
+    first, _ = scanned(tmp_path, {"func.py": POOLED, "main.py": main, "pre.yaml": SPEC}).checks
+    assert json.loads(command(tmp_path, *first.args, "--json").stdout)["verdict"] == "match"
+
+    # Only its callers know the channel order now, so nothing is proposed in their place.
+    write(tmp_path, {"func.py": POOLED.replace("COLOR_BGR2RGB", "CODE")})
+    assert "--deploy file.py:detect" in command(tmp_path, "scan").stdout
+
+
+def test_a_model_that_a_second_method_loads_is_loaded_first(tmp_path):
+    (check,) = scanned(tmp_path, {"detector.py": LOADED_LATER}).checks
+    assert shlex.split(option(check))[2].endswith(
+        'it = it.Detector(); it.load(model_path="model.rknn"); it.find(img=cv2.imread("image.jpg"))'
+    )

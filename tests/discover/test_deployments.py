@@ -20,6 +20,10 @@ PRESENT = {
 PARSER = "import argparse\np = argparse.ArgumentParser()\n"
 
 
+def scripts(folder, files):
+    return [each for each in scanned(folder, files).checks if not each.is_a_method]
+
+
 def test_a_script_is_found_through_its_imports_and_a_library_is_not_one(tmp_path):
     files = {
         "lib/engine.py": ENGINE,
@@ -28,7 +32,7 @@ def test_a_script_is_found_through_its_imports_and_a_library_is_not_one(tmp_path
         "if __name__ == '__main__':\n api.detect(cv2.imread(0))",
         "idle.py": "import lib.api\nprint('hello')",
     }
-    assert [option(each) for each in scanned(tmp_path, files).checks] == ["python main.py"]
+    assert [option(each) for each in scripts(tmp_path, files)] == ["python main.py"]
 
 
 @pytest.mark.parametrize(
@@ -57,6 +61,7 @@ def test_a_script_is_found_through_its_imports_and_a_library_is_not_one(tmp_path
             "b = s.add_parser('detect')\nb.add_argument('image')",
             "detect photos/a.jpg",
         ),
+        (PARSER + "p.add_argument('image_path'); os.listdir(args.image_path)", "photos"),
         (PARSER + "p.add_argument('anchors_path')", "anchors_v5.txt"),
         ("import sys\nmodel = sys.argv[1]\nvideo = sys.argv[2]", "models/m.rknn clip.mp4"),
         ("import sys\nif sys.argv[1]: runs = int(sys.argv[1])", "1"),
@@ -66,14 +71,14 @@ def test_a_script_is_found_through_its_imports_and_a_library_is_not_one(tmp_path
     ],
 )
 def test_arguments_are_filled_in(tmp_path, code, arguments):
-    (check,) = scanned(tmp_path, {**PRESENT, "main.py": f"{code}\n{MAIN}"}).checks
+    (check,) = scripts(tmp_path, {**PRESENT, "main.py": f"{code}\n{MAIN}"})
     assert option(check) == f"python main.py {arguments}".strip()
     assert not check.obstacles
 
 
 def test_a_readme_supplies_what_no_file_does(tmp_path):
     files = {**PRESENT, "main.py": PARSER + "p.add_argument('--flavour', required=True)\n" + MAIN}
-    assert scanned(tmp_path, files).checks[0].obstacles == ("main.py needs a value for --flavour.",)
+    assert scripts(tmp_path, files)[0].obstacles == ("main.py needs a value for --flavour.",)
     readme = "    python main.py --flavour <yours>\n    python3 ./main.py \\\n --flavour='a b'  # so\n"
     assert option(scanned(tmp_path, {"README.md": readme}).checks[0]) == "python main.py --flavour 'a b'"
 
@@ -165,7 +170,8 @@ def test_a_conversion_is_paired_with_its_own_example(tmp_path):
     ("line", "why"),
     [
         ("import paddle_x", "imports paddle_x"),
-        ("onnx.load('big.onnx')", "reads a model that is not here"),
+        ("onnx.load('big.onnx')", "looks for big.onnx"),
+        ("onnx.load(sys.argv[1])", "reads a model that is not here"),
         ("DATASET = './dataset.txt'", "calibrates with ./dataset.txt"),
         ("urllib.request.urlretrieve(URL)", "may download"),
     ],
@@ -216,7 +222,9 @@ def test_a_missing_package_ranks_above_a_missing_file(tmp_path):
         "a.py": f"open('config.json')\n{MAIN}",
         "b.py": f"import board_gpio\n{MAIN}",
     }
-    assert [option(each) for each in scanned(tmp_path, files).checks] == ["python b.py", "python a.py"]
+    function = 'engine.py:infer(model="model.rknn", bgr={image})'
+    order = ["python b.py", function, "python a.py"]
+    assert [option(each) for each in scanned(tmp_path, files).checks] == order
 
 
 def test_a_left_over_models_name_does_not_decide_the_guess(tmp_path):
@@ -228,3 +236,35 @@ def test_a_script_for_the_first_toolkit_is_marked(tmp_path):
     convert = CONVERT.replace("target_platform", "reorder_channel='2 1 0', target_platform")
     (check,) = scanned(tmp_path, {"infer.py": INFER, "convert.py": convert}).checks
     assert "first rknn-toolkit" in check.obstacles[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "obstacle"),
+    [
+        ("torch.load('net.t7')", "looks for net.t7"),
+        ("import settings", "looks for /no-such-board/cameras.json"),
+        ("open('/no-such-board/app/anchors_v5.txt'); open('gone/labels.txt')", None),
+        ("import serial", None),
+        ("use_rknn = False", "sets use_rknn = False"),
+        ("import PyQt5", "its window"),
+        ("import pyrealsense2", "takes its frames from pyrealsense2"),
+        ("node.declare_parameter('anchors_path', '')", "takes anchors_path from its launch file"),
+    ],
+)
+def test_what_stops_a_script_is_named_and_its_function_then_comes_first(tmp_path, line, obstacle):
+    settings = "open('/no-such-board/cameras.json')\ntry: open('optional.json')\nfinally: pass"
+    files = {**PRESENT, "settings.py": settings, "main.py": f"{line}\n{MAIN}"}
+    first, second = scanned(tmp_path, files).checks
+    assert (first.is_a_method, first.obstacles) == (bool(obstacle), ())
+    assert obstacle is None or obstacle in second.obstacles[-1]
+
+
+def test_a_main_that_only_console_scripts_calls_is_started_and_colcons_copies_are_not(tmp_path):
+    node = ENGINE + "def main(args=None):\n    infer('m.rknn', cv2.imread('a.jpg'))"
+    files = {"src/node.py": node, "install/node.py": node, "install/COLCON_IGNORE": ""}
+    assert [option(it) for it in scripts(tmp_path, files)] == ['python -c "from node import main; main()"']
+
+
+def test_another_binding_is_named_as_the_reason_for_no_check(tmp_path):
+    result = scanned(tmp_path, {"npu.py": "import ctypes\nctypes.CDLL('librknnrt.so')"})
+    assert result.skipped == ("npu.py may reach RKNN through ctypes, which has no mock.",)

@@ -75,6 +75,30 @@ def test_a_guess_says_that_it_is_one(tmp_path, model, line, preset):
     assert f"{preset} is a guess" in check.reason
 
 
+@pytest.mark.parametrize(
+    ("line", "readme", "why"),
+    [
+        (
+            "nms()",
+            "A YOLOX model, and a ResNet of ResNets.",
+            "yolox@96x64 is a guess, from the word YOLOX in the README",
+        ),
+        ("'mobilefacenet.rknn'", "", "no preset is for facenet, so a mismatch with it proves nothing"),
+        ("letterbox(image)", "", "imagenet@96x64 is a guess, with no sign of the model's family"),
+        ("'resnet18.rknn', 'yolov5s.rknn'", "", "from the name yolov5s.rknn"),
+    ],
+)
+def test_a_guess_comes_from_names_and_never_from_the_preprocessing(tmp_path, line, readme, why):
+    (check,) = scanned(tmp_path, {"run.py": INFER + line, "README.md": readme}).checks
+    assert why in check.reason
+
+
+def test_a_classifiers_transform_is_not_trusted_for_a_detector(tmp_path):
+    files = {"run.py": INFER.replace("net.rknn", "yolov5s.rknn"), "data.py": f"val = {FIXED}"}
+    guess, stated = scanned(tmp_path, files).checks
+    assert guess.is_guess and "another model than yolov5" in stated.obstacles[-1]
+
+
 @pytest.mark.extras
 @pytest.mark.parametrize(
     ("shape", "size"), [([1, 3, 32, 48], (48, 32)), (["n", 300, 48, 3], (48, 300)), ([1, 3, "h", "w"], None)]

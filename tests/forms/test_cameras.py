@@ -1,5 +1,7 @@
 """Frames from ROS, picamera2, GStreamer and raw pipes. These libraries are stood in for."""
 
+from pathlib import Path
+
 import pytest
 
 from preproc_guard.errors import SideError
@@ -7,6 +9,7 @@ from tests.forms.helpers import SWAPPED, check, errors, script
 
 ROS2 = """
 import rclpy
+from ament_index_python.packages import get_package_share_directory
 from cv_bridge import CvBridge
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
@@ -17,6 +20,8 @@ class Detector(Node):
     def __init__(self):
         super().__init__("detector")
         topic = self.declare_parameter("topic", "/image").get_parameter_value().string_value
+        assert self.declare_parameter("model_path", "").value.endswith(".rknn")
+        open(get_package_share_directory("eyes") + "/spec.yaml")
         self.publisher = self.create_publisher(Detection2DArray, "found", 10)
         self.create_subscription({kind}, topic, self.on_image, qos_profile_sensor_data)
         self.started = self.get_clock().now()
@@ -40,6 +45,7 @@ rate = rospy.Rate(10)
 while not rospy.is_shutdown():
     if last:
         msg = last.pop()
+        assert msg.header.seq % 2 == 0
         detect(np.frombuffer(msg.data, np.uint8).reshape(msg.height, msg.width, -1))
     rate.sleep()
 """
@@ -94,6 +100,7 @@ PLANES = "cv2.cvtColor(data.reshape(H * 3 // 2, W), cv2.COLOR_YUV2{})"
     ],
 )
 def test_ros_2(kind, frame, expected):
+    Path("package.xml").write_text("<package><name>eyes</name></package>")
     assert errors(deploy=script(ROS2.format(kind=kind, frame=frame))) == expected
 
 

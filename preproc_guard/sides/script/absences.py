@@ -10,6 +10,8 @@ from typing import Any
 from preproc_guard.errors import SideError
 from preproc_guard.findings.collector import Topic
 from preproc_guard.sides.base import Side
+from preproc_guard.sides.script import failures
+from preproc_guard.worker.inside.absent import WINDOWS
 from preproc_guard.worker.recording import Recording
 from preproc_guard.worker.scripts import ScriptWorker
 
@@ -28,17 +30,20 @@ def discover_despite(side: Side, worker: ScriptWorker, first: Recording, size: t
             break
         settings.update([remedy])
         worker.runner.start_again()
-        if settings.get("absent_packages"):
+        if settings.get("absent_packages") or as_it_is.timed_out_after is not None:
             worker.runner.timeout = min(timeout, _SECONDS_WITHOUT_A_PACKAGE)
         first = worker.discover(*size)
         worker.runner.timeout = timeout
     for each in [] if first.call else first.of_kind("needs")[:1]:
+        if each["package"] in WINDOWS:
+            reason = "It needs a value from its window, which is mocked."
+            raise failures.script_error(side.info.label, first, f"{reason} {failures.NAME_A_FUNCTION}")
         raise SideError(
             f"The script {side.info.label} needs {each['package']}, which its Python cannot import. "
             "Install it, or name another Python with --deploy-python. If it is your own module, run the "
             "check from the folder that you run the script from."
         )
-    if settings.get("absent_packages") and first.timed_out_after is not None and not first.of_kind("read"):
+    if first.timed_out_after is not None and not first.of_kind("read"):
         return as_it_is
     if names := ", ".join(settings.get("absent_packages", ())):
         side.skip(Topic.OTHER_CODE, f"What is not installed or has no device, and was mocked: {names}.")
@@ -63,7 +68,10 @@ def _remedies(failed: Recording, settings: dict[str, Any]) -> Iterator[tuple[str
         yield "has_every_file", True
     if failed.of_kind("unreachable"):
         yield "mocks_network", True
-    if failed.status > 0 and not failed.of_kind("read") and not errors:
+    says_so = re.search(
+        "install|import|module|\u5b89\u88c5", " ".join(failed.output), re.I
+    )  # Also in Chinese.
+    if says_so and failed.status > 0 and not failed.of_kind("read") and not errors:
         # It caught the ImportError, and left.
         for each in failed.of_kind("not found")[-1:]:
             yield "absent_packages", list(dict.fromkeys([*mocked, each["package"]]))

@@ -70,7 +70,9 @@ def script_error(label: str, recording: Recording, reason: str) -> SideError:
         f"It was not allowed to run: {each['command']}." for each in recording.of_kind("install")[:1]
     ]
     sentences += [
-        f"It imports {it['package']}, which is missing." for it in recording.of_kind("absent package")
+        f"It imports {it['package']}, which was mocked." for it in recording.of_kind("absent package")
     ]
+    replaced = dict.fromkeys(each["what"] for each in recording.of_kind("replaced file"))
+    sentences += [f"This machine lacks {each}." for each in replaced]
     sentences.append("The end of its output:" if recording.output else "It printed nothing.")
     return SideError("\n  ".join([" ".join(filter(None, sentences)), *recording.output]))

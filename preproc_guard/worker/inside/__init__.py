@@ -15,6 +15,8 @@ block saves anything.
   RK3588. Installed libraries that do not know RKNN hear the truth.
 - `export_rknn`, moving or removing a .rknn file, and installing with pip, uv, conda or apt succeed, and
   change nothing. Windows and video writers do nothing.
+- What only the board has is mocked once the script has failed without it: see `absent`, `absent_files`,
+  `known_packages`, `qt` and `network`.
 - RKNN answers a skipped call with zeros, in the model's output shapes where its file gives them.
   onnxruntime and PyTorch run it for real. For PyTorch, the outermost module that has weights is recorded.
 - A warm-up on a real image is skipped if "warm up" is in the name of a calling function or of the image,

@@ -25,17 +25,22 @@ _SECONDS_FOR_THE_OTHERS = 5
 def install(importer: Importer) -> None:
     sys.meta_path.append(_Witness())
     for package in WINDOWS:
-        importer.after_import(package, lambda module: job.report_once("window", package=module.__name__))
+        importer.after_import(package, _note_window)
     if job.settings.get("absent_packages"):
         # Before the real finders, since a package may be installed and yet lack its device.
         sys.meta_path.insert(0, _Finder())
+
+
+def _note_window(module: Any) -> None:
+    if callers.is_the_users_import():
+        job.report_once("window", package=module.__name__)
 
 
 class _Witness:
     """Asked last. A script may catch the ImportError, and leave without naming the package."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        if callers.is_the_users_call():
+        if callers.is_the_users_import():
             job.report_once("not found", package=name)
 
 

@@ -1,6 +1,7 @@
 """Mocks of the files and folders that only the board has. They apply once the script has failed without.
 
 - A folder of images, an image or a video holds the probe.
+- A search for *.rknn or /dev/video* finds one, and a prompt for an image's path is answered.
 - A list of labels holds made-up names, and a font is Pillow's own.
 - Where a folder does not exist, /home/pi/app/cfg/a.yaml is the project's own cfg/a.yaml, if it has one.
   What is written to such a folder is dropped.
@@ -19,13 +20,15 @@ from typing import Any, Callable, Iterable
 from ..mirror import is_within
 from . import callers, checkpoint, job, writes
 from .model_files import STOOD_IN_FOR
-from .patching import Importer, as_path, replace_function
+from .patching import Importer, as_path, replace_function, replace_method
 
 LABELS = re.compile(r"(label|class|names|synset|coco)[^/]*\.txt$|\.names$", re.IGNORECASE)
 # A script also tests for folders that it is about to make.
 _INPUTS = re.compile(r"^(?!.*(out|result|save)).*(im(a?g|age)|video|pic|photo|input)", re.IGNORECASE)
+_ASKS_FOR_AN_IMAGE = re.compile(r"(?i)^(?=.*(image|picture|photo|\u56fe))(?=.*(path|file|\u8def\u5f84))")
 _DEVICES = ("/proc/", "/sys/", "/dev/")
 _LABEL_COUNT = 80
+_replaced: dict[str, None] = {}
 
 
 def install(importer: Importer) -> None:
@@ -33,7 +36,9 @@ def install(importer: Importer) -> None:
         return
     for name in ("listdir", "scandir"):
         replace_function(os, name, _or_else(_folder))
-    replace_function(os.path, "isdir", _is_folder)
+    importer.after_import("glob", lambda it: replace_function(it, "glob", _glob))
+    importer.after_import("pathlib", _patch_pathlib)
+    replace_function(builtins, "input", _input)
     for module in (builtins, io):
         replace_function(module, "open", _or_else(_file))
     replace_function(os, "stat", _or_else(_present))
@@ -41,6 +46,8 @@ def install(importer: Importer) -> None:
     replace_function(os, "mkdir", _make_folder)
     importer.after_import("numpy", lambda it: replace_function(it, "fromfile", _or_else(_bytes)))
     importer.after_import("PIL.ImageFont", lambda it: replace_function(it, "truetype", _font))
+    if job.settings.get("has_every_file"):
+        os.register_at_fork(after_in_child=_report_again)  # The runner may keep only a later fork's events.
     if job.settings.get("folder_name"):
         for name in ("abspath", "realpath"):
             replace_function(os.path, name, _own_place)
@@ -74,8 +81,14 @@ def _or_else(find: Callable[..., str | None]) -> Callable[..., Any]:
 def _may_stand_in(what: str = "") -> bool:
     job.report_once("absent file")
     if what and job.settings.get("has_every_file"):
+        _replaced[what] = None
         job.report_once("replaced file", what=what)
     return bool(job.settings.get("has_every_file"))
+
+
+def _report_again() -> None:
+    for what in _replaced:
+        job.report("replaced file", what=what)
 
 
 def _projects_own(path: str) -> str | None:
@@ -96,12 +109,18 @@ def _board_folder(path: str) -> str | None:
 def _present(path: str) -> str | None:
     if re.fullmatch(r"/dev/video\d+", path):
         return os.devnull if _may_stand_in() else None
-    return _projects_own(path) or _labels(path)
+    if path.endswith(".onnx") and "rknn.api" in sys.modules:  # The mock toolkit converts without it.
+        return _projects_own(path) or (__file__ if _may_stand_in() else None)
+    name = os.path.basename(path)
+    is_input = "." not in name and _INPUTS.search(name)
+    return _projects_own(path) or (_folder(path) if is_input else _labels(path))
 
 
 def _file(path: str, mode: str = "r") -> str | None:
     if set(mode) & set("wax"):
-        return os.devnull if _may_stand_in(f"{path}, whose writes were dropped") else None
+        # An image may be read back, as a step of the preprocessing.
+        may_drop = not path.lower().endswith(STOOD_IN_FOR)
+        return os.devnull if may_drop and _may_stand_in(f"{path}, whose writes were dropped") else None
     if "+" in mode:
         return None
     return _projects_own(path) or _labels(path) or _bytes(path)
@@ -138,16 +157,44 @@ def _make_folder(real: Any, path: Any, *args: Any, **kwargs: Any) -> None:
     try:
         real(path, *args, **kwargs)
     except (FileNotFoundError, PermissionError):
-        if not callers.is_the_users_call() or not _may_stand_in():
+        above = as_path(path) or os.sep
+        while not os.path.lexists(above):
+            above = os.path.dirname(above)
+        # Otherwise the caller may be about to make the parents.
+        is_barred = not os.access(above, os.W_OK)
+        if not is_barred or not callers.is_the_users_call() or not _may_stand_in():
             raise
 
 
-def _is_folder(real: Any, path: Any) -> bool:
-    if real(path):
-        return True
-    full = as_path(path) or ""
-    is_input = _INPUTS.search(os.path.basename(full)) and not os.path.lexists(full)
-    return bool(is_input and callers.is_the_users_call() and _folder(full))
+def _phantoms(pattern: Any) -> list[str]:
+    """For a search for the camera or the model, neither of which is opened."""
+    found = re.fullmatch(r"(/dev/video)\*|([^*?\[]*)\*(\.rknn)", str(pattern))
+    if not found or not _may_stand_in():
+        return []
+    return [f"{found[1]}0" if found[1] else f"{found[2]}model{found[3]}"]
+
+
+def _glob(real: Any, pathname: Any, *args: Any, **kwargs: Any) -> Any:
+    return real(pathname, *args, **kwargs) or _phantoms(pathname)
+
+
+def _patch_pathlib(module: Any) -> None:
+    def search(real: Any, folder: Any, pattern: Any, **kwargs: Any) -> Any:
+        found = real(folder, pattern, **kwargs)
+        return iter([*found] or [folder / it for it in _phantoms(pattern)]) if pattern == "*.rknn" else found
+
+    for name in ("glob", "rglob"):
+        replace_method(module.Path, name, search)
+
+
+def _input(real: Any, prompt: Any = "") -> Any:
+    """Nobody types, but a question for the image has an answer."""
+    try:
+        return real(prompt)
+    except EOFError:
+        if not _ASKS_FOR_AN_IMAGE.search(str(prompt)) or job.has_counted(job.PAST) or not _may_stand_in():
+            raise
+    return "image.jpg"
 
 
 def _folder(path: str) -> str | None:

@@ -6,10 +6,11 @@ import builtins
 import io
 import linecache
 import os
+from contextlib import suppress
 from typing import Any
 
 from . import callers, job
-from .patching import Importer, replace_function
+from .patching import Importer, replace_function, replace_method
 
 _TREES = ("/proc/device-tree", "/sys/firmware/devicetree/base")
 _stand_ins: dict[str, str] = {}
@@ -26,6 +27,9 @@ def install(importer: Importer, soc: str) -> None:
     for module, name in ((builtins, "open"), (io, "open"), (os, "open"), (os, "stat"), (os, "access")):
         replace_function(module, name, _redirect)
     replace_function(os, "uname", _os_uname)
+    for name in ("sched_setaffinity", "nice", "setpriority"):
+        replace_function(os, name, _if_allowed)
+    importer.after_import("psutil", _patch_psutil)
     importer.after_import("platform", _patch_platform)
     # It learns the machine once, in a file that says nothing of RKNN.
     importer.after_import("ultralytics.utils.checks", lambda it: setattr(it, "is_rockchip", lambda: True))
@@ -42,6 +46,17 @@ def _redirect(real: Any, /, *args: Any, **kwargs: Any) -> Any:
     if args and isinstance(args[0], (str, os.PathLike)):
         args = (_stand_ins.get(os.fspath(args[0]), args[0]), *args[1:])
     return real(*args, **kwargs)
+
+
+def _if_allowed(real: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """The board has other cores, and runs its scripts as root."""
+    with suppress(OSError, ValueError):
+        return real(*args, **kwargs)
+
+
+def _patch_psutil(module: Any) -> None:
+    if hasattr(module.Process, "cpu_affinity"):  # macOS has none.
+        replace_method(module.Process, "cpu_affinity", _if_allowed)
 
 
 def _machine() -> str:

@@ -46,6 +46,14 @@ def is_the_users_call() -> bool:
     return is_users(next((each for each in names if f"{os.sep}numpy{os.sep}" not in each), "<"))
 
 
+def is_the_users_import() -> bool:
+    """The standard library tries modules of other systems, and must not find them."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_filename.startswith((_OURS, "<frozen importlib")):
+        frame = frame.f_back
+    return frame is not None and is_users(frame.f_code.co_filename)
+
+
 def is_importing_a_library() -> bool:
     return any(frame.f_code.co_name == "<module>" and is_installed(frame) for frame in frames())
 

@@ -14,7 +14,7 @@ from .patching import Importer, do_nothing, replace_function, replace_method
 
 _WINDOW_FUNCTIONS = (
     "imshow namedWindow resizeWindow moveWindow setWindowProperty setWindowTitle destroyWindow "
-    "destroyAllWindows startWindowThread setMouseCallback createTrackbar setTrackbarPos"
+    "destroyAllWindows startWindowThread setMouseCallback"
 )
 _INSTALLER = re.compile(
     r"""(^|[\s/;&|("'])(pip[\d.]*|pipx|uv|poetry|conda|mamba|micromamba|apt|apt-get|dnf|yum|dpkg|setup\.py)["']?
@@ -61,6 +61,9 @@ def _hide_windows(cv2: Any) -> None:
         setattr(cv2, name, do_nothing)
     cv2.waitKey = cv2.waitKeyEx = cv2.pollKey = lambda *_, **__: -1
     cv2.getWindowProperty = lambda *_, **__: 1.0
+    bars: dict[tuple[str, str], int] = {}
+    cv2.createTrackbar = cv2.setTrackbarPos = lambda name, window, at, *_: bars.update({(name, window): at})
+    cv2.getTrackbarPos = lambda name, window: bars.get((name, window), -1)
     cv2.VideoWriter = _VideoWriter
 
 

@@ -119,6 +119,7 @@ def _serve(*args: Any, **_: Any) -> Any:
 
 _KNOWN: dict[str, dict[str, Any]] = {
     "easydict": {"EasyDict": _EasyDict},
+    "natsort": {"natsorted": lambda names, **_: sorted(names)},  # Every image is the probe.
     "serial": {"Serial": _SilentPort},
     "flask_socketio": {"SocketIO": _SocketIO},
     "waitress": {"serve": _serve},

@@ -28,9 +28,11 @@ _BUTTONS = (
 _NEVER = re.compile("save|close|quit|exit|record|train|pause|export|send|motor", re.IGNORECASE)
 # Only Qt's own, so that `hasattr` is true to the script's attributes.
 _METHODS = re.compile(
-    r"(set|add|insert|install|show|status|menu|central|window|frame[GS]|adjust|activate|delete|find)[A-Z]?[a-zA-Z]*"
-    r"|close|hide|resize|move|update|repaint|raise_|width|height|size|rect|geometry|style|font|palette"
+    r"(set|add|insert|install|show|status|menu|central|window|adjust|activate|delete|find)[A-Z][a-zA-Z]*"
+    r"|frameGeometry|show|close|hide|resize|move|update|repaint|width|height|size|rect|geometry|style|font|tr"
 )
+_SETTERS = ("setText", "setValue", "setChecked", "setCurrentText")
+_UNSETTLES = re.compile("setCurrentIndex|setItemText|setCheckState|toggle|click|clear|(insert|remove)Items?")
 _TICKS, _SECONDS_A_TICK = 20, 0.003
 _timers: list[_Timer] = []
 _buttons: list[Any] = []
@@ -116,21 +118,42 @@ class _Object(metaclass=_Kind):
         """Its parent and its looks do not matter."""
 
     def __getattr__(self, name: str) -> Any:
-        held = vars(self).setdefault("_held", {"checked": False})
+        held, key = self._part("held", checked=False), re.sub("^is", "", name).lower()
         if name in ("clicked", "triggered", "pressed"):
             return _Signal(slots=_buttons)
-        if name in ("setText", "setValue", "setChecked", "setCurrentText"):
-            return lambda value: held.update({name[3:].lower(): value})
-        if name in ("addItem", "addItems"):
-            return functools.partial(_add_items, held, name)
-        if name == "setCurrentIndex":
-            held["currenttext"] = _Result(_package)
-        key = re.sub("^is", "", name).lower()
+        if name.endswith(("Changed", "toggled")):
+            return self._part("signals").setdefault(key, _Signal())
+        if name in _SETTERS:
+            return functools.partial(self._set, key[3:])
+        if _UNSETTLES.fullmatch(name):
+            return self._forget
         if key in held:
             return lambda: held[key]
         if type(self).__module__ != __name__ and not _METHODS.fullmatch(name):
             raise AttributeError(name)
         return getattr(_Result(_package), name)
+
+    def _part(self, name: str, **first: Any) -> dict[str, Any]:
+        """A subclass need not have called `__init__`."""
+        part: dict[str, Any] = vars(self).setdefault(f"_qt_{name}", first)
+        return part
+
+    def _set(self, key: str, value: Any) -> None:
+        self._part("held")[key] = value
+        for name, signal in self._part("signals").items():
+            signal.emit(value if name in (f"{key}changed", "toggled") else _Result(_package))
+
+    def _forget(self, *_: Any) -> None:
+        self._part("held").clear()
+        self._set("currenttext", _Result(_package))
+
+    def addItem(self, text: Any, *_: Any) -> None:
+        if "currenttext" not in self._part("held"):
+            self._set("currenttext", text if isinstance(text, str) else _Result(_package))
+
+    def addItems(self, texts: Any) -> None:
+        for each in texts:
+            self.addItem(each)
 
     def moveToThread(self, _: Any) -> None:
         """Its slots run in whichever thread emits."""
@@ -143,11 +166,6 @@ class _Object(metaclass=_Kind):
 
     def __exit__(self, *_: Any) -> None:
         return None
-
-
-def _add_items(held: dict[str, Any], name: str, items: Any, *_: Any) -> None:
-    for text in [items] if name == "addItem" else items:
-        held.setdefault("currenttext", text)
 
 
 class _Thread(_Object):
@@ -268,7 +286,14 @@ def _load_ui(file: Any, owner: Any = None, *_: Any, **__: Any) -> Any:
     with open(os.fspath(file), encoding="utf-8") as form:
         for name in re.findall(r'<(?:widget|action|layout)\b[^>]* name="(\w+)"', form.read()):
             setattr(owner, name, _Object())
+            getattr(owner, name)._forget()  # The form may have set it.
+    _connect_by_name(owner)
     return owner
+
+
+def _connect_by_name(owner: Any) -> None:
+    names = [each for each in dir(type(owner)) if re.fullmatch(r"on_\w+_(clicked|triggered)", each)]
+    _buttons.extend(getattr(owner, each) for each in names)
 
 
 _KNOWN: dict[str, Any] = {
@@ -278,5 +303,6 @@ _KNOWN: dict[str, Any] = {
     "QTimer": _Timer,
     "QFileDialog": _FileDialog,
     "QApplication": _Application,
+    "QMetaObject": _Kind("QMetaObject", (_Object,), {"connectSlotsByName": _connect_by_name}),
     "loadUi": _load_ui,
 }

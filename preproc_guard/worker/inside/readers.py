@@ -16,6 +16,7 @@ from . import callers, checkpoint, job, writes
 from .patching import Importer, as_path, do_nothing, replace_function, replace_method
 
 _own_images: set[tuple[int, int]] = set()
+_unwritten: set[str | None] = set()
 _last_name = ""
 is_for_training = False
 """The reads that come now are of a training pass, so they neither count nor start the forks."""
@@ -53,6 +54,8 @@ def open_as_frame(path: str) -> Any:
 
 def _stand_in(source: Any) -> str | None:
     """The file to decode in place of `source`: a path, a buffer or an open file."""
+    if _unwritten and as_path(source) in _unwritten:
+        return None
     if _own_images and _fingerprint(source) in _own_images:
         return None
     if is_for_training:
@@ -121,6 +124,8 @@ def _imdecode(real: Any, buf: Any, *args: Any, **kwargs: Any) -> Any:
 def _imwrite(real: Any, filename: Any, *args: Any, **kwargs: Any) -> Any:
     _before_writing(filename)
     written = real(filename, *args, **kwargs)
+    if not written:  # Its folder is the board's. The probe in its place would hide the steps before.
+        _unwritten.add(as_path(filename))
     _remember(filename)
     return written
 
