@@ -22,7 +22,7 @@ MOST_NAMED = 3
 # A mock of one of these would be given the picture, or be asked for it.
 _FOR_PICTURES = re.compile(r"imutils|cvzone|paddle|tensorflow|keras|mediapipe|av|cv2|PIL|torch\w*|\w*rga")
 _UNFED_SOURCES = {
-    "pyrealsense2", "pyorbbecsdk", "depthai", "pypylon", "mvsdk", "MvCameraControl_class", "MvImport", "gxipy",
+    "pyrealsense2", "pyorbbecsdk", "depthai", "pypylon", "mvsdk", "MvCameraControl_class", "MvImport",
     "av", "gradio", "streamlit", "zmq", "grpc", "websockets", "aiohttp", "tornado", "django", "socketserver",
 }  # fmt: skip
 _FED_SOURCES = ("VideoCapture", "Picamera2", "Gst", "imgmsg_to_cv2", "compressed_imgmsg_to_cv2")

@@ -174,10 +174,14 @@ class _Thread(_Object):
 
     def start(self, *_: Any) -> None:
         if not self.isRunning():
-            self._thread = threading.Thread(target=lambda: (self.started.emit(), self.run()), daemon=True)
+            self._thread = threading.Thread(target=self._work, daemon=True)
             self._thread.start()
 
-    def run(self) -> Any:
+    def _work(self) -> None:
+        self.started.emit()
+        self.run()
+
+    def run(self) -> None:
         """A subclass has its own."""
 
     def isRunning(self) -> bool:

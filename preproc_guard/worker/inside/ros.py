@@ -61,13 +61,9 @@ def install(importer: Importer) -> None:
         if not importlib.util.find_spec(package):
             importer.stand_in(f"{package}.msg", fill_with_anything)
     if not importlib.util.find_spec("ament_index_python"):
+        index = {"get_package_share_directory": _package_folder, "PackageNotFoundError": _Interrupted}
         for name in ("ament_index_python", "ament_index_python.packages"):
-            importer.stand_in(
-                name,
-                lambda it: vars(it).update(
-                    get_package_share_directory=_package_folder, PackageNotFoundError=_Interrupted
-                ),
-            )
+            importer.stand_in(name, lambda it: fill_with_anything(it, **index))
     if not importlib.util.find_spec("rospkg"):
         importer.stand_in(
             "rospkg", lambda it: fill_with_anything(it, RosPack=lambda: Anything(get_path=_package_folder))
@@ -142,7 +138,7 @@ def _subscribe(
 def _message(kind: Any) -> Any:
     message = kind()
     if isinstance(message, Anything):
-        message.header = Anything(seq=0, stamp=_Time.now(), frame_id="camera")
+        vars(message)["header"] = Anything(seq=0, stamp=_Time.now(), frame_id="camera")
     if kind.__name__ == "CompressedImage":
         frames.picture()
         readers.note_read("file")
