@@ -102,7 +102,7 @@ def _fixed(parameter: CommandParameter) -> str | None:
         return "npu"
     if parameter.default is None and re.fullmatch("(core|npu)_?(id|index)", parameter.name):
         return "0"
-    is_names = parameter.is_required and re.fullmatch("classes|labels", parameter.name, re.I)
+    is_names = parameter.is_required and re.fullmatch("classes|labels|(class_)?names", parameter.name, re.I)
     return '["object"]' if is_names else None
 
 

@@ -180,6 +180,7 @@ def test_the_boards_folders_are_the_projects_own():
         sys.path.append(os.sep.join(above[: above.index("the_zoo") + 1]))
         assert open("/no-such-board/app/list.txt").read().startswith("images/")
         assert len(open("data/labels.txt").readlines()) > 1
+        os.makedirs("/no-such-board/images/today") if os.path.exists("/no-such-board/images") else sys.exit(1)
         open("/no-such-board/log/app.log", "w").write("started")
         detect(cv2.imread("a.jpg"))
         """

@@ -29,6 +29,8 @@ _ASKS_FOR_AN_IMAGE = re.compile(r"(?i)^(?=.*(image|picture|photo|\u56fe))(?=.*(p
 _DEVICES = ("/proc/", "/sys/", "/dev/")
 _LABEL_COUNT = 80
 _replaced: dict[str, None] = {}
+_elsewhere: set[str] = set()
+"""Folders outside the project that the script was told are there."""
 
 
 def install(importer: Importer) -> None:
@@ -161,7 +163,9 @@ def _make_folder(real: Any, path: Any, *args: Any, **kwargs: Any) -> None:
         while not os.path.lexists(above):
             above = os.path.dirname(above)
         # Otherwise the caller may be about to make the parents.
-        is_barred = not os.access(above, os.W_OK)
+        is_barred = not os.access(above, os.W_OK) or any(
+            is_within(as_path(path) or "", it) for it in _elsewhere
+        )
         if not is_barred or not callers.is_the_users_call() or not _may_stand_in():
             raise
 
@@ -204,6 +208,7 @@ def _folder(path: str) -> str | None:
     if not mirror.base or os.path.lexists(path) or path.startswith(_DEVICES) or not _may_stand_in():
         return None
     if not is_within(folder, mirror.base):
+        _elsewhere.add(path)
         folder = os.path.join(job.settings["launch"], "listed", name)
     folder = mirror.own(folder)
     os.makedirs(folder, exist_ok=True)
