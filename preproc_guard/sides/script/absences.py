@@ -43,7 +43,9 @@ def discover_despite(side: Side, worker: ScriptWorker, first: Recording, size: t
             "Install it, or name another Python with --deploy-python. If it is your own module, run the "
             "check from the folder that you run the script from."
         )
-    if first.timed_out_after is not None and not first.of_kind("read"):
+    # A script that only idles may have been waiting for what was mocked, so its first failure says more.
+    is_idle = settings.get("absent_packages") and not first.crashed and not first.of_kind("stopped")
+    if (is_idle or first.timed_out_after is not None) and not first.of_kind("read"):
         return as_it_is
     if names := ", ".join(settings.get("absent_packages", ())):
         side.skip(Topic.OTHER_CODE, f"What is not installed or has no device, and was mocked: {names}.")

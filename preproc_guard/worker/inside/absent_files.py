@@ -99,6 +99,7 @@ def _projects_own(path: str) -> str | None:
     found = counterpart(path, [each for each in inside if mirror.base and is_within(each, mirror.base)])
     if found is None or found.lower().endswith(".rknn"):
         return None
+    _elsewhere.add(path)
     name = os.path.relpath(found, job.settings["cwd"])
     return found if _may_stand_in(f"{path}, for which the project's {name} was read") else None
 
