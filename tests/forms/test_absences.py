@@ -21,7 +21,7 @@ class Worker(QThread):
     def run(self):
         frame = cv2.imdecode(np.fromfile(self.path, np.uint8), 1)
         self.seen.emit(frame)
-        detect(frame if self.order == "as it is" else frame[::-1])
+        detect(frame[::-1] if self.flips else frame)
 
 class Window(QMainWindow):
     def __init__(self):
@@ -39,7 +39,7 @@ class Window(QMainWindow):
     def start(self):
         assert not hasattr(self, "worker")
         self.worker = Worker()
-        self.worker.path, self.worker.order = self.path, self.orders.currentText()
+        self.worker.path, self.worker.flips = self.path, self.orders.currentText() != "as it is"
         self.worker.seen.connect(lambda frame: self.label.setPixmap(QPixmap.fromImage(QImage(frame.data))))
         self.worker.start()
 
