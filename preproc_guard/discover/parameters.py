@@ -59,6 +59,8 @@ class CommandParameter:
     is_number: bool = False
     group: str | None = None
     """Those of one group exclude each other."""
+    is_listed: bool = False
+    """The code lists it as a folder, without asking whether it is one."""
 
     @property
     def variable(self) -> str:
@@ -68,12 +70,16 @@ class CommandParameter:
     @property
     def purpose(self) -> Purpose:
         named = purpose_of(self.name)
+        if self.is_listed and named in ("image", "source"):
+            return "folder"
         suffix = re.search(r"\.\w+$", self.default) if isinstance(self.default, str) else None
         if named != "output" and suffix and suffix[0].lower() in _BY_SUFFIX:
             return _BY_SUFFIX[suffix[0].lower()]
         if named == "source" or (named is None and self.is_required):
             # Help mentions what an input is beside what it is not, so only a single kind counts.
             kinds = {purpose_of(each) for each in words_of(self.help)}
+            if "config" in kinds and not kinds & {"model", "folder", "image", "video"}:
+                return "config"
             inputs = [each for each in ("onnx", "model", "folder", "image", "video") if each in kinds]
             if inputs[:1] in (["onnx"], ["model"]) or len(inputs) == 1:
                 return next(kind for kind, _ in _PURPOSES if kind == inputs[0])
@@ -103,6 +109,9 @@ def _parses_for(module: ScannedModule, program: PythonProgram) -> bool:
     parsing = {".add_argument", "sys.argv"}
     called = module.on_import | program.main.as_main
     called = called.union(*(program.main.definitions.get(each, ()) for each in called))
+    called = called.union(
+        *(module.definitions.get(it, ()) for it in called - program.main.definitions.keys())
+    )
     return bool(parsing & module.on_import) or any(
         parsing & names and {name, f".{name}"} & called and name not in program.main.definitions
         for name, names in module.definitions.items()
@@ -150,7 +159,13 @@ def _parameter(module: ScannedModule, call: ast.Call, names: list[str]) -> Comma
         count=0 if is_switch else min(nargs, _MOST_POSITIONALS) if isinstance(nargs, int) else 1,
         is_number=kind is not None and name_of(kind) in ("int", "float"),
         group=owner if group else None,
+        is_listed=name.strip("-").replace("-", "_") in _listed(module),
     )
+
+
+def _listed(module: ScannedModule) -> set[str]:
+    asks = module.calls_to("isdir", "is_dir", "isfile", "is_file")
+    return {name_of(it) for call in module.calls_to("listdir") for it in call.args if not asks}
 
 
 def _indexed(module: ScannedModule) -> list[CommandParameter]:

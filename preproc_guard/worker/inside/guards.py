@@ -9,12 +9,12 @@ import threading
 import traceback
 from typing import Any
 
-from . import board, callers, job, pipes, writes
+from . import absent, board, callers, job, pipes, writes
 from .patching import Importer, do_nothing, replace_function, replace_method
 
 _WINDOW_FUNCTIONS = (
     "imshow namedWindow resizeWindow moveWindow setWindowProperty setWindowTitle destroyWindow "
-    "destroyAllWindows startWindowThread setMouseCallback createTrackbar setTrackbarPos"
+    "destroyAllWindows startWindowThread setMouseCallback"
 )
 _INSTALLER = re.compile(
     r"""(^|[\s/;&|("'])(pip[\d.]*|pipx|uv|poetry|conda|mamba|micromamba|apt|apt-get|dnf|yum|dpkg|setup\.py)["']?
@@ -61,6 +61,9 @@ def _hide_windows(cv2: Any) -> None:
         setattr(cv2, name, do_nothing)
     cv2.waitKey = cv2.waitKeyEx = cv2.pollKey = lambda *_, **__: -1
     cv2.getWindowProperty = lambda *_, **__: 1.0
+    bars: dict[tuple[str, str], int] = {}
+    cv2.createTrackbar = cv2.setTrackbarPos = lambda name, window, at, *_: bars.update({(name, window): at})
+    cv2.getTrackbarPos = lambda name, window: bars.get((name, window), -1)
     cv2.VideoWriter = _VideoWriter
 
 
@@ -137,6 +140,8 @@ def _on_crash(real: Any, kind: Any, error: BaseException, trace: Any) -> None:
     sys.stderr.write("".join(["Traceback (most recent call last):\n", *lines]))
     if os.getpid() == job.settings["root"]:
         _report_crash(error)
+        if isinstance(error, OSError) and job.has_counted("read") and not job.has_counted(job.PAST):
+            absent.wait_for_the_others()  # Python would let a pool finish its frames.
         job.stop("after a crash")  # A reader thread would keep it alive.
 
 
