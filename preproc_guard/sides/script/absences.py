@@ -16,6 +16,7 @@ from preproc_guard.worker.recording import Recording
 from preproc_guard.worker.scripts import ScriptWorker
 
 _NO_FOLDER = re.compile(r"ValueError: '(.+)' is not in list")
+_ASKS_FOR_A_PACKAGE = re.compile("install|import|module|\u5b89\u88c5", re.IGNORECASE)  # Also in Chinese.
 # Each costs a start of the script. With more, it is in the wrong environment.
 _MOST_STARTS = 14
 # A script may wait for ever on a package that does nothing. Most reach their first image well within this.
@@ -70,9 +71,7 @@ def _remedies(failed: Recording, settings: dict[str, Any]) -> Iterator[tuple[str
         yield "has_every_file", True
     if failed.of_kind("unreachable"):
         yield "mocks_network", True
-    says_so = re.search(
-        "install|import|module|\u5b89\u88c5", " ".join(failed.output), re.I
-    )  # Also in Chinese.
+    says_so = _ASKS_FOR_A_PACKAGE.search(" ".join(failed.output))
     if says_so and failed.status > 0 and not failed.of_kind("read") and not errors:
         # It caught the ImportError, and left.
         for each in failed.of_kind("not found")[-1:]:

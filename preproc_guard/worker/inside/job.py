@@ -15,7 +15,8 @@ A job travels in the environment, so that the script's child processes share it.
 - watches: the script runs on past the call under check, and what it draws and prints is recorded.
 - wants_pictures, notes_cuts, traces_arithmetic, mask_label, straight_warp: see `worker.reactions.Question`.
 - is_training_side, training_passes: see `loaders`. That many passes come before the evaluation.
-- absent_packages, has_every_file: what this machine lacks, and is stood in for. See `absent`.
+- absent_packages, has_every_file, folder_name, mocks_network: what is mocked. See `absent`, `absent_files`
+  and `network`.
 - moves: the camera shows motion.
 - traces: the values of the expressions in the user's files are reported.
 - preload: the libraries' modules that the last fork imported, for the checkpoint to import once.

@@ -71,7 +71,7 @@ class _SocketIO(Absent):
     def run(self, app: Any, *_: Any, **__: Any) -> None:
         services.before_serving()
         for message, handler in self._handlers:
-            is_likely = services._is_likely(services.WebRoute("GET", message, handler))
+            is_likely = services.is_likely(services.WebRoute("GET", message, handler))
             if is_likely and len(inspect.signature(handler).parameters) == 1:
                 with app.test_request_context():
                     _send_an_image(handler)

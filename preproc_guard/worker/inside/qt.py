@@ -268,7 +268,7 @@ def _rank(slot: Any) -> int:
     slot = getattr(slot, "func", slot)
     name = getattr(slot, "__name__", "")
     name = " ".join(slot.__code__.co_names) if name == "<lambda>" else name
-    is_safe = not _NEVER.search(name) and not services._HARMFUL.search(name)
+    is_safe = not _NEVER.search(name) and not services.HARMFUL.search(name)
     fitting = [at for at, each in enumerate(_BUTTONS) if is_safe and re.search(each, name, re.IGNORECASE)]
     return max(fitting, default=len(_BUTTONS))
 

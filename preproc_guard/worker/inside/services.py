@@ -17,7 +17,7 @@ _ABOUT_IMAGES = re.compile(
     r"detect|predict|infer|classif|recogn|segment|ocr|upload|image|img|photo|picture|frame|video|stream|feed",
     re.IGNORECASE,
 )
-_HARMFUL = re.compile(r"delete|remove|clear|reset|stop|shutdown|reboot|restart", re.IGNORECASE)
+HARMFUL = re.compile(r"delete|remove|clear|reset|stop|shutdown|reboot|restart", re.IGNORECASE)
 _HOLDS_AN_IMAGE = re.compile(r"image|img|file|frame|photo|pic|b64|base64|data", re.IGNORECASE)
 _UPLOAD_SIDE = 32
 _BOUNDARY = "preproc-guard-4f1c9a"
@@ -57,7 +57,7 @@ def serve(routes: Sequence[WebRoute], send: Sender, only: Any = None) -> NoRetur
 
     # Its decoder is given the probe in place of this, and a parser would take long over a large one.
     image = encode_png(np.zeros((_UPLOAD_SIDE, _UPLOAD_SIDE, 3), np.uint8))
-    likely = [each for each in routes if (each.handler is only if only else _is_likely(each))]
+    likely = [each for each in routes if (each.handler is only if only else is_likely(each))]
     for route in sorted(likely, key=lambda each: each.method == "GET"):
         for kind, body in _requests(route, image):
             try:
@@ -74,13 +74,13 @@ def serve(routes: Sequence[WebRoute], send: Sender, only: Any = None) -> NoRetur
     job.stop("once its routes had been asked")
 
 
-def _is_likely(route: WebRoute) -> bool:
+def is_likely(route: WebRoute) -> bool:
     code = getattr(inspect.unwrap(route.handler), "__code__", None)
     names = " ".join([route.path, getattr(route.handler, "__name__", "")])
     is_posted = route.method != "GET" and _ABOUT_IMAGES.search(
         " ".join([*route.fields, *getattr(code, "co_names", ())])
     )
-    return bool((_ABOUT_IMAGES.search(names) or is_posted) and not _HARMFUL.search(names))
+    return bool((_ABOUT_IMAGES.search(names) or is_posted) and not HARMFUL.search(names))
 
 
 def _requests(route: WebRoute, image: bytes) -> Iterator[tuple[str, bytes]]:
