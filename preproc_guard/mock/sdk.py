@@ -15,7 +15,27 @@ from preproc_guard.mock.rga import limits_of
 
 TOOLCHAIN = "toolchain.cmake"
 _FILES = Path(__file__).with_name("sdk_files")
-_RGA_HEADERS = ("im2d.h", "im2d.hpp", "im2d_type.h", "rga.h", "RgaApi.h", "RgaUtils.h")
+PLAIN_PROJECT = "plain"
+_RGA_HEADERS = (
+    *(f"im2d{each}.h" for each in ("", "_type", "_buffer", "_common", "_single", "_task")),
+    *("im2d.hpp", "rga.h", "drmrga.h", "RgaApi.h", "RgaUtils.h"),
+)
+# Other names under which projects include the mocks' headers.
+_ALIASES = {
+    **dict.fromkeys(_RGA_HEADERS, "rga/im2d.h"),
+    **{f"rga/{name}": "im2d.h" for name in _RGA_HEADERS[1:]},
+    **{f"{folder}/rknn_api.h": "../rknn_api.h" for folder in ("rknn", "rockchip")},
+}
+_PLACES = {
+    "compile.sh": "bin/",
+    "CMakeLists.txt": f"{PLAIN_PROJECT}/",
+    "opencv.hpp": "include/first/opencv2/",
+    "log.h": "include/android/",
+    **dict.fromkeys(("arm_neon.h", "implied.h", "rknn_matmul_api.h"), "include/"),
+    **dict.fromkeys(("librga.pc", "opencv.pc"), "lib/pkgconfig/"),
+}
+HEADERS = frozenset([*_ALIASES, "rknn_api.h", "rknn_matmul_api.h", "rga/im2d.h", "android/log.h"])
+"""Those that a program finds in the SDK."""
 _SCRIPT = b"#!/bin/sh"
 # As Rockchip's CMake files name them.
 _SOC_NAMES = {"rk3562": "rk356x", "rk3566": "rk356x", "rk3568": "rk356x", "rk3588s": "rk3588"}
@@ -44,15 +64,8 @@ def _contents(arch: str | None, platform: str) -> Iterator[tuple[str, bytes]]:
     yield "lib/describe-model", _script(f"exec {describer}")
     yield "include/rknn_api.h", (NATIVE / "include/rknn_api.h").read_bytes()
     yield "include/rga/im2d.h", (NATIVE / "include/im2d.h").read_bytes()
-    yield from ((f"include/{name}", b'#include "rga/im2d.h"\n') for name in _RGA_HEADERS)
-    yield from ((f"include/rga/{name}", b'#include "im2d.h"\n') for name in _RGA_HEADERS[1:])
-    places = {
-        "compile.sh": "bin/",
-        "arm_neon.h": "include/",
-        "librga.pc": "lib/pkgconfig/",
-        "opencv.hpp": "include/first/opencv2/",
-    }
-    yield from ((places.get(f.name, "") + f.name, f.read_bytes()) for f in _FILES.iterdir())
+    yield from ((f"include/{name}", f'#include "{own}"\n'.encode()) for name, own in _ALIASES.items())
+    yield from ((_PLACES.get(f.name, "") + f.name, f.read_bytes()) for f in _FILES.iterdir())
     # Projects choose their libraries' folder by the compiler's name.
     prefix, cpp = f"{arch}-" if arch else "", [f"{machine.arch.triplet}-g++" if machine.arch else "c++"]
     with suppress(SideError):  # A project in C needs none.

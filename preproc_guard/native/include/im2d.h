@@ -78,6 +78,7 @@ IM_STATUS imconfig(IM_CONFIG_NAME, uint64_t value);
 void imsetColorSpace(rga_buffer_t *, IM_COLOR_SPACE_MODE);
 const char *imStrError_t(IM_STATUS);
 const char *querystring(int name);
+float get_bpp_from_format(int format);
 #ifdef __cplusplus
 }
 
