@@ -10,7 +10,7 @@ from preproc_guard import check
 from preproc_guard.errors import SideError
 from preproc_guard.mock.sdk import write_sdk
 from tests.applications.conftest import PROJECT, line_of, needs, write_detector
-from tests.outputs_helpers import codes, way_back, write_rknn
+from tests.outputs_helpers import codes, way_back, write_rknn, write_spec
 
 SMALL = (128, 256)
 
@@ -186,3 +186,33 @@ def test_a_call_that_fits_no_model_is_a_fault_only_if_the_model_is_known():
     Path("m.rknn").unlink()
     with pytest.raises(SideError, match=r"make up the model.*no file m\.rknn"):
         check(spec, deploy="./app")
+
+
+def test_what_lies_only_on_the_board_is_made_up_and_a_wait_for_a_refused_job_is_ended(monkeypatch):
+    monkeypatch.setenv("PREPROC_GUARD_TIMEOUT", "2")
+    write_sdk(Path("sdk"), None, "rk3588", overwrite=False)
+    subprocess.run(["sdk/bin/cc", PROJECT / "folder.c", "-lrknnrt", "-lrga", "-o", "app"], check=True)
+    spec = write_spec("", "{height: 64, width: 64}", "{fit: stretch, interpolation: opencv-linear}")
+    report = check(spec, deploy="./app", source_size="333x500")
+    assert codes(report) >= {"channel-order.swapped", "stride.rga"}
+    for words in ("folder /board/images", "labels in /board/labels.txt", "real model's outputs"):
+        assert any(words in each for each in report.not_checked)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("RKNN_QUERY_INPUT_ATTR, &attr, (char *)&attr.w_stride - (char *)&attr", "older than SDK 1.3"),
+        ("RKNN_QUERY_DEVICE_MEM_INFO, &attr, sizeof attr", "make up the model's tensors or chip"),
+    ],
+)
+def test_a_program_for_another_runtime_gets_no_verdict(query, cause):
+    write_sdk(Path("sdk"), None, "rk3588", overwrite=False)
+    Path("main.c").write_text(
+        '#include "rknn_api.h"\nint main(void) { rknn_context npu; rknn_tensor_attr attr = {0};'
+        f'rknn_init(&npu, "m.rknn", 0, 0, 0); if (rknn_query(npu, {query})) rknn_destroy(npu);'
+        "return rknn_run(npu, 0); }"
+    )
+    subprocess.run(["sdk/bin/cc", "main.c", "-lrknnrt", "-o", "app"], check=True)
+    with pytest.raises(SideError, match=cause):
+        check("imagenet", deploy="./app")

@@ -66,6 +66,11 @@ void preproc_guard_note_answer(void) {
     if (earlier >= most && (has_read_a_camera || waited > IDLE_MICROSECONDS)) stop("after some frames");
 }
 
+/* Programs pin their threads to the board's big cores, which this machine may not have. */
+static int stay_on_any_core(void) { return 0; }
+EXPORT_AS("pthread_setaffinity_np", stay_on_any_core);
+EXPORT_AS("sched_setaffinity", stay_on_any_core);
+
 /* Lines of NAME=value. The environment keeps pointing into them. */
 static void take_settings(void) {
     static char *lines;

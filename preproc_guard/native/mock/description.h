@@ -30,6 +30,8 @@ PRIVATE size_t width_of(rknn_tensor_type type);
 /* As much as fits. Without `is_designed`, the outputs of a model that sees nothing. */
 PRIVATE void write_output(const Description *model, const Tensor *tensor, rknn_tensor_type type,
                           rknn_tensor_format format, int is_designed, void *to, size_t room);
+/* The outputs are made up, and nobody reads them. Memory that does not fit them is reported, and accepted. */
+#define FORGIVES_OUTPUTS job_number("PREPROC_GUARD_FORGIVES_OUTPUTS")
 PRIVATE void release_memory(rknn_tensor_mem *memory);
 PRIVATE int shared_memory(size_t bytes);
 #endif

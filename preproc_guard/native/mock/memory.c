@@ -33,6 +33,7 @@ static rknn_tensor_mem *new_memory(rknn_tensor_mem fields) {
 
 rknn_tensor_mem *rknn_create_mem2(rknn_context context, uint64_t size, uint64_t flags) {
     (void)context, (void)flags;
+    if (!size && FORGIVES_OUTPUTS) size = 1;
     int file = size && size <= UINT32_MAX ? shared_memory((size_t)size) : -1;
     void *address = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (address == MAP_FAILED) {

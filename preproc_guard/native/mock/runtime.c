@@ -134,6 +134,10 @@ static int answer(void *to, uint32_t room, const void *from, size_t size) {
 }
 
 static int answer_attr(const Tensor *tensors, uint32_t count, int view, rknn_tensor_attr *attr, uint32_t room) {
+    /* Before SDK 1.3 it was shorter, and the first NPUs' runtime means other things by the same fields. */
+    if (room == offsetof(rknn_tensor_attr, w_stride) || room == offsetof(rknn_tensor_attr, h_stride))
+        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_query", "lacking",
+               "its rknn_api.h is older than SDK 1.3, which the mock lacks. Build it with a newer one");
     if (room >= sizeof *attr && attr->index >= count)
         REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_query", "model", "the index is %u, of %u tensors", attr->index, count);
     return answer(attr, room, &tensors[room < sizeof *attr ? 0 : attr->index].views[view], sizeof *attr);
@@ -247,9 +251,11 @@ static int mock_rknn_set_io_mem(rknn_context handle, rknn_tensor_mem *memory, rk
     const rknn_tensor_attr *views = (takes_in ? session->inputs : session->outputs)[attr->index].views;
     const rknn_tensor_attr *own = &views[takes_in || attr->fmt == RKNN_TENSOR_NC1HWC2 ? NATIVE : PLAIN];
     size_t needed = own->size_with_stride / width_of(own->type) * width_of(attr->pass_through ? own->type : attr->type);
-    if (memory->size < needed)
-        REFUSE(RKNN_ERR_PARAM_INVALID, "rknn_set_io_mem", takes_in ? "input" : "model",
-               "the memory for %s has %u bytes, and needs %zu", own->name, memory->size, needed);
+    if (memory->size < needed) {
+        refuse("rknn_set_io_mem", caller, takes_in ? "input" : "model", "the memory for %s has %u bytes, and needs %zu",
+               own->name, memory->size, needed);
+        if (takes_in || !FORGIVES_OUTPUTS) return RKNN_ERR_PARAM_INVALID;
+    }
     if (!takes_in) session->bound[attr->index] = (BoundOutput){memory, *memory, attr->type, attr->fmt};
     return RKNN_SUCC;
 }

@@ -55,6 +55,11 @@ _QUIET_SECONDS = 3.0
 _LOCATED = ("fed", "refused", "shape", "picture")
 _MOCKED = "The real runtime: the program ran over a mock of it, which runs no model."
 _PIPELINE = "Any scaling or colour conversion in the program's GStreamer pipeline: probes came after it."
+_GUESSED_AGAIN = "Whether the program takes the real model's outputs: they were made up until it went on."
+_MADE_UP = {
+    "folder": "What the folder {} holds: it is missing, so the program found probes there.",
+    "labels": "The labels in {}: it is missing, so they were made up.",
+}
 
 
 class ApplicationSide(BufferSide):
@@ -163,9 +168,12 @@ class ApplicationSide(BufferSide):
         entries: list[CaptureEntry] = []
         for witness in self._witnesses(image)[:2]:
             recording, recorded = self._record(witness, settings, self._has_gone_quiet)
+            first = recording
+            while not (recorded or entries or recording.timed_out_after) and self._board.guess_again():
+                recording, recorded = self._record(witness, settings, self._has_gone_quiet)
             if not recorded:
-                self._note(recording, image)
-                return self._why_nothing(witness, recording)
+                self._note(first, image)
+                return self._why_nothing(witness, first)
             entries += recorded
         # Of several models, the one that takes training's picture is the one that is meant.
         shape = self.info.model_shape
@@ -191,10 +199,14 @@ class ApplicationSide(BufferSide):
         if self._start.is_mocked:
             self.skip(Topic.HARDWARE, _MOCKED)
             self.skip(Topic.RESULTS, "What the program makes of the results of the inference.")
+        for each in recording.of_kind("made up"):
+            self.skip(Topic.OTHER_INPUTS, _MADE_UP[each["what"]].format(each["path"]))
+        if self._board.has_guessed_again:
+            self.skip(Topic.MODEL, _GUESSED_AGAIN)
         for function, why in lacking(recording).items():
             self.skip(Topic.OTHER_CODE, f"What depends on {function}: {why}.")
-        self._add(refused_calls(recording, has_gone_on=True, knows_model=self._board.knows_model))
-        for call in () if self._board.knows_model else misfits(recording):
+        self._add(refused_calls(recording, has_gone_on=True, guessed=self._board.guessed))
+        for call in misfits(recording, self._board.guessed):
             self.skip(Topic.MODEL, f"Whether {call} fits the real model.")
 
     def _note(self, recording: Recording, image: InputImage) -> None:
@@ -242,6 +254,9 @@ class ApplicationSide(BufferSide):
         given = {
             f"CAPTURE_{name}": value for name, value in {**settings, "DIR": self._folder, "NAME": ""}.items()
         }
+        # What the program makes of designed outputs must not rest on a guess.
+        guesses = {"MAKES_UP_LABELS": 1, "FORGIVES_OUTPUTS": self._board.forgives_outputs}
+        given |= {name: int(value and not answers) for name, value in guesses.items()}
         recording = self._runner.run(
             image,
             {**given, "CAPTURE_MODEL": 1, "RGA_MODE": int(self._rga.mode if mode is None else mode)},
@@ -276,14 +291,16 @@ class ApplicationSide(BufferSide):
             )
         if not self._has_answered:
             self._start.refuse_if_not_loaded(recording.output)
-            for finding in refused_calls(recording, has_gone_on=False, knows_model=self._board.knows_model):
-                raise BlockingFaultError(finding.model_copy(update={"side": self._role}))
-            for call in misfits(recording):
+            # After such a call, later ones fail through no fault of the program.
+            for call in misfits(recording, self._board.guessed):
                 why = "".join(f" {each}." for each in self._board.unread.values())
                 raise SideError(
                     f"{self.info.label} stopped at {call}. The mock runtime had to make up the model's "
-                    f"tensors, and the program expects others.{why} Put the real model where it looks."
+                    f"tensors or chip, and the program expects others.{why} Put the real model where it "
+                    "looks."
                 )
+            for finding in refused_calls(recording, has_gone_on=False, guessed=self._board.guessed):
+                raise BlockingFaultError(finding.model_copy(update={"side": self._role}))
         if recording.status == 0 and not recording.of_kind("model"):
             return Failure(
                 "it exited with code 0, and no input was recorded. Only a program that links the RKNN "

@@ -1,7 +1,8 @@
 """Answering what the mocks ask while an application runs: about its models, and about the chip."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from preproc_guard.targets.rknn.model_file import RknnModel, read_rknn_file
 from preproc_guard.targets.rknn.stage import NpuStage
 from preproc_guard.worker.reactions import Question
 from preproc_guard.worker.recording import Recording
+
+# Of YOLOv5, of a model with one head, and of others that programs expect. None keeps the first guess.
+_OUTPUT_COUNTS = (None, 3, 1, 2, 6, 4)
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,23 @@ class MockBoard:
         self._models: dict[str, tuple[MockModel, str]] = {}
         self.unread: dict[str, str] = {}
         """By a model's id: why its own file could not describe it."""
-        self.knows_model = True
-        """No model's tensors had to be made up."""
+        self.guessed: set[str] = set()
+        """The rules of refusals that rest on what had to be made up: "model" and "chip"."""
+        self._counts = iter(_OUTPUT_COUNTS)
+        self._count: int | None = None
+        self._made_up: set[str] = set()
+        self.has_guessed_again = False
+
+    @property
+    def forgives_outputs(self) -> bool:
+        """Never where a model is known, since a misfit with that one is a fault."""
+        return self.has_guessed_again and self._made_up == self._models.keys()
+
+    def guess_again(self) -> bool:
+        """Whether there are other outputs to make up, for a program that stopped before its input."""
+        count = next(self._counts, 0) if self._made_up else 0
+        self._count, self.has_guessed_again = count or None, count != 0
+        return self.has_guessed_again
 
     @property
     def platform(self) -> str:
@@ -55,7 +74,10 @@ class MockBoard:
         if event["id"] not in self._models:
             self._models[event["id"]] = self._model(event, shape)
         question = answers.get(event["id"]) or Question(())
-        return describe(*self._models[event["id"]], question.outputs, question.delivery)
+        model, platform = self._models[event["id"]]
+        if self._count and event["id"] in self._made_up and not question.outputs:
+            model = _with_outputs(model, self._count)
+        return describe(model, platform, question.outputs, question.delivery)
 
     def received(self, model: str, question: Question, recording: Recording) -> list[Array]:
         in_steps = {each["index"] for each in recording.of_kind("output") if "int8" in each["type"]}
@@ -67,7 +89,16 @@ class MockBoard:
         stated, own = self._stated, self._read(event)
         file = next((each for each in (own, stated.file) if each and each.inputs), None)
         platform = next((f.platform for f in (own, stated.file) if f and f.platform), stated.platform)
-        self.knows_model &= bool(file and file.outputs)
+        if not (file and file.outputs):
+            self.guessed.add("model")
+        # A preset states the default, whatever the program is for.
+        if not any(each and each.platform for each in (own, stated.file)) and platform in (
+            None,
+            DEFAULT_PLATFORM,
+        ):
+            self.guessed.add("chip")
+        if not any(each and each.outputs for each in (file, own)):
+            self._made_up.add(event["id"])
         if file and (file.outputs or shape):
             model = MockModel.of_file(file, () if file.outputs or not shape else stated.outputs(shape))
         elif shape:
@@ -92,3 +123,13 @@ class MockBoard:
         if why:
             self.unread[event["id"]] = why.rstrip(".")
         return file
+
+
+def _with_outputs(model: MockModel, count: int) -> MockModel:
+    shapes = []
+    for tensors in model.shapes:
+        outputs = enumerate(islice(cycle(tensors.outputs), count))
+        shapes.append(
+            replace(tensors, outputs=tuple(replace(each, name=f"output{at}") for at, each in outputs))
+        )
+    return replace(model, shapes=tuple(shapes))

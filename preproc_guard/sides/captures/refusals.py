@@ -1,6 +1,6 @@
 """Findings for the calls of an application that the mock runtime refused, as the real one would."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from preproc_guard.findings.finding import Finding, make_finding
 from preproc_guard.worker.recording import Recording
@@ -19,9 +19,9 @@ _ZERO_COPY = (
 )
 
 
-def refused_calls(recording: Recording, has_gone_on: bool, knows_model: bool) -> Iterator[Finding]:
+def refused_calls(recording: Recording, has_gone_on: bool, guessed: Set[str]) -> Iterator[Finding]:
     """A false declaration of the input is left to its capture, which shows what the buffer holds."""
-    rules = set(_FIXES) if knows_model else set(_FIXES) - {"model"}
+    rules = _FIXES.keys() - guessed
     events = {
         each["function"]: each for each in reversed(recording.of_kind("refused")) if each["rule"] in rules
     }
@@ -40,9 +40,9 @@ def refused_calls(recording: Recording, has_gone_on: bool, knows_model: bool) ->
             )
 
 
-def misfits(recording: Recording) -> list[str]:
-    """The calls that do not fit the model's tensors. If the mock made those up, that is no fault."""
-    refused = (each for each in recording.of_kind("refused") if each["rule"] == "model")
+def misfits(recording: Recording, guessed: Set[str]) -> list[str]:
+    """The calls that do not fit a model or a chip that the mock made up, which is no fault."""
+    refused = (each for each in recording.of_kind("refused") if each["rule"] in guessed)
     return list(dict.fromkeys(f"{each['function']} ({each['why']})" for each in refused))
 
 

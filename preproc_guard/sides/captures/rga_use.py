@@ -43,9 +43,10 @@ class RgaUse:
         It copes with a refusal if its input does not depend on what the refused job left behind.
         """
         new = {_site(each) for each in _refusals(recording)} - self._copes.keys()
-        if not new or recording.timed_out_after is not None:
+        if not new:
             return False
-        dark = inputs_under(RgaMode.BLACKENS_REFUSED)
+        # One that waits for the refused job would only do so again.
+        dark = recording.timed_out_after is None and inputs_under(RgaMode.BLACKENS_REFUSED)
         copes = bool(dark) and dark == inputs_under(RgaMode.WHITENS_REFUSED)
         self._copes |= dict.fromkeys(new, copes)
         self.mode = self.mode if copes else RgaMode.IGNORES_LIMITS

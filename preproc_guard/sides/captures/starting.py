@@ -13,6 +13,7 @@ from preproc_guard.mock.machines import Elf, Processor, is_foreign, is_rockchip_
 from preproc_guard.sides.captures.library import LIBRARY_VARIABLE, place_library
 
 _MISSING_LIBRARY = re.compile(r"error while loading shared libraries|version `\S+' not found")
+_MISSING_FUNCTION = re.compile(r"symbol lookup error: .*undefined symbol: (\w+)")
 
 
 class Start:
@@ -62,6 +63,12 @@ class Start:
             if self._machine.arch:
                 fix = "Pass --sysroot: a copy of the board's root with its /lib, /usr/lib and /usr/local/lib."
             raise SideError(f"{self._program} cannot start. {line}\n{fix}")
+        if found := next(filter(None, map(_MISSING_FUNCTION.search, output)), None):
+            raise SideError(
+                f"{self._program} calls {found[1]} before its inference, and this machine has no library "
+                "with that function. Install it and build again. If it is for the board's hardware, go "
+                "around it: read the picture with cv::imread, and pass that to the code that infers."
+            )
 
 
 def calls_rknn(argv: Sequence[str]) -> bool:
