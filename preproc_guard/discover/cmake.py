@@ -1,163 +1,274 @@
-"""Programs of CMake projects that call rknn_api, and how each is built for the PC."""
+"""Programs that call rknn_api, and how CMake builds each for the PC.
+
+If none is ready to check, any other `main` that leads to an inference is offered too. The SDK's own project
+builds that from the sources that its headers are named after.
+"""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from preproc_guard.discover.c_programs import READS_PICTURES
-from preproc_guard.discover.tree import ProjectTree, located, nearest_first, relative
+from preproc_guard.discover.c_obstacles import (
+    READS_PICTURES,
+    absent_packages,
+    describe_headers,
+    describe_source,
+    frames_without_stand_in,
+    other_source,
+)
+from preproc_guard.discover.c_programs import parameters_in
+from preproc_guard.discover.c_sources import C_SUFFIXES, CSources
+from preproc_guard.discover.cmake_targets import BUILD_FOLDER, LISTS, CmakeProject, CmakeTarget
+from preproc_guard.discover.parameters import CommandParameter
+from preproc_guard.discover.tree import IMAGE_SUFFIXES, ProjectTree, located, nearest_first, relative
+from preproc_guard.discover.usage import usage_of_program
 from preproc_guard.mock.building import RUNTIME
-from preproc_guard.mock.sdk import TOOLCHAIN
+from preproc_guard.mock.sdk import PLAIN_PROJECT, TOOLCHAIN
 
 # Not `build`, which often holds the board's build.
 _BUILD = "build-pc"
-_SOURCES = (".c", ".cc", ".cpp", ".cxx")
-_COMMAND = re.compile(r"^[ \t]*(\w+)[ \t]*\(([^)]*)\)", re.M)
-_MAIN = re.compile(rb"\bint\s+main\s*\(")
-_CALLS_RKNN = re.compile(rb"rknn_(init|run)\s*\(")
-_PICTURES = re.compile(rb"opencv|stb_image|image_utils|jpeglib|turbojpeg|im2d|RgaApi", re.I)
-_OTHER_SYSTEMS = {"WIN32", "MSVC", "APPLE", "ANDROID"}
-_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.S)
+_OUTPUT = "out"
+_CALLS_RKNN = re.compile(r"\brknn_(init|run)\s*\(")
+_RUNS_A_MODEL = re.compile(r"(?<!int )\brknn_run\s*\(")
+_PICTURES = re.compile(r"opencv|stb_image|image_utils|jpeglib|turbojpeg|im2d|RgaApi", re.I)
+_FUNCTION = re.compile(r"^(?:\w[^\n;(){}=]*?[ *&])?([\w:]+)[ \t]*\([^;{}]*\)[\s\w]*\{", re.M)
+# These define the readers, whether the program calls them or not.
+_READERS = ("image_utils", "turbojpeg")
+_LIBRARIES = {"opencv2/": "opencv_world", "turbojpeg.h": "turbojpeg", "jpeglib.h": "jpeg"}
+_BUILD_FILES = re.compile(r"(GNU)?[Mm]akefile|CMakeLists\.txt|.*\.(mk|pro|sh|cmake)")
 
 
 @dataclass(frozen=True)
 class CmakeProgram:
     project: Path
-    """The folder of the top CMakeLists.txt."""
+    """The folder of the top CMakeLists.txt, or else the one that holds all its files."""
     target: str
-    place: str
-    """The folder that it is built into: absolute, or from the build folder."""
+    path: str
+    """Of the program, from the build folder."""
     main: Path
-    main_code: str
-    code: str
-    """Of all its sources."""
-    required: tuple[str, ...]
+    files: dict[Path, str]
+    """The code of its sources and its own headers."""
+    absent_headers: Sequence[str]
+    required: Sequence[str] = ()
     """The packages that CMake must find."""
-    runtime_variables: tuple[str, ...]
-    """Settings for the path of librknnrt, which the project may test before it links."""
-    conditions: int
-    """How many `if`s lie around its target."""
+    settings: Sequence[str] = ()
+    runtime_variables: Sequence[str] = ()
+    conditions: int = 0
+    include_folders: Sequence[Path] | None = None
+    """Only for one that the SDK's own project builds."""
+
+    @property
+    def main_code(self) -> str:
+        return self.files[self.main]
+
+    @cached_property
+    def code(self) -> str:
+        return "\n".join(code for path, code in self.files.items() if path.stem not in _READERS)
+
+    @property
+    def infers(self) -> bool:
+        return bool(_RUNS_A_MODEL.search(self.code))
 
     @property
     def merit(self) -> tuple[int, ...]:
-        """Higher is likelier to be built, and to take one image."""
+        """Higher is likelier to be what is deployed, to be built, and to take one image."""
         lists_a_folder = re.search(r"opendir|directory_iterator|\bglob\b", self.main_code)
-        return bool(READS_PICTURES.search(self.main_code)), not lists_a_folder, -self.conditions
+        reads = [bool(READS_PICTURES.search(each)) for each in (self.main_code, self.code)]
+        is_plain = not other_source(self.main_code)
+        return self.include_folders is None, is_plain, *reads, not lists_a_folder, -self.conditions
 
     @property
     def strings(self) -> list[str]:
         return re.findall(r'"([^"\s%]+\.\w+)"', self.code)
 
+    @property
+    def reason(self) -> str:
+        if self.include_folders is None:
+            return f"starts {self.target}, whose CMake project calls rknn_api"
+        return (
+            "calls rknn_api. No CMake target that can be built here holds it, so it may not be what is "
+            "deployed. It is built from the sources that its headers are named after"
+        )
+
+    @cached_property
+    def obstacles(self) -> list[str]:
+        source = frames_without_stand_in(self.main_code, self.code)
+        packages = absent_packages(list(dict.fromkeys(self.required)))
+        return [
+            *([describe_source(source, self._inferring_function())] if source else []),
+            *(f"needs the CMake package {each}, which was not found" for each in packages),
+            *describe_headers(self.absent_headers),
+        ]
+
+    def _inferring_function(self) -> str:
+        for path, code in self.files.items():
+            if call := _RUNS_A_MODEL.search(code):
+                names = _FUNCTION.findall(code, 0, call.start())
+                if names and names[-1] != "main":
+                    return f"the code that leads to {names[-1]} in {path.name}"
+        return "the code that infers"
+
+    def usage(self, tree: ProjectTree) -> list[list[str]]:
+        return usage_of_program(tree, Path(self.path).name, self.main)
+
+    def parameters(self, tree: ProjectTree) -> list[CommandParameter]:
+        found = parameters_in(self.main_code, self.usage(tree), self.code)
+        if tree.files(*IMAGE_SUFFIXES):
+            return found
+        # The harness lists probes in a folder that is missing.
+        return [replace(each, choices=("images",)) if each.purpose == "folder" else each for each in found]
+
     def working_folder(self, tree: ProjectTree) -> Path:
-        """The one from which it finds its labels."""
-        paths = [each for each in self.strings if not each.endswith((".h", ".hpp"))]
+        """The one from which it finds its labels. A folder of sources serves where it expects `build`."""
+        paths = {each for each in self.strings if not each.endswith((".h", ".hpp"))}
+        inner = [each for each in self.main.parents if each.parent == self.project]
+        inner += (each.parent for each in self.files if each.parent.parent == self.project)
         return max(
-            tree.up_from(self.project), key=lambda cwd: sum(bool(located(each, cwd)) for each in paths)
+            [*tree.up_from(self.project), *inner[:1]],
+            key=lambda cwd: sum(bool(located(each, cwd)) for each in paths),
         )
 
     def steps(self, cwd: Path) -> tuple[tuple[str, ...], ...]:
-        # CMake looks for a relative toolchain file in the build folder.
-        configure = (
-            "cmake",
-            "-S",
-            relative(self.project, cwd),
-            "-B",
-            _BUILD,
-            "--toolchain",
-            f"sdk/{TOOLCHAIN}",
-        )
+        build, source = relative(self._build(cwd), cwd), relative(self.project, cwd)
+        settings = [*self.settings]
+        settings += (f"-D{each}={self._build(cwd)}/sdk/lib/{RUNTIME}" for each in self.runtime_variables)
+        if self.include_folders is not None:
+            source = f"{build}/sdk/{PLAIN_PROJECT}"
+            sources = [each for each in self.files if each.suffix in C_SUFFIXES]
+            for name, paths in (("SOURCES", sources), ("FOLDERS", self.include_folders)):
+                listed = ";".join(relative(each, self._build(cwd).parent) for each in paths)
+                settings += [f"-D{name}={listed}"] * bool(listed)
         return (
-            ("preproc-guard", "mock-sdk", f"{_BUILD}/sdk"),
-            (*configure, *(f"-D{each}={cwd / _BUILD}/sdk/lib/{RUNTIME}" for each in self.runtime_variables)),
-            ("cmake", "--build", _BUILD, "--target", self.target),
+            ("preproc-guard", "mock-sdk", f"{build}/sdk"),
+            # CMake looks for a relative toolchain file in the build folder.
+            ("cmake", "-S", source, "-B", build, "--toolchain", f"sdk/{TOOLCHAIN}", *settings),
+            ("cmake", "--build", build, "--target", self.target),
         )
 
     def executable(self, cwd: Path) -> str:
-        path = relative(cwd / _BUILD / self.place / self.target, cwd)
-        return path if "/" in path else f"./{path}"
+        return relative(self._build(cwd) / self.path, cwd)
+
+    def _build(self, cwd: Path) -> Path:
+        """Never among the sources, which a project may glob."""
+        return (self.project if cwd.parent == self.project else cwd) / _BUILD
 
 
 def lists_with_programs(tree: ProjectTree) -> list[Path]:
-    lists = [each for each in tree.files(".txt") if each.name == "CMakeLists.txt"]
-    return [each for each in lists if b"add_executable" in tree.content(each).lower()]
+    return [each for each in _lists(tree) if b"add_executable" in tree.content(each).lower()]
 
 
 def callers_of_rknn(tree: ProjectTree) -> Iterator[Path]:
-    return (each for each in tree.files(*_SOURCES) if _calls_rknn(tree.content(each)))
+    return (each for each in tree.files(*C_SUFFIXES) if _calls_rknn(tree, each))
 
 
-def _calls_rknn(content: bytes) -> bool:
-    return b"rknn_" in content and bool(_CALLS_RKNN.search(content))
+def find_cmake_programs(tree: ProjectTree) -> list[CmakeProgram]:
+    callers = [each for each in tree.files(*C_SUFFIXES, ".h", ".hpp") if _calls_rknn(tree, each)]
+    if not callers:
+        return []
+    sources = CSources(tree)
+    programs = [
+        program
+        for project in _projects(tree)
+        if any(not project.folders.isdisjoint(each.parents) for each in callers)
+        for target in project.targets.values()
+        if target.is_program and (program := _of_target(tree, sources, project, target))
+    ]
+    if all(each.obstacles or not each.infers for each in programs):
+        held = {each.main for each in programs if each.infers and not any(absent_packages(each.required))}
+        mains = (each for each in tree.files(*C_SUFFIXES) if each not in held and sources.has_main(each))
+        plain = [each for main in mains if (each := _plain(tree, sources, main))]
+        programs += (each for each in plain if not (programs and each.obstacles))
+    programs = [each for each in programs if any(map(_PICTURES.search, each.files.values()))]
+    # One that loads its inference as a plugin, or whose sources are not all known, shows no call.
+    return [each for each in programs if each.infers] or programs
 
 
-def find_cmake_programs(tree: ProjectTree) -> Iterator[CmakeProgram]:
-    lists = {each.parent: each for each in tree.files(".txt") if each.name == "CMakeLists.txt"}
-    below: dict[Path, list[Path]] = {folder: [] for folder in lists}
-    for path in tree.files(*_SOURCES, ".h", ".hpp") if lists else ():
-        for folder in below.keys() & path.parents:
-            below[folder].append(path)
-    for file in lists_with_programs(tree):
-        folder = file.parent
-        above = [each for each in tree.up_from(folder) if each in lists]
-        tops = [each for each in above if re.search(rb"(?im)^\s*project\s*\(", tree.content(lists[each]))]
-        project = next(iter(tops), folder)
-        contents = [tree.content(each) for each in below[project]]
-        if any(map(_calls_rknn, contents)) and any(map(_PICTURES.search, contents)):
-            yield from _programs(tree, file, project, below[folder])
+def _lists(tree: ProjectTree) -> list[Path]:
+    return [each for each in tree.files(".txt") if each.name == LISTS]
 
 
-def _programs(tree: ProjectTree, file: Path, project: Path, sources: list[Path]) -> Iterator[CmakeProgram]:
-    """Conditions are not evaluated, and a variable keeps its latest value."""
-    folder = file.parent
-    place = relative(folder, project)
-    variables = {
-        **dict.fromkeys(("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"), str(project)),
-        **dict.fromkeys(("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"), str(folder)),
-        **dict.fromkeys(("CMAKE_BINARY_DIR", "PROJECT_BINARY_DIR"), "."),
-        "CMAKE_CURRENT_BINARY_DIR": place,
+def _calls_rknn(tree: ProjectTree, path: Path) -> bool:
+    content = tree.content(path)
+    is_api = path.name.startswith("rknn_api")
+    return b"rknn_" in content and not is_api and bool(_CALLS_RKNN.search(content.decode(errors="replace")))
+
+
+def _projects(tree: ProjectTree) -> list[CmakeProject]:
+    projects: list[CmakeProject] = []
+    for file in sorted(_lists(tree), key=lambda each: len(each.parts)):
+        above = [each for each in projects if each.top in file.parents]
+        if any(file.parent in each.folders for each in projects):
+            continue
+        if re.search(rb"(?im)^\s*project\s*\(", tree.content(file)) or not above:
+            projects.append(CmakeProject(tree, file.parent))
+        else:
+            above[-1].add_folder(file.parent)
+    return projects
+
+
+def _of_target(
+    tree: ProjectTree, sources: CSources, project: CmakeProject, target: CmakeTarget
+) -> CmakeProgram | None:
+    main = next(filter(sources.has_main, target.sources), None)
+    listed = project.sources_of(target)
+    if main is None:  # It is listed in a way that was not followed.
+        below = [each for each in tree.files(*C_SUFFIXES) if target.folder in each.parents]
+        main = next(filter(sources.has_main, nearest_first(below, target.folder / LISTS)), None)
+    if main is None:
+        return None
+    files = sources.with_headers([main, *(each for each in listed if each != main)])
+    if not any(_RUNS_A_MODEL.search(sources.code(each)) for each in files):
+        files = sources.with_headers(files, adds_sources=True)
+    # A header that the project names is one that it generates or downloads.
+    absent = [each for each in sources.absent_headers([main, *listed]) if Path(each).name not in project.text]
+    is_inside = target.place.startswith(BUILD_FOLDER) and not re.search(r"\$|\.\.", target.place)
+    place = target.place.replace(BUILD_FOLDER, ".") if is_inside else _OUTPUT
+    return CmakeProgram(
+        project.top,
+        target.name,
+        f"{place}/{target.file_name}",
+        main,
+        {each: sources.code(each) for each in files},
+        absent,
+        project.required,
+        [f"-DMOCK_SDK_OUTPUT={_OUTPUT}"] * (not is_inside),
+        project.runtime_variables,
+        target.conditions,
+    )
+
+
+def _plain(tree: ProjectTree, sources: CSources, main: Path) -> CmakeProgram | None:
+    files = {each: sources.code(each) for each in sources.with_headers([main], adds_sources=True)}
+    if not any(map(_RUNS_A_MODEL.search, files.values())) or _depends_on_its_build(tree, files):
+        return None
+    top = next(each for each in main.parents if all(each in path.parents for path in files))
+    libraries = [name for word, name in _LIBRARIES.items() if any(word in code for code in files.values())]
+    return CmakeProgram(
+        top,
+        "app",
+        "app",
+        main,
+        files,
+        sources.absent_headers([each for each in files if each.suffix in C_SUFFIXES]),
+        settings=[f"-DLIBRARIES={';'.join(libraries)}"] * bool(libraries),
+        include_folders=sources.include_folders(list(files)),
+    )
+
+
+def _depends_on_its_build(tree: ProjectTree, files: dict[Path, str]) -> bool:
+    """Built without a macro that its own build may define, it could prepare images otherwise."""
+    tested = {
+        word
+        for code in files.values()
+        for line in re.findall(r"^[ \t]*#[ \t]*(?:el)?if(.*)", code, re.M)
+        for word in re.findall(r"\b[A-Z]\w+", line)
     }
-    seen, required, runtimes, conditions = set(), list[str](), list[str](), list[str]()
-    for each in dict.fromkeys([project / file.name, file]):
-        for command, text in _COMMAND.findall(re.sub(r"#.*", "", tree.text(each))):
-            name, *rest = [_expanded(word.strip('"'), variables) for word in text.split()] or [""]
-            if command.lower() in ("elseif", "else", "endif"):
-                conditions = conditions[:-1]
-            if command.lower() in ("if", "elseif", "else"):
-                conditions.append("" if command.lower() == "else" else name)
-            elif not _OTHER_SYSTEMS.isdisjoint(conditions):
-                continue
-            elif command.lower() == "find_package" and "REQUIRED" in rest and not conditions:
-                required.append(name)
-            elif command.lower() == "project":
-                variables["PROJECT_NAME"] = variables["CMAKE_PROJECT_NAME"] = name
-            elif command.lower() == "set":
-                variables[name] = ";".join(rest)
-                runtimes += [name] * (
-                    "FILEPATH" in rest and bool(re.search("rknn.*lib|lib.*rknn", name, re.I))
-                )
-            elif command.lower() == "add_executable" and each == file and "$" not in name:
-                listed = [located(part, folder) for word in rest for part in word.split(";")]
-                # Sources that are globbed are not listed.
-                candidates = [*filter(None, listed), *nearest_first(sources, file)]
-                main = next((path for path in candidates if _MAIN.search(tree.content(path))), None)
-                output = variables.get("CMAKE_RUNTIME_OUTPUT_DIRECTORY") or variables.get(
-                    "EXECUTABLE_OUTPUT_PATH"
-                )
-                if main and name not in seen:
-                    seen.add(name)
-                    beside = [path for path in sources if path.parent in (main.parent, folder / "include")]
-                    own = [
-                        path
-                        for path in dict.fromkeys([*filter(None, listed), *beside])
-                        if not _MAIN.search(tree.content(path))
-                    ]
-                    code = b"\n".join(map(tree.content, [main, *own])).decode(errors="replace")
-                    main_code = _COMMENT.sub(lambda found: found[1] or "", tree.text(main))
-                    needs = tuple(required), tuple(runtimes), len(conditions)
-                    yield CmakeProgram(project, name, output or place, main, main_code, code, *needs)
-
-
-def _expanded(word: str, variables: dict[str, str]) -> str:
-    # A variable that is appended to itself doubles each time, so a list is cut at what a command line holds.
-    return re.sub(r"\$\{(\w+)\}", lambda found: variables.get(found[1], found[0]), word)[: 1 << 16]
+    folders = {folder for each in files for folder in each.parents}
+    for path in tree.files("", ".txt", ".mk", ".pro", ".sh", ".cmake"):
+        if path.parent in folders and _BUILD_FILES.fullmatch(path.name):
+            lines = re.findall(r"(?<![\w-])-D\w+|DEFINES.*|compile_definitions\s*\([^)]*", tree.text(path))
+            if not tested.isdisjoint(re.findall(r"\w+", " ".join(lines).replace("-D", " "))):
+                return True
+    return False

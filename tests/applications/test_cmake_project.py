@@ -9,7 +9,9 @@ from typer.testing import CliRunner
 
 from preproc_guard import check
 from preproc_guard.cli.main import app
+from preproc_guard.errors import SideError
 from tests.applications.conftest import PROJECT, SANITIZED, line_of, needs, write_detector
+from tests.discover.projects import option, scanned, write
 from tests.outputs_helpers import codes, write_rknn, write_spec
 
 STRETCH = "{fit: stretch, interpolation: opencv-linear}"
@@ -76,3 +78,69 @@ def test_opencv_3_code_builds_however_the_boards_libraries_are_named(libraries):
         "cmake -B build --toolchain sdk/toolchain.cmake && cmake --build build", shell=True, check=True
     )
     assert subprocess.run("build/app").returncode == 3
+
+
+LACKING = """
+cmake_minimum_required(VERSION 3.10)
+project(app C)
+set(EXECUTABLE_OUTPUT_PATH ${CMAKE_SOURCE_DIR})
+find_package(RKNN REQUIRED)
+find_package(NoSuchKit 2 REQUIRED Part)
+find_package(PkgConfig REQUIRED)
+if(PkgConfig_FOUND)
+  pkg_check_modules(NONE REQUIRED IMPORTED_TARGET no-such-module)
+endif()
+find_library(GPIO no_such_gpio REQUIRED)
+find_path(GPIO_HEADERS no_such_gpio.h)
+include_directories(${GPIO_HEADERS} old)
+if(NOT EXISTS /board/librknnrt.so)
+  message(FATAL_ERROR "librknnrt.so not found")
+endif()
+if(REFUSES)
+  message(FATAL_ERROR "Choose an RKNN chip")
+endif()
+add_subdirectory(../../3rdparty 3rdparty.out)
+add_library(mpp SHARED IMPORTED)
+set_target_properties(mpp PROPERTIES IMPORTED_LOCATION /board/libno_such_mpp.so)
+add_executable(app main.c)
+target_link_libraries(app ${RKNN_LIBS} NoSuchKit::Part PkgConfig::NONE ${GPIO} mpp)
+"""
+LOOSE = """
+#include <android/log.h>
+#include <rknn_api.h>
+#include <rknn_matmul_api.h>
+int set_pin(void);
+int main(int count, char **words) {
+    struct timeval now;
+    rknn_tensor_attr attr = {.h_stride = 0};
+    __android_log_print(ANDROID_LOG_INFO, "app", "%s", words[0]);
+    return count > 1 ? set_pin() : rknn_run(0, NULL) < 0 ? 3 : 4;
+}
+"""
+
+
+def test_what_the_pc_lacks_is_left_out_until_the_program_calls_it():
+    needs("cmake")
+    old = "#ifndef _RKNN_API_H\n#error rknn_init_extend size_with_stride\n#endif"
+    write(Path(), {"CMakeLists.txt": LACKING, "main.c": LOOSE, "old/rknn_api.h": old})
+    CliRunner().invoke(app, ["mock-sdk", "build/sdk"])
+    configure = "cmake -B build --toolchain sdk/toolchain.cmake -DMOCK_SDK_OUTPUT=out"
+    subprocess.run(f"{configure} && cmake --build build", shell=True, check=True)
+    assert (subprocess.run("build/out/app").returncode, Path("app").exists()) == (3, False)
+    with pytest.raises(SideError, match="calls set_pin before its inference"):
+        check(write_detector(), deploy="build/out/app pin")
+    assert subprocess.run(f"{configure} -DREFUSES=1", shell=True).returncode == 1
+
+
+def test_scans_commands_build_a_program_that_has_no_cmake_project(tmp_path):
+    needs("cmake", "c++")
+    files = {
+        "main.c": '#include "net.h"\n#include <im2d.h>\nint main(void) { return infer(); }',
+        "include/net.h": "#include <rknn_api.h>\nint infer(void);",
+        "src/net.c": '#include "net.h"\nint infer(void) { return rknn_run(0, 0) < 0 ? 3 : 4; }',
+    }
+    (found,) = scanned(tmp_path, files).applications
+    CliRunner().invoke(app, found.build[0][1:])
+    for step in found.build[1:]:
+        subprocess.run(step, check=True)
+    assert subprocess.run(option(found)).returncode == 3
