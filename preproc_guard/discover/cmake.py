@@ -32,7 +32,7 @@ _BUILD = "build-pc"
 _OUTPUT = "out"
 _CALLS_RKNN = re.compile(r"\brknn_(init|run)\s*\(")
 _RUNS_A_MODEL = re.compile(r"(?<!int )\brknn_run\s*\(")
-_PICTURES = re.compile(r"opencv|stb_image|image_utils|jpeglib|turbojpeg|im2d|RgaApi", re.I)
+_PICTURES = re.compile(rb"opencv|stb_image|image_utils|jpeglib|turbojpeg|im2d|RgaApi", re.I)
 _FUNCTION = re.compile(r"^(?:\w[^\n;(){}=]*?[ *&])?([\w:]+)[ \t]*\([^;{}]*\)[\s\w]*\{", re.M)
 # These define the readers, whether the program calls them or not.
 _READERS = ("image_utils", "turbojpeg")
@@ -180,7 +180,7 @@ def find_cmake_programs(tree: ProjectTree) -> list[CmakeProgram]:
         mains = (each for each in tree.files(*C_SUFFIXES) if each not in held and sources.has_main(each))
         plain = [each for main in mains if (each := _plain(tree, sources, main))]
         programs += (each for each in plain if not (programs and each.obstacles))
-    programs = [each for each in programs if any(map(_PICTURES.search, each.files.values()))]
+    programs = [each for each in programs if any(_PICTURES.search(tree.content(it)) for it in each.files)]
     # One that loads its inference as a plugin, or whose sources are not all known, shows no call.
     return [each for each in programs if each.infers] or programs
 
