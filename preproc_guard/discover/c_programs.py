@@ -5,10 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from preproc_guard.discover.c_obstacles import absent_packages, frames_without_stand_in
 from preproc_guard.discover.parameters import CommandParameter, positionals
-
-__all__ = ["absent_packages", "frames_without_stand_in", "parameters_in"]
 
 _TAKEN = re.compile(
     r"""(?: (\w+) \s* = \s* (?:\([^()]*\)\s*)? (?:([\w:]+)\s*\(\s*)?  # name = (cast) convert(

@@ -14,11 +14,6 @@ from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
-from preproc_guard.discover.c_programs import (
-    absent_packages,
-    frames_without_stand_in,
-    parameters_in,
-)
 from preproc_guard.discover.cmake import (
     CmakeProgram,
     callers_of_rknn,
@@ -68,7 +63,7 @@ class _Scan:
     def __init__(self, tree: ProjectTree) -> None:
         self._tree, self._graph = tree, ImportGraph(tree)
         self._entries = find_entry_points(self._graph)
-        self._programs = list(find_cmake_programs(tree))
+        self._programs = find_cmake_programs(tree)
         self._recipes = find_recipes(self._graph)
         scripts = [each.main.path for each in (*self._entries.deployments, *self._entries.imageless)]
         scripts = scripts or [each.main.path for each in self._entries.libraries]
@@ -185,8 +180,10 @@ class _Scan:
 
     def _application(self, program: CmakeProgram) -> ProposedApplication:
         cwd, name = program.working_folder(self._tree), self._tree.shown(program.main)
-        filler = ArgumentFiller(self._tree, self._near_programs, program.main, cwd, image="{image}")
-        filled = filler.fill(parameters_in(program.main_code))
+        filler = ArgumentFiller(
+            self._tree, self._near_programs, program.main, cwd, program.usage(self._tree), image="{image}"
+        )
+        filled = filler.fill(program.parameters(self._tree))
         models = [each for each in (*filled.words, *program.strings) if each.endswith(".rknn")]
         deployed = FoundDeployment(program.main, cwd, models, program.code, target=program.target)
         training = min(
@@ -204,7 +201,7 @@ class _Scan:
                 " ".join([shlex.quote(program.executable(cwd)), *words]),
             ),
             deployment=name,
-            reason=f"{name} starts {program.target}, whose CMake project calls rknn_api. {training.reason}",
+            reason=f"{name} {program.reason}. {training.reason}",
             is_guess=training.is_guess,
             obstacles=(
                 *(f"{name} needs a value for {each}." for each in filled.unknown),
@@ -213,14 +210,7 @@ class _Scan:
                     for each in filled.absent
                     if not each.lower().endswith(STOOD_IN_FOR)
                 ),
-                *(
-                    f"{name} needs the CMake package {each}, which was not found."
-                    for each in absent_packages(list(dict.fromkeys(program.required)))
-                ),
-                *(
-                    f"{name} takes its frames from {each}, which gets no probes. Give it an image file."
-                    for each in filter(None, [frames_without_stand_in(program.main_code, program.code)])
-                ),
+                *(f"{name} {each}." for each in program.obstacles),
                 *training.obstacles,
             ),
         )

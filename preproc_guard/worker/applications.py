@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from .images import InputImage
+from .images import InputImage, other_order
 from .launch import Launch
 from .programs import INPUTS, filled, placeholders
 from .recording import Recording
@@ -127,5 +127,5 @@ class ApplicationRunner:
 def _of_image(name: str, image: InputImage) -> bytes | None:
     if name == "frame":
         pixels = image.pixels()
-        return struct.pack("<II", *pixels.shape[1::-1]) + bytes(pixels[:, :, ::-1].tobytes())
+        return struct.pack("<II", *pixels.shape[1::-1]) + bytes(other_order(pixels).tobytes())
     return image.path().read_bytes() if name == "image" else None

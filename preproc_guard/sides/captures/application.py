@@ -91,6 +91,7 @@ class ApplicationSide(BufferSide):
         super().__init__(
             replace(info, is_offline=runner.is_offline, can_react=self._start.is_mocked), role, stated
         )
+        self.learn(takes_any_image=True)
         self._wanted, self._folder = wanted, runner.folder / "captures"
         self._board, self._rga, self._lines = (
             MockBoard(deployment, self._folder),
