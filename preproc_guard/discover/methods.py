@@ -121,8 +121,12 @@ def find_methods(program: PythonProgram) -> Iterator[InferringMethod]:
     classes = {
         it.name: it for each in program.modules[::-1] for it in each.body if isinstance(it, ast.ClassDef)
     }
-    for owner in (each for each in program.main.body if isinstance(each, ast.ClassDef)):
-        yield from _best(program, owner.name, _with_inherited(owner, classes))
+    owners = [each for each in program.main.body if isinstance(each, ast.ClassDef)]
+    # One base class often has a subclass for each runtime.
+    for owner in sorted(owners, key=lambda each: ".load_rknn" not in mentions([each])):
+        methods = _with_inherited(owner, classes)
+        if not any("abstractmethod" in ast.unparse(it) for m in methods.values() for it in m.decorator_list):
+            yield from _best(program, owner.name, methods)
     yield from _best(program, "", _functions(program.main.body))
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 import shutil
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from preproc_guard.discover.filling import FilledArguments
@@ -19,8 +20,12 @@ from preproc_guard.worker.inside.pipes import STOOD_IN_PROGRAMS
 
 # More names than this make a line that nobody reads.
 MOST_NAMED = 3
+_ZOO_PACKAGE = "py_utils"
+NEEDS_THE_ZOO = f"imports rknn_model_zoo's {_ZOO_PACKAGE}. Copy that folder beside it"
 # A mock of one of these would be given the picture, or be asked for it.
-_FOR_PICTURES = re.compile(r"imutils|cvzone|paddle|tensorflow|keras|mediapipe|av|cv2|PIL|torch\w*|\w*rga")
+_FOR_PICTURES = re.compile(
+    r"imutils|cvzone|paddle|tensorflow|keras|mediapipe|av|cv2|PIL|torch\w*|\w*rga|py_utils"
+)
 _UNFED_SOURCES = {
     "pyrealsense2", "pyorbbecsdk", "depthai", "pypylon", "mvsdk", "MvCameraControl_class", "MvImport",
     "av", "gradio", "streamlit", "zmq", "grpc", "websockets", "aiohttp", "tornado", "django", "socketserver",
@@ -32,7 +37,22 @@ _OTHER_RUNTIMES = {"InferenceSession": (".onnx",), "torch.load": (".pt", ".pth",
 
 
 def import_obstacles(program: PythonProgram) -> list[str]:
-    return [f"imports {some(program.missing, MOST_NAMED)}, which this Python lacks"] * bool(program.missing)
+    missing = [each for each in program.missing if each != _ZOO_PACKAGE]
+    return [
+        *[f"imports {some(missing, MOST_NAMED)}, which this Python lacks"] * bool(missing),
+        *[NEEDS_THE_ZOO] * (_ZOO_PACKAGE in program.missing),
+        *islice(_imports_from_above(program), 1),
+    ]
+
+
+def _imports_from_above(program: PythonProgram) -> Iterator[str]:
+    """A package that is imported from beside the script is a top one, so `..` leads nowhere from it."""
+    top = program.main.path.parent
+    names = {each.module.partition(".")[0] for each in program.main.imports if not each.level}
+    for module in (each for each in program.modules[1:] if each.path.is_relative_to(top)):
+        *packages, _ = parts = module.path.relative_to(top).parts
+        if parts[0] in names and any(it.is_needed and it.level > len(packages) for it in module.imports):
+            yield f"imports {'/'.join(parts)}, whose relative import reaches above its package"
 
 
 def can_do_without_its_packages(program: PythonProgram) -> bool:

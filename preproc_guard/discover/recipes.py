@@ -43,6 +43,7 @@ _MOST_PARSED = 60
 # The pickle holds no weights, and names the model's class at its start.
 _PICKLE_START = 1 << 16
 _STARTS_TRAINING = {".backward", "DataLoader", ".DataLoader", "ImageFolder", ".ImageFolder", ".parse_args"}
+_READS_IMAGES = {".imread", "Image.open"}
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ def _in_python(graph: ImportGraph) -> Iterator[FoundRecipe]:
         if ".inference" in program.reached and not program.uses("backward"):
             continue
         obstacles = import_obstacles(program)
-        if module.on_import & _STARTS_TRAINING:
+        if module.on_import & _STARTS_TRAINING or module.on_import & _READS_IMAGES:
             obstacles.append("reads its data set or its arguments as it is imported")
         for name in names[:1]:
             yield FoundRecipe(module.path, _TRANSFORM, name, obstacles=tuple(obstacles))

@@ -32,6 +32,7 @@ from preproc_guard.discover.imports import ImportGraph, PythonProgram
 from preproc_guard.discover.methods import InferringMethod, MethodCall, find_methods
 from preproc_guard.discover.models import MODEL_SUFFIXES
 from preproc_guard.discover.obstacles import (
+    NEEDS_THE_ZOO,
     can_do_without_its_packages,
     file_obstacles,
     import_obstacles,
@@ -176,7 +177,8 @@ class _Scan:
         for path, content in files.items() if any(b"rknn" in each for each in files.values()) else ():
             if found := _OTHER_BINDING.search(content):
                 binding = found[1].decode()
-                yield f"{self._tree.shown(path)} may reach RKNN through {binding}, which has no mock."
+                lack = f"may reach RKNN through {binding}, which has no mock"
+                yield f"{self._tree.shown(path)} {NEEDS_THE_ZOO if binding.startswith('py_utils') else lack}."
 
     def _application(self, program: CmakeProgram) -> ProposedApplication:
         cwd, name = program.working_folder(self._tree), self._tree.shown(program.main)

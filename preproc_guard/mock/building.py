@@ -18,7 +18,13 @@ OTHER_NAMES = {"librknnmrt.so": RUNTIME, "librknn_api.so": RUNTIME, "librga.so.2
 _SOURCES = {
     RUNTIME: ("mock/runtime.c", "mock/description.c", "mock/outputs.c", "mock/memory.c"),
     RGA: ("mock/rga.c", "mock/rga_jobs.c", "mock/rga_pixels.c"),
-    HARNESS: ("harness/runs.c", "harness/files.c", "harness/video.c", "harness/drawing.c"),
+    HARNESS: (
+        "harness/runs.c",
+        "harness/files.c",
+        "harness/video.c",
+        "harness/windows.c",
+        "harness/drawing.c",
+    ),
 }
 # An exception of OpenCV's passes through the harness. The libraries define `open`, which fortifying inlines.
 _FLAGS = (

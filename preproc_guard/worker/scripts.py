@@ -46,6 +46,7 @@ class ScriptWorker(Worker):
         picture = _tiles(width, height)
         files = [self._file(f"tiles{index}", pixels) for index, pixels in enumerate((picture, 255 - picture))]
         skip: dict[str, int] = {}
+        self.runner.settings["moves"] = False  # An earlier attempt may have lacked only its model.
         for _ in range(_MOST_ROUNDS):
             first = self.runner.run(files[0], skip=skip, discovering=True)
             if first.call is None and _waits_for_motion(first) and not self.runner.settings.get("moves"):

@@ -259,6 +259,39 @@ def test_what_stops_a_script_is_named_and_its_function_then_comes_first(tmp_path
     assert obstacle is None or obstacle in second.obstacles[-1]
 
 
+@pytest.mark.parametrize(
+    ("line", "obstacle"),
+    [
+        ("from py_utils.coco_utils import Helper", "rknn_model_zoo's py_utils"),
+        ("import tools.draw", "reaches above"),
+    ],
+)
+def test_an_import_that_cannot_work_is_named(tmp_path, line, obstacle):
+    files = {**PRESENT, "tools/draw.py": "from ..colors import RED", "main.py": f"{line}\n{MAIN}"}
+    method, script = scanned(tmp_path, files).checks
+    assert method.is_a_method and obstacle in script.obstacles[0]
+
+
+def test_of_a_base_and_its_runtimes_the_class_for_rknn_comes_first(tmp_path):
+    code = """import abc, cv2
+from rknnlite.api import RKNNLite
+class Base(abc.ABC):
+    @abc.abstractmethod
+    def forward(self, x): ...
+    def detect(self, frame): return self.forward(cv2.resize(frame, (64, 64)))
+class Onnx(Base):
+    def forward(self, x): return session.run(None, x)
+class Npu(Base):
+    def __init__(self): self.npu = RKNNLite(); self.npu.load_rknn("net.rknn")
+    def forward(self, x): return self.npu.inference([x])
+"""
+    named = [
+        each.args[each.args.index("--deploy") + 1] for each in scanned(tmp_path, {"net.py": code}).checks
+    ]
+    assert named[0] == "net.py:Npu().detect"
+    assert "net.py:Base().detect" not in named
+
+
 def test_a_main_that_only_console_scripts_calls_is_started_and_colcons_copies_are_not(tmp_path):
     node = ENGINE + "def main(args=None):\n    infer('m.rknn', cv2.imread('a.jpg'))"
     files = {"src/node.py": node, "install/node.py": node, "install/COLCON_IGNORE": ""}

@@ -93,6 +93,11 @@ def test_a_guess_comes_from_names_and_never_from_the_preprocessing(tmp_path, lin
     assert why in check.reason
 
 
+def test_a_transform_whose_file_reads_an_image_on_import_gives_way(tmp_path):
+    files = {"run.py": INFER, "a.py": f"val = {FIXED}\nImage.open('x.png')", "lib/data.py": f"val = {FIXED}"}
+    assert "lib/data.py:val" in scanned(tmp_path, files).checks[0].args
+
+
 def test_a_classifiers_transform_is_not_trusted_for_a_detector(tmp_path):
     files = {"run.py": INFER.replace("net.rknn", "yolov5s.rknn"), "data.py": f"val = {FIXED}"}
     guess, stated = scanned(tmp_path, files).checks

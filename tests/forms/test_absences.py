@@ -113,6 +113,20 @@ def test_frames_that_are_piped_to_an_encoder_go_nowhere(monkeypatch):
     assert not Path("streamed").exists()
 
 
+def test_a_camera_loop_that_idles_without_its_model_is_not_taken_to_wait_for_motion():
+    source = """
+        import os, threading
+        camera = cv2.VideoCapture(0)
+        camera.read()
+        def work():
+            frame = camera.read()[1]
+            if os.path.exists("absent.rknn"):
+                detect(frame)
+        threading.Thread(target=work).start()
+        """
+    assert errors(deploy=script(source)) == SWAPPED
+
+
 def test_a_folder_of_videos_that_is_tested_for_may_be_missing():
     source = """
         import os

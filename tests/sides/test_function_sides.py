@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+import preproc_guard
 from preproc_guard.errors import SideError
 from preproc_guard.probes.photos import Photo
 from preproc_guard.runtime.preprocessor import load
@@ -336,6 +337,17 @@ def test_files_and_siblings_of_the_same_name_are_kept_apart(picture):
     assert [side.run([picture])[0].array.shape[:2] for side in sides * 2] == [(16, 17), (24, 25)] * 2
     assert sys.path == path
     assert "helpers_of_it" not in sys.modules
+
+
+def test_a_relative_import_may_reach_a_folder_that_has_no_init():
+    write("src/sizes.py", "SIZE = 16\n")
+    write("src/net/__init__.py", "")
+    write(
+        "src/net/pre.py",
+        "import cv2\nfrom ..sizes import SIZE\ndef f(bgr): return cv2.resize(bgr, (SIZE, 12))",
+    )
+    report = preproc_guard.check(train="src/net/pre.py:f", deploy="src/net/pre.py:f")
+    assert report.probes.tensor_statistics["deploy"].shape == (12, 16, 3)
 
 
 @pytest.mark.parametrize("has_init", [True, False])

@@ -1,4 +1,4 @@
-/* OpenCV's cameras, videos and windows: every frame is the job's image, and nothing is shown or encoded. */
+/* OpenCV's cameras and videos: every frame is the job's image, and nothing is encoded. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,32 +152,3 @@ static void *new_writer(void *writer) {
 METHODS(EXPORTED)
 CONSTRUCTORS("C1")
 CONSTRUCTORS("C2")
-
-/* ---- Windows ---- */
-
-static void show(const String *name, const InputArray *picture) { (void)name, report_picture("picture", CALLER, picture); }
-static double window_property(void) { return 1; } /* It is visible. */
-
-static int wait_key(int milliseconds) {
-    enum { NO_KEY = -1, ESCAPE = 27 };
-    sleep_microseconds(1000);
-    return milliseconds > 0 || has_read_a_camera ? NO_KEY : ESCAPE;
-}
-static int poll_key(void) { return wait_key(1); }
-
-EXPORT_WITH_STRING("_ZN2cv6imshowE", "RKNS_11_InputArrayE", show);
-EXPORT_WITH_STRING("_ZN2cv17getWindowPropertyE", "i", window_property);
-EXPORT_AS("_ZN2cv7waitKeyEi", wait_key);
-EXPORT_AS("_ZN2cv9waitKeyExEi", wait_key);
-EXPORT_AS("_ZN2cv7pollKeyEv", poll_key);
-EXPORT_WITH_STRING("_ZN2cv11namedWindowE", "i", gives_zero);
-EXPORT_WITH_STRING("_ZN2cv10moveWindowE", "ii", gives_zero);
-EXPORT_WITH_STRING("_ZN2cv12resizeWindowE", "ii", gives_zero);
-EXPORT_WITH_STRING("_ZN2cv12resizeWindowE", "RKNS_5Size_IiEE", gives_zero);
-EXPORT_WITH_STRING("_ZN2cv13destroyWindowE", "", gives_zero);
-EXPORT_WITH_STRING("_ZN2cv17setWindowPropertyE", "id", gives_zero);
-EXPORT_AS("_ZN2cv14setWindowTitleE" STRING_4 "S7_", gives_zero);
-EXPORT_AS("_ZN2cv16setMouseCallbackE" STRING_4 "PFviiiiPvES8_", gives_zero);
-EXPORT_AS("_ZN2cv14createTrackbarE" STRING_4 "S7_PiiPFviPvES9_", gives_zero);
-EXPORT_AS("_ZN2cv17destroyAllWindowsEv", gives_zero);
-EXPORT_AS("_ZN2cv17startWindowThreadEv", gives_zero);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import re
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -35,7 +36,7 @@ def import_source(source: str, name: str) -> ModuleType:
 
 def _import_file(file: Path, here: Path) -> ModuleType:
     """With relative imports working."""
-    package = _package_of(file.parent, here)
+    package = _package_of(file, here)
     if package:
         importlib.import_module(".".join(package))
     name = ".".join([*package, file.stem.replace(".", "_")])
@@ -61,9 +62,11 @@ def _package_root(folder: Path) -> Path:
     return folder
 
 
-def _package_of(folder: Path, here: Path) -> tuple[str, ...]:
+def _package_of(file: Path, here: Path) -> tuple[str, ...]:
+    folder = file.parent
     parts = folder.relative_to(_package_root(folder)).parts
-    if not parts and here in folder.parents:
+    levels = max(map(len, re.findall(rb"(?m)^\s*from +(\.+)", file.read_bytes())), default=1)
+    if len(parts) < levels and here in folder.parents:
         parts = folder.relative_to(here).parts  # A package needs no __init__.py.
     if not parts or not all(part.isidentifier() for part in parts):
         return ()

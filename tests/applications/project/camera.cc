@@ -47,6 +47,9 @@ int main(int, char **argv) {
     options = argv[2];
     cv::VideoCapture camera = argv[3][1] ? cv::VideoCapture(argv[3]) : cv::VideoCapture(argv[3][0] - '0');
     cv::namedWindow("result");
+    cv::createTrackbar("score", "result", nullptr, 100);
+    cv::setTrackbarPos("score", "result", 25);
+    if (cv::getTrackbarPos("score", "result") != 25) return 3;
     std::future<cv::Mat> running[3];
     for (int turn = 0; camera.isOpened() && cv::waitKey(1) != 'q'; turn = (turn + 1) % 3) {
         cv::Mat frame;
