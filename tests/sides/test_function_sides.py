@@ -339,7 +339,8 @@ def test_files_and_siblings_of_the_same_name_are_kept_apart(picture):
     assert "helpers_of_it" not in sys.modules
 
 
-def test_a_relative_import_may_reach_a_folder_that_has_no_init():
+def test_a_relative_import_may_reach_a_folder_that_has_no_init(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     write("src/sizes.py", "SIZE = 16\n")
     write("src/net/__init__.py", "")
     write(
