@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from preproc_guard.discover.c_sources import has_package
+from preproc_guard.sides.captures.starting import SECOND_MAIN
 from preproc_guard.words import some
 
 READS_PICTURES = re.compile(r"\b(imread|VideoCapture|stbi_load|read_image|tjDecompress\w*)\b")
@@ -57,13 +58,23 @@ def frames_without_stand_in(main_code: str, code: str) -> str | None:
     """Where the program takes its frames from, if probes cannot reach it there."""
     if READS_PICTURES.search(main_code):
         return None
-    return None if READS_PICTURES.search(code) and other_source(main_code) is None else other_source(code)
+    if READS_PICTURES.search(code):
+        return other_source(main_code) and other_source(code)
+    # The calls may lie in a library that is already built.
+    return other_source(code) or ("V4L2" if '"/dev/video' in code else None)
 
 
 def describe_source(source: str, function: str) -> str:
+    return f"takes its frames from {source}, which gets no probes. To check it, {SECOND_MAIN} {function}"
+
+
+def describe_library(neighbours: str, function: str) -> str:
+    """For code that no program holds. `neighbours` is the code of its folder."""
+    if "JNIEXPORT" in neighbours:
+        return describe_source("an Android app", function)
     return (
-        f"takes its frames from {source}, which gets no probes. To check it, give it a second main that "
-        f"loads the model, reads `cv::Mat frame = cv::imread(argv[1]);` and passes that to {function}"
+        "calls RKNN, but is part of no CMake program. Build one with `preproc-guard mock-sdk`. If it is "
+        f"only a library, {SECOND_MAIN} {function}"
     )
 
 

@@ -14,6 +14,7 @@ from preproc_guard.discover.c_obstacles import (
     READS_PICTURES,
     absent_packages,
     describe_headers,
+    describe_library,
     describe_source,
     frames_without_stand_in,
     other_source,
@@ -34,6 +35,7 @@ _CALLS_RKNN = re.compile(r"\brknn_(init|run)\s*\(")
 _RUNS_A_MODEL = re.compile(r"(?<!int )\brknn_run\s*\(")
 _PICTURES = re.compile(rb"opencv|stb_image|image_utils|jpeglib|turbojpeg|im2d|RgaApi", re.I)
 _FUNCTION = re.compile(r"^(?:\w[^\n;(){}=]*?[ *&])?([\w:]+)[ \t]*\([^;{}]*\)[\s\w]*\{", re.M)
+_DECLARED = re.compile(r"^\w[^\n;(){}=]*?[ *&](\w+)[ \t]*\([^;{}]*\)\s*;", re.M)
 # These define the readers, whether the program calls them or not.
 _READERS = ("image_utils", "turbojpeg")
 _LIBRARIES = {"opencv2/": "opencv_world", "turbojpeg.h": "turbojpeg", "jpeglib.h": "jpeg"}
@@ -97,18 +99,10 @@ class CmakeProgram:
         source = frames_without_stand_in(self.main_code, self.code)
         packages = absent_packages(list(dict.fromkeys(self.required)))
         return [
-            *([describe_source(source, self._inferring_function())] if source else []),
+            *([describe_source(source, _inferring_function(self.files))] if source else []),
             *(f"needs the CMake package {each}, which was not found" for each in packages),
             *describe_headers(self.absent_headers),
         ]
-
-    def _inferring_function(self) -> str:
-        for path, code in self.files.items():
-            if call := _RUNS_A_MODEL.search(code):
-                names = _FUNCTION.findall(code, 0, call.start())
-                if names and names[-1] != "main":
-                    return f"the code that leads to {names[-1]} in {path.name}"
-        return "the code that infers"
 
     def usage(self, tree: ProjectTree) -> list[list[str]]:
         return usage_of_program(tree, Path(self.path).name, self.main)
@@ -159,8 +153,13 @@ def lists_with_programs(tree: ProjectTree) -> list[Path]:
     return [each for each in _lists(tree) if b"add_executable" in tree.content(each).lower()]
 
 
-def callers_of_rknn(tree: ProjectTree) -> Iterator[Path]:
-    return (each for each in tree.files(*C_SUFFIXES) if _calls_rknn(tree, each))
+def unbuilt_callers(tree: ProjectTree) -> Iterator[str]:
+    """Sentences for a project in which no program was found."""
+    sources, files = CSources(tree), tree.files(*C_SUFFIXES)
+    for path in (each for each in files if _calls_rknn(tree, each)):
+        neighbours = "".join(sources.code(each) for each in files if each.parent == path.parent)
+        function = _inferring_function({path: sources.code(path)})
+        yield f"{tree.shown(path)} {describe_library(neighbours, function)}."
 
 
 def find_cmake_programs(tree: ProjectTree) -> list[CmakeProgram]:
@@ -178,7 +177,7 @@ def find_cmake_programs(tree: ProjectTree) -> list[CmakeProgram]:
     if all(each.obstacles or not each.infers for each in programs):
         held = {each.main for each in programs if each.infers and not any(absent_packages(each.required))}
         mains = (each for each in tree.files(*C_SUFFIXES) if each not in held and sources.has_main(each))
-        plain = [each for main in mains if (each := _plain(tree, sources, main))]
+        plain = [each for main in mains if (each := _plain(tree, sources, main, callers))]
         programs += (each for each in plain if not (programs and each.obstacles))
     programs = [each for each in programs if any(_PICTURES.search(tree.content(it)) for it in each.files)]
     # One that loads its inference as a plugin, or whose sources are not all known, shows no call.
@@ -239,8 +238,33 @@ def _of_target(
     )
 
 
-def _plain(tree: ProjectTree, sources: CSources, main: Path) -> CmakeProgram | None:
-    files = {each: sources.code(each) for each in sources.with_headers([main], adds_sources=True)}
+def _inferring_function(files: dict[Path, str]) -> str:
+    for path, code in files.items():
+        if call := _RUNS_A_MODEL.search(code):
+            names = _FUNCTION.findall(code, 0, call.start())
+            if names and names[-1] != "main":
+                return f"the code that leads to {names[-1]} in {path.name}"
+    return "the code that infers"
+
+
+def _plain_files(sources: CSources, main: Path, callers: Sequence[Path]) -> list[Path]:
+    """An engine behind an interface is named after no header, but defines what one of them declares."""
+    files = sources.with_headers([main], adds_sources=True)
+    if not set(files).isdisjoint(callers):
+        return files
+    code = "\n".join(sources.code(each) for each in files)
+    declared = set(_DECLARED.findall(code)) - set(_FUNCTION.findall(code))
+    engines = [
+        each
+        for each in callers
+        if each.suffix in C_SUFFIXES and not sources.has_main(each)
+        if not declared.isdisjoint(_FUNCTION.findall(sources.code(each)))
+    ]
+    return sources.with_headers([main, *engines], adds_sources=True) if len(engines) == 1 else files
+
+
+def _plain(tree: ProjectTree, sources: CSources, main: Path, callers: Sequence[Path]) -> CmakeProgram | None:
+    files = {each: sources.code(each) for each in _plain_files(sources, main, callers)}
     if not any(map(_RUNS_A_MODEL.search, files.values())) or _depends_on_its_build(tree, files):
         return None
     top = next(each for each in main.parents if all(each in path.parents for path in files))

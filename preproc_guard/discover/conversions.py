@@ -24,7 +24,7 @@ _READS_THE_MODEL = (
     "is_file",
 )
 _GOES_OUTSIDE = ("urlopen", "requests.get", "os.system", "subprocess")
-_FIRST_TOOLKIT = ("channel_mean_value", "reorder_channel")
+_FIRST_TOOLKIT = ("channel_mean_value", "reorder_channel", "rknn2precompile", "pre_compile")
 
 
 class PairedConversion(NamedTuple):
@@ -61,7 +61,9 @@ def pair_conversion(
 
 
 def is_for_first_toolkit(program: PythonProgram) -> bool:
-    calls = [call for module in program.modules for call in module.calls_to("config")]
+    calls = [
+        call for module in program.modules for call in module.calls_to("config", "build", "init_runtime")
+    ]
     return any(keyword(call, name) for call in calls for name in _FIRST_TOOLKIT)
 
 

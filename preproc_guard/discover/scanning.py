@@ -16,9 +16,9 @@ from pathlib import Path
 
 from preproc_guard.discover.cmake import (
     CmakeProgram,
-    callers_of_rknn,
     find_cmake_programs,
     lists_with_programs,
+    unbuilt_callers,
 )
 from preproc_guard.discover.conversions import is_for_first_toolkit, pair_conversion
 from preproc_guard.discover.entry_points import converts, find_entry_points, merit
@@ -53,7 +53,10 @@ from preproc_guard.worker.inside.model_files import STOOD_IN_FOR
 
 # About a screen of them.
 _MOST_METHODS = 4
-_OTHER_BINDING = re.compile(rb"(?m)^\s*(?:import|from) +(ctypes|cffi|degirum|fastdeploy|[\w.]*rknn_\w+)\b")
+_FIRST_TOOLKIT = "is for the first rknn-toolkit, whose models may swap channels unseen"
+_OTHER_BINDING = re.compile(
+    rb"(?m)^\s*(?:import|from) +(ctypes|cffi|degirum|fastdeploy|py_utils|[\w.]*rknn_\w+)\b"
+)
 
 
 def scan_folder(folder: Path) -> ScanResult:
@@ -83,7 +86,6 @@ class _Scan:
         methods = islice((it for each in self._entries.libraries for it in find_methods(each)), _MOST_METHODS)
         checks += [(_rank(check, it.program), check) for it in methods for check in self._method_checks(it)]
         programs = sorted(self._programs, key=lambda each: each.merit, reverse=True)
-        unbuilt = [] if programs else callers_of_rknn(self._tree)
         sizes = {each: self._training.size_of(each) for each in self._tree.files(*MODEL_SUFFIXES)}
         return ScanResult(
             root=str(self._tree.root),
@@ -100,7 +102,7 @@ class _Scan:
                 *(f"{shown(each.main.path)} infers, but {_lack(each)}." for each in self._entries.imageless),
                 *(() if checks or programs else self._unreached()),
                 *(f"{shown(each)} is not valid for this Python." for each in self._graph.unreadable),
-                *(f"{shown(each)} calls RKNN, but is part of no CMake program." for each in unbuilt),
+                *(() if programs else unbuilt_callers(self._tree)),
             ),
         )
 
@@ -124,7 +126,7 @@ class _Scan:
         if any(
             each and is_for_first_toolkit(each.program) for each in (start, conversion and conversion.start)
         ):
-            obstacles.append("is for the first rknn-toolkit, whose models may swap channels unseen")
+            obstacles.append(_FIRST_TOOLKIT)
         deployed = FoundDeployment(start.path, start.cwd, models, program.code, size_in_code(program))
         for training in self._training.choices(deployed, self._near):
             yield ProposedCheck(
@@ -151,6 +153,7 @@ class _Scan:
         call = MethodCall(method, filler, named, any("rknnlite" in it.packages for it in users))
         obstacles = [
             *import_obstacles(program),
+            *[_FIRST_TOOLKIT] * is_for_first_toolkit(program),
             *(f"needs a value for {each}" for each in call.unknown),
             *file_obstacles(program, cwd, self._tree, program.modules, []),
         ]

@@ -25,16 +25,19 @@ _ALIASES = {
     **dict.fromkeys(_RGA_HEADERS, "rga/im2d.h"),
     **{f"rga/{name}": "im2d.h" for name in _RGA_HEADERS[1:]},
     **{f"{folder}/rknn_api.h": "../rknn_api.h" for folder in ("rknn", "rockchip")},
+    **dict.fromkeys(("wiringSerial.h", "softPwm.h"), "wiringPi.h"),
 }
 _PLACES = {
     "compile.sh": "bin/",
     "CMakeLists.txt": f"{PLAIN_PROJECT}/",
     "opencv.hpp": "include/first/opencv2/",
     "log.h": "include/android/",
-    **dict.fromkeys(("arm_neon.h", "implied.h", "rknn_matmul_api.h"), "include/"),
+    **dict.fromkeys(("arm_neon.h", "implied.h", "rknn_matmul_api.h", "wiringPi.h"), "include/"),
     **dict.fromkeys(("librga.pc", "opencv.pc"), "lib/pkgconfig/"),
 }
-HEADERS = frozenset([*_ALIASES, "rknn_api.h", "rknn_matmul_api.h", "rga/im2d.h", "android/log.h"])
+HEADERS = frozenset(
+    [*_ALIASES, "rknn_api.h", "rknn_matmul_api.h", "rga/im2d.h", "android/log.h", "wiringPi.h"]
+)
 """Those that a program finds in the SDK."""
 _SCRIPT = b"#!/bin/sh"
 # As Rockchip's CMake files name them.

@@ -136,10 +136,13 @@ def _open(
             plain = function(label)
         except SideError as error:
             # If it infers, it can do without whatever a script can.
+            crashes: list[str] = []
             if isinstance(error.__cause__, AbsentError) and role == "deploy" and not hints.crops:
                 with suppress(SideError):
-                    if side := _if_it_infers(label, role, takes, python, hints):
+                    if side := _if_it_infers(label, role, takes, python, hints, crashes):
                         return side
+            if crashes:
+                raise SideError(f"{error}\nWith a mock in the place of that, it {crashes[0]}") from error
             raise
         assert isinstance(plain.worker, FunctionWorker)
         if plain.worker.facts.get("is_service"):
@@ -170,8 +173,14 @@ def _seems_to_infer(worker: FunctionWorker) -> bool:
 
 
 def _if_it_infers(
-    reference: str, role: Role, takes: Takes | None, python: str | None, hints: Hints
+    reference: str,
+    role: Role,
+    takes: Takes | None,
+    python: str | None,
+    hints: Hints,
+    crashes: list[str] | None = None,
 ) -> Side | None:
+    """`crashes` is given what ended it in spite of the mocks."""
     if takes == "frame" or os.name != "posix":
         return None
     with ExitStack() as unused:
@@ -179,6 +188,8 @@ def _if_it_infers(
             closing(InferringFunctionSide(reference, role, takes, python, **hints.for_scripts))
         )
         if not side.infers():
+            if crashes is not None and side.crash_with_mocks:
+                crashes.append(side.crash_with_mocks)
             return None
         unused.pop_all()
     return side

@@ -216,3 +216,23 @@ def test_a_program_for_another_runtime_gets_no_verdict(query, cause):
     subprocess.run(["sdk/bin/cc", "main.c", "-lrknnrt", "-o", "app"], check=True)
     with pytest.raises(SideError, match=cause):
         check("imagenet", deploy="./app")
+
+
+@pytest.mark.parametrize(
+    ("test", "cause"),
+    [
+        ('open("/dev/no-such-screen", O_RDWR) < 0', "opens /dev/no-such-screen, which this machine lacks"),
+        ("!digitalRead(3)", "opened no image file"),
+    ],
+)
+def test_a_program_that_needs_the_boards_devices_is_not_told_to_change_its_image(test, cause):
+    write_sdk(Path("sdk"), None, "rk3588", overwrite=False)
+    Path("main.c").write_text(
+        '#include <wiringPi.h>\n#include <wiringSerial.h>\n#include "rknn_api.h"\nint main(void) {'
+        f'if (wiringPiSetup() || serialOpen("/dev/ttyS9", 9600) < 0) return 5; delay(100000);'
+        f"return {test} ? 7 : rknn_run(0, 0); }}"
+    )
+    subprocess.run(["sdk/bin/cc", "main.c", "-lrknnrt", "-o", "app"], check=True)
+    with pytest.raises(SideError, match=f"(?s)code 7.*{cause}.*second main") as caught:
+        check("imagenet", deploy="./app")
+    assert "--source-size" not in str(caught.value)

@@ -301,3 +301,8 @@ def test_a_main_that_only_console_scripts_calls_is_started_and_colcons_copies_ar
 def test_another_binding_is_named_as_the_reason_for_no_check(tmp_path):
     result = scanned(tmp_path, {"npu.py": "import ctypes\nctypes.CDLL('librknnrt.so')"})
     assert result.skipped == ("npu.py may reach RKNN through ctypes, which has no mock.",)
+
+
+def test_a_script_that_leaves_rknn_to_the_zoo_is_named(tmp_path):
+    code = "def main():\n    from py_utils.coco_utils import Helper\n    Helper('m.rknn')\nmain()"
+    assert "rknn_model_zoo's py_utils" in scanned(tmp_path, {"main.py": code}).skipped[0]

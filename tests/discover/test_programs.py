@@ -121,6 +121,9 @@ def test_a_program_is_run_where_its_paths_lead_and_never_built_into_its_sources(
         ("find_package(NoSuchKit REQUIRED)\n", "imread(f);", []),
         ("find_package(ament_cmake_none REQUIRED)\n", "rclcpp::init(argc, argv);", ["ROS", "ament"]),
         ("", "ioctl(fd, VIDIOC_DQBUF, &b);", ["V4L2"]),
+        ("", 'camera_open("/dev/video9");', ["V4L2"]),
+        ("", 'cv::VideoCapture camera("/dev/video9");', []),
+        ("", "#include <wiringPi.h>\n#include <wiringSerial.h>", []),
         ("", '#include "image_utils.h"\n#include "common.h"', ["rknn_model_zoo"]),
         (
             "",
@@ -150,3 +153,24 @@ def test_a_program_without_cmake_is_built_from_its_headers_unless_its_own_build_
     (found,) = scanned(tmp_path, files).applications
     assert found.build[1][-2:] == ("-DSOURCES=main.cc;src/net.cc", "-DFOLDERS=include")
     assert "net.cc calls RKNN" in scanned(tmp_path, {"Makefile": "CFLAGS = -DUSE_RGA"}).skipped[0]
+
+
+def test_an_engine_that_no_header_is_named_after_is_found_by_what_it_defines(tmp_path):
+    files = {
+        "main.cc": '#include <opencv2/core.hpp>\n#include "engine.h"\nint main() { make_engine()->run(); }',
+        "tool.cc": '#include <opencv2/core.hpp>\n#include "log.h"\nint main() { say(); }',
+        "log.h": "inline void say() {}",
+        "engine.h": "Engine *make_engine();",
+        "npu.cc": '#include "log.h"\nvoid Npu::run() { rknn_run(0, 0); }\nEngine *make_engine() {}',
+    }
+    (found,) = scanned(tmp_path, files).applications
+    assert found.build[1][-1] == "-DSOURCES=main.cc;npu.cc"
+
+
+@pytest.mark.parametrize(
+    ("caller", "cause"), [("JNIEXPORT void Java_run() {}", "an Android app"), ("", "only a library")]
+)
+def test_a_library_gets_the_lines_that_make_it_a_program(tmp_path, caller, cause):
+    files = {"net.cc": "int detect(char *frame) {\n  return rknn_run(0, 0);\n}", "entry.cc": caller}
+    (sentence,) = scanned(tmp_path, files).skipped
+    assert all(each in sentence for each in (cause, "cv::imread(argv[1])", "detect in net.cc"))

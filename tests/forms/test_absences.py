@@ -236,3 +236,9 @@ def test_a_socketio_handler_gets_the_probe():
         server.run(app)
         """
     assert "flask_socketio" in left_out(source)
+
+
+def test_a_function_that_fails_in_spite_of_the_mocks_says_how():
+    Path("net.py").write_text("import periphery\nraise LookupError('no anchors')\ndef detect(frame): ...")
+    with pytest.raises(SideError, match=r"(?s)No module named 'periphery'.*LookupError: no anchors"):
+        check(deploy="net.py:detect")

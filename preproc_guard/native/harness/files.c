@@ -13,7 +13,7 @@
 
 #include "harness.h"
 
-enum { MOST_MODELS = 16, MADE_UP_LABELS = 80 };
+enum { MOST_MODELS = 16, MADE_UP_LABELS = 80, MOST_DEVICES = 16 /* A program may retry for ever. */ };
 static struct { char path[PATH_MAX]; size_t bytes; } models[MOST_MODELS];
 static unsigned model_count;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -142,7 +142,14 @@ static const char *place_of(char room[PATH_MAX], const char *path, int flags) {
 
 static int open_file(const char *path, int flags, int mode) {
     char room[PATH_MAX];
-    return open_as_named((flags & O_TMPFILE) == O_TMPFILE ? path : place_of(room, path, flags), flags, mode);
+    int file = open_as_named((flags & O_TMPFILE) == O_TMPFILE ? path : place_of(room, path, flags), flags, mode);
+    static int absent;
+    if (file < 0 && errno == ENOENT && path && is_the_systems(path) && __sync_fetch_and_add(&absent, 1) < MOST_DEVICES) {
+        Quoted quoted;
+        report("absent device", NULL, ",\"path\":%s", quote(&quoted, path));
+        errno = ENOENT;
+    }
+    return file;
 }
 STAND_IN_FOR_OPEN(open_file);
 

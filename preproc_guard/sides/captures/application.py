@@ -38,9 +38,10 @@ from preproc_guard.sides.captures.mock_board import Deployment, MockBoard
 from preproc_guard.sides.captures.reacting import reaction_of
 from preproc_guard.sides.captures.reader import CaptureReader
 from preproc_guard.sides.captures.refusals import lacking, misfits, refused_calls
-from preproc_guard.sides.captures.starting import Start
+from preproc_guard.sides.captures.starting import SECOND_MAIN, Start
 from preproc_guard.sides.program import format_hint, refuse_missing, refuse_shell_syntax
 from preproc_guard.sides.running import CALL_SECONDS, time_limit
+from preproc_guard.words import some
 from preproc_guard.worker.applications import ApplicationRunner
 from preproc_guard.worker.errors import NoAnswerError
 from preproc_guard.worker.images import InputImage
@@ -308,5 +309,16 @@ class ApplicationSide(BufferSide):
                 "runtime dynamically can be seen. Any other needs {output}, a file for the model's "
                 f"input.{output}"
             )
-        hint = format_hint(self.info) * (not self._has_answered)
+        hint = "" if self._has_answered else self._hint(recording)
         return Failure(f"it {Ending(recording.status, b'').in_words} before any input.{output}{hint}")
+
+    def _hint(self, recording: Recording) -> str:
+        has_image = bool(placeholders(self._start.argv) or recording.of_kind("read"))
+        hint = format_hint(self.info) * has_image
+        if devices := list(dict.fromkeys(each["path"] for each in recording.of_kind("absent device"))):
+            lack = f"It opens {some(devices, 3)}, which this machine lacks. If it cannot go on without"
+        elif has_image:
+            return hint
+        else:
+            lack = "It opened no image file and no cv::VideoCapture. If its frames come another way"
+        return f"\n{lack}, {SECOND_MAIN} the code that infers.{hint}"

@@ -14,6 +14,10 @@ from preproc_guard.sides.captures.library import LIBRARY_VARIABLE, place_library
 
 _MISSING_LIBRARY = re.compile(r"error while loading shared libraries|version `\S+' not found")
 _MISSING_FUNCTION = re.compile(r"symbol lookup error: .*undefined symbol: (\w+)")
+SECOND_MAIN = (
+    "give it a second main that loads the model, reads `cv::Mat frame = cv::imread(argv[1]);` and passes "
+    "that to"
+)
 
 
 class Start:
@@ -66,8 +70,8 @@ class Start:
         if found := next(filter(None, map(_MISSING_FUNCTION.search, output)), None):
             raise SideError(
                 f"{self._program} calls {found[1]} before its inference, and this machine has no library "
-                "with that function. Install it and build again. If it is for the board's hardware, go "
-                "around it: read the picture with cv::imread, and pass that to the code that infers."
+                "with that function. Install it and build again. If it is for the board's hardware, "
+                f"{SECOND_MAIN} the code that infers."
             )
 
 

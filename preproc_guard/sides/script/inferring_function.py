@@ -28,10 +28,13 @@ class InferringFunctionSide(ScriptSide):
         super().__init__(argv, reference, role, python=python or users_python() or sys.executable, **settings)
         self._takes = takes
         self._kind: InputKind | None = None
+        self.crash_with_mocks: str | None = None
         self.worker.runner.settings["order"] = "bgr" if takes == "bgr" else "rgb"
 
     def infers(self) -> bool:
         recording = self._first_run(*_TRIAL_SIZE)
+        if recording.crashed and recording.of_kind("absent package"):
+            self.crash_with_mocks = recording.ending
         for event in recording.of_kind("called"):
             self._kind = InputKind(event["container"], event["variant"])
         return bool(recording.call or recording.skipped("other"))
