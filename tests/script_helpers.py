@@ -34,7 +34,7 @@ def make_project(folder, monkeypatch):
 
 
 def noted(name):
-    """A file that scripts write by an absolute path outside the project, where the mirror does not reach."""
+    """A file that scripts write by an absolute path in the temporary folder, which is not mirrored."""
     return Path(os.environ["NOTES"], name)
 
 

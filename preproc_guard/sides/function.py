@@ -36,6 +36,10 @@ class FunctionSide(Side):
         self.learn(takes_any_image=isinstance(worker, FunctionWorker))
         if role == "deploy":
             self.skip(Topic.OTHER_CODE, "Any code that runs after the function.")
+        if ".ipynb:" in label:
+            self.skip(
+                Topic.OTHER_CODE, f"The notebook's training, and what else {label} was not seen to need."
+            )
 
     def answer(self, image: InputImage) -> Output | Failure:
         try:

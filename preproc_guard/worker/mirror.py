@@ -7,14 +7,17 @@ Up to 1,000 files and 32 MB are copied. Files over 8 MB, folders of over 300 ent
 environments and whatever lies outside the project are only linked.
 
 Python code that writes through a link, or to an absolute path in the project or among `--images`, gets a
-copy first. That covers `open`, `os`, `shutil`, `pathlib`, `cv2.imwrite`, `torch.save` and `sqlite3`.
+copy first. So does code that changes or removes any other file that is already there, outside the temporary
+folder. That covers `open`, `os`, `shutil`, `pathlib`, `cv2.imwrite`, `torch.save` and `sqlite3`.
 Another program gets copies of whatever its command line names. A C application also gets a copy of any
 file that it opens for writing. A function or a program is handed a copy of each photo.
 """
 
 from __future__ import annotations
 
+import functools
 import glob
+import io
 import os
 import re
 import shlex
@@ -33,6 +36,9 @@ _LARGEST_FOLDER = 300
 # A model that a command names is copied in under a second. A larger file is, only if nothing else guards it.
 _LARGEST_NAMED = 256 << 20
 _MOST_LINKS = 40  # As in Linux.
+_THE_SYSTEMS = ("/dev", "/proc", "/sys")
+# In a side's process, `os.stat` and `open` come to ask the mirror.
+_stat = os.stat
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,32 @@ class Mirror:
         """Where to read a path."""
         if path.startswith(self.temporary + "/preproc-guard-"):
             return path
-        return self.base + path if any(is_within(path, each) for each in self.guarded) else path
+        return self.base + path if any(is_within(path, each) for each in self._led_in) else path
+
+    @property
+    def adopted(self) -> Sequence[str]:
+        """Paths outside the project that are guarded too. A file lists them, for all processes to see."""
+        try:
+            return _listed(self._list, _stat(self._list).st_size) if self.base else ()
+        except FileNotFoundError:
+            return ()
+
+    def adopt(self, path: str) -> None:
+        """Guard what lies at an absolute path outside the project, as it is about to be changed."""
+        is_plain = os.path.isfile(path) or os.path.isdir(path) or os.path.islink(path)
+        if self.base and is_plain and self.place(path) == path:
+            real = os.path.realpath(path)
+            if real != "/" and not any(is_within(real, each) for each in (self.temporary, *_THE_SYSTEMS)):
+                with io.FileIO(self._list, "a") as file:
+                    file.write(b"".join(os.fsencode(each) + b"\0" for each in {path, os.path.normpath(path)}))
+
+    @property
+    def _list(self) -> str:
+        return self.base + "-adopted"
+
+    @property
+    def _led_in(self) -> Sequence[str]:
+        return (*self.guarded, *self.adopted)
 
     def original(self, text: str) -> str:
         """The text with the user's own paths in place of the mirror's."""
@@ -147,13 +178,19 @@ class Mirror:
             self.own(path, follow=not is_safe_as_link)
 
     def _placed_in(self, word: str) -> str:
-        for each in self.guarded:
+        for each in self._led_in:
             word = re.sub(rf"(?<![\w./-]){re.escape(each)}(?![\w.-])", lambda m: self.place(m[0]), word)
         return word
 
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder + "/")
+
+
+@functools.lru_cache(maxsize=4)
+def _listed(file: str, size: int) -> Sequence[str]:
+    with io.FileIO(file) as stream:
+        return [os.fsdecode(each) for each in stream.read(size).split(b"\0")[:-1]]
 
 
 def link_entries(source: str, folder: str) -> None:

@@ -23,6 +23,7 @@ _LEAST_PATIENCE_WITH_A_FORK = 20.0
 _WAIT_AFTER_A_WORKER_CRASHES = 5.0
 # For the next inference. A service waits for ever there, and every check of one pays this once.
 _WAIT_FOR_A_LATER_CALL = 3.0
+_TRUE_OF_EVERY_FORK = ("absent file", "replaced file", "absent package", "unreachable", "assumed")
 
 
 class ScriptRunner:
@@ -47,6 +48,7 @@ class ScriptRunner:
         self.folder = self._temporary.name
         self.models: dict[str, None] = {}
         """The names of all that the script was seen to load, in order."""
+        self._of_the_start_up: list[dict[str, Any]] = []
         self._numbers = itertools.count()
         self._launch: Launch | None = None
         self._imported: list[str] = []
@@ -103,6 +105,7 @@ class ScriptRunner:
         recording = Recording()
         try:
             if self._launch and may_fork:
+                recording.events += self._of_the_start_up
                 self._launch.fork({**job, "preload": self._imported})
             else:
                 self._end_launch()
@@ -132,6 +135,8 @@ class ScriptRunner:
             last_news = now if news else last_news
             if not self._is_waiting and recording.of_kind("forking"):
                 self._is_waiting, self._start_up_seconds = True, now - started
+                before = itertools.takewhile(lambda each: each["kind"] != "forking", recording.events)
+                self._of_the_start_up = [each for each in before if each["kind"] in _TRUE_OF_EVERY_FORK]
             for event in recording.of_kind("ended"):
                 recording.status, recording.output = event["status"], launch.last_output()
                 return

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from preproc_guard.errors import SideError
+from tests import script_helpers
 from tests.forms.helpers import SWAPPED, check, errors, script, write
 from tests.script_helpers import probe, run, stretched
 
@@ -80,6 +81,8 @@ def test_a_boards_packages_its_model_and_its_log_folder_may_be_missing():
         "frame = frame[..., ::-1] if lib.load('a.yaml').swaps else frame",
         "class Own(lib.Settings): swaps = False\nframe = frame[..., ::-1] if Own().swaps else frame",
         "frame = frame * (lib.gain() + 1)",
+        "lib.swap(frame.ctypes.data, frame.size)",
+        "import ctypes; lib.swap(frame.ctypes.data_as(ctypes.c_void_p))",
         "frame = frame[..., ::-1] if lib.load('a.yaml')['order'] == 'rgb' else frame",
     ],
 )
@@ -242,3 +245,27 @@ def test_a_function_that_fails_in_spite_of_the_mocks_says_how():
     Path("net.py").write_text("import periphery\nraise LookupError('no anchors')\ndef detect(frame): ...")
     with pytest.raises(SideError, match=r"(?s)No module named 'periphery'.*LookupError: no anchors"):
         check(deploy="net.py:detect")
+
+
+def test_a_package_or_a_settings_file_that_the_script_went_on_without_is_listed():
+    source = """
+        import configparser
+        try:
+            import rga
+        except ImportError:
+            pass
+        configparser.ConfigParser().read("/no-such-board/app.ini")
+        load().inference([prepare(cv2.imread("x.jpg"))])
+        """
+    _, info = run(script_helpers.write(source))
+    listed = [each.text for each in info.not_checked if "went on without" in each.text]
+    assert len(listed) == 2 and "import rga." in listed[0] and "/no-such-board/app.ini" in listed[1]
+
+
+def test_a_mock_never_leaves_a_file_of_variables_unread():
+    source = "import dotenv\ndotenv.load_dotenv()\ndetect(cv2.imread('a.jpg'))"
+    Path("dotenv.py").write_text("raise ModuleNotFoundError(\"No module named 'dotenv'\")")
+    assert "dotenv" in left_out(source)
+    Path(".env").write_text("PAD=0")
+    with pytest.raises(SideError, match="needs dotenv"):
+        check(deploy=script(source))

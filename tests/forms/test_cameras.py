@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from preproc_guard.errors import SideError
-from tests.forms.helpers import SWAPPED, check, errors, script
+from tests.forms.helpers import SWAPPED, check, errors, script, write
+from tests.script_helpers import probe, run, stretched
 
 ROS2 = """
 import rclpy
@@ -193,3 +195,27 @@ def test_a_loop_that_needs_the_size_that_it_asks_for_gets_it():
         detect(camera.read()[1].reshape(120, 400, 3))
         """
     assert errors(deploy=script(source)) == SWAPPED
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--ros-args -p order.step:=-1", "--params-file p.yaml", "_order.step:=-1", ""]
+)
+def test_ros_parameters_come_from_the_command_or_are_listed(arguments):
+    Path("p.yaml").write_text("/**: {ros__parameters: {order: {step: -1}}}")
+    source = """
+        from rclpy.node import Node
+        detect(cv2.imread("a.jpg")[..., :: Node("eyes").declare_parameter("order.step", 1).value])
+        """
+    (output,), info = run(f"{write(source)} {arguments}")
+    assert np.array_equal(output.array[0], stretched(probe())[..., :: 1 if arguments else -1])
+    assert any("defaults: order.step." in each.text for each in info.not_checked) == (not arguments)
+
+
+def test_ffmpegs_own_scaling_is_listed():
+    source = """
+        import subprocess
+        command = "ffmpeg -s 9x9 -i a.mp4 -vf scale=320:240 -f rawvideo -pix_fmt rgb24 -"
+        pipe = subprocess.Popen(command.split(), stdout=subprocess.PIPE).stdout
+        detect(np.frombuffer(pipe.read(320 * 240 * 3), np.uint8).reshape(240, 320, 3))
+        """
+    assert any("with -vf scale=320:240:" in each for each in check(deploy=script(source)).not_checked)

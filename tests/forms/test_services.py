@@ -108,3 +108,25 @@ def test_another_server_is_refused_with_what_to_write():
     )
     with pytest.raises(SideError, match=r"(?s)only Flask and FastAPI.*--deploy file.py:detect"):
         check(deploy=script(source))
+
+
+def test_every_route_that_takes_an_image_is_checked_or_listed():
+    source = """
+        import base64
+        from flask import Flask, request
+        app = Flask(__name__)
+        def decode(data):
+            return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+        @app.post("/detect")
+        def right():
+            return str(detect(decode(request.files["image"].read())[..., ::-1]))
+        @app.post("/detect_private")
+        def locked():
+            return "no", 401
+        @app.post("/detect_b64")
+        def wrong():
+            return str(detect(decode(base64.b64decode(request.json["image"]))))
+        """
+    report = check(deploy=f"{write(source)}:app")
+    assert [each.code for each in report.findings if each.severity == "error"] == SWAPPED
+    assert any("routes /detect_private:" in each for each in report.not_checked)

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
@@ -101,6 +102,41 @@ def test_python_code_changes_nothing(project, form):
 
 
 @pytest.mark.usefixtures("_either_way")
+@pytest.mark.parametrize("form", ["function", "script"])
+def test_files_far_from_the_project_are_changed_only_as_the_code_sees_them(
+    project, form, tmp_path_factory, monkeypatch
+):
+    far = tmp_path_factory.mktemp("far")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("temporary")))
+    for name in ("results.csv", "app.log", "state.json", "last.png", "out/1.jpg", "inbox/2.jpg", "near.txt"):
+        (far / name).parent.mkdir(exist_ok=True)
+        (far / name).write_text("the user's")
+    deeds = f"""
+import pathlib, shutil
+far = pathlib.Path({str(far)!r})
+open(far / "results.csv", "w").write("new")
+open(far / "app.log", "a").write("!")
+(far / "state.tmp").write_text("new"), os.replace(far / "state.tmp", far / "state.json")
+if (far / "out").exists():
+    shutil.rmtree(far / "out")
+os.makedirs(far / "out"), (far / "out/2.jpg").touch()
+(far / "inbox/2.jpg").unlink(missing_ok=True)
+os.chdir(far), open("near.txt", "w").write("new")
+assert [open(each).read() for each in ("near.txt", far / "results.csv", far / "state.json")] == ["new"] * 3
+assert open(far / "app.log").read().startswith("the user's!") and os.listdir(far / "out") == ["2.jpg"]
+def f(path):
+    image = cv2.imread(path)
+    assert cv2.imwrite(str(far / "last.png"), image)
+    return prepare(image)
+"""
+    write(deeds + "load().inference([f('x.jpg')])" * (form == "script"))
+    before = content(far)
+    with closing(open_side("s.py:f" if form == "function" else f"{PYTHON} s.py", "deploy")) as side:
+        assert [side.answer(probe()).array.shape for _ in range(2)] == [(1, 32, 48, 3)] * 2
+    assert content(far) == before
+
+
+@pytest.mark.usefixtures("_either_way")
 def test_a_program_changes_nothing(project):
     deeds = "rm -rf images data/*; echo x >> large.pt; echo x > list.txt; echo x > ../beside.txt; touch new"
     before = content(project.parent)
@@ -161,13 +197,17 @@ def test_results_of_zeros_are_not_acted_on(project, deed):
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_to_two_checks_at_once_leaves_nothing(project, how, tmp_path_factory):
-    write("import time\ncv2.imwrite('images/a.png', cv2.imread('x.jpg'))\nnote('starts')\ntime.sleep(600)")
+    write("""
+        import time
+        cv2.imwrite("images/a.png", cv2.imread("x.jpg"))
+        note(f"{os.getpid()}.start"), time.sleep(600)
+    """)
     before, temporary = content(project), tmp_path_factory.mktemp("temporary")
     command = [sys.executable, "-m", "preproc_guard", "check", "yolov8", "--deploy", f"{PYTHON} s.py"]
     options = {"env": {**os.environ, "TMPDIR": str(temporary)}}
     options["preexec_fn"] = lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
     with subprocess.Popen(command, **options) as one, subprocess.Popen(command, **options) as other:
-        while one.poll() is None and not (noted("starts").exists() and noted("starts").read_text() == ".."):
+        while one.poll() is None and len(list(noted("").glob("*.start"))) < 2:
             time.sleep(0.02)
         for check in (one, other):
             check.send_signal(how)

@@ -28,7 +28,6 @@ static void load_frame(void) {
 }
 
 static int gives_true(void) { return 1; }
-static int gives_zero(void) { return 0; }
 
 static int open_camera(void *capture) {
     (void)capture;

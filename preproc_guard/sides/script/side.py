@@ -13,7 +13,7 @@ from preproc_guard.findings.collector import Topic
 from preproc_guard.probes.probe import SourceSize
 from preproc_guard.sides.base import Failure, LaterCall, Output, Role, Side, SideInfo
 from preproc_guard.sides.running import posing_as
-from preproc_guard.sides.script import absences, failures, raw_frames, records, refusals
+from preproc_guard.sides.script import absences, assumptions, failures, raw_frames, records, refusals
 from preproc_guard.sides.script.command import open_runner
 from preproc_guard.sides.script.conversion import built_models
 from preproc_guard.sides.script.description import ScriptInference
@@ -76,6 +76,7 @@ class ScriptSide(Side):
         if recording.call and not self._has_answered:
             self._has_answered = True
             raw_frames.note(self, recording)
+            assumptions.note(self, recording)
         return self._output(recording, image)
 
     def react(self, image: InputImage, question: Question) -> Reaction | None:
@@ -93,6 +94,7 @@ class ScriptSide(Side):
 
     def later_calls(self, image: InputImage) -> list[LaterCall]:
         recording = self._run_on(image)
+        assumptions.note(self, recording, only="route")
         self.learn(later_crash=recording.ending if recording.crashed else None)
         if recording.crashed or recording.of_kind("stopped"):
             self.skip(

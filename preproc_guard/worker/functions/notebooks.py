@@ -6,27 +6,31 @@ import ast
 import json
 import re
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Iterator
 
 from ..errors import WorkerError
+from .mutations import Mutations
 
 _MAGIC = re.compile(r"^(\s*)(?:[%!].*|\w+\s*=\s*[%!].*|[\w.]+\?\??)$", re.MULTILINE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_CHANGERS = {"append", "insert", "extend", "update", "pop", "remove", "eval"}
 
 
 def import_notebook(file: Path, name: str) -> ModuleType:
     statements, module = list(_statements(file)), ModuleType("notebook")
     bound = [set(_bound(each)) for _, each in statements]
-    if not any(name in each for each in bound):
+    changed = list(map(Mutations([each for _, each in statements]).of, (each for _, each in statements)))
+    if not any(name in each for each in (*bound, *changed)):
         raise WorkerError(f"No cell of {file.name} sets `{name}`.")
-    needed = {at for at, (_, each) in enumerate(statements) if _is_always_needed(each)}
-    waiting = [(name, len(statements))]
+    needed = {
+        at for at, (_, each) in enumerate(statements) if "sys" in changed[at] or _is_always_needed(each)
+    }
+    waiting = [(name, len(statements)), *((it, at) for at in needed for it in _read(statements[at][1]))]
     while waiting:
         wanted, before = waiting.pop()
-        for at in _sources_of(wanted, before, statements, bound):
+        for at in _sources_of(wanted, before, statements, bound, changed):
             if at not in needed:
                 needed.add(at)
                 # A function looks its names up when it is called.
@@ -52,11 +56,18 @@ def _statements(file: Path) -> Iterator[tuple[int, ast.stmt]]:
 
 
 def _sources_of(
-    name: str, before: int, statements: list[tuple[int, ast.stmt]], bound: list[set[str]]
+    name: str,
+    before: int,
+    statements: list[tuple[int, ast.stmt]],
+    bound: list[set[str]],
+    changed: list[set[str]],
 ) -> Iterator[int]:
-    """The last statement that sets it, and those after it that change it."""
+    """The last statement that sets it, and all that change it until it is set again."""
+    for at in takewhile(lambda each: name not in bound[each], range(before, len(statements))):
+        if name in changed[at]:
+            yield at
     for at in reversed(range(before)):
-        if name in bound[at] or _changes(statements[at][1], name):
+        if name in bound[at] or name in changed[at]:
             yield at
         if name in bound[at] and not isinstance(statements[at][1], (ast.If, ast.Import)):
             return
@@ -89,21 +100,6 @@ def _read(statement: ast.stmt) -> set[str]:
     )
 
 
-def _changes(statement: ast.stmt, name: str) -> bool:
-    call = statement.value if isinstance(statement, ast.Expr) else None
-    method = call.func if isinstance(call, ast.Call) and getattr(call.func, "attr", "") in _CHANGERS else None
-    for target in getattr(statement, "targets", [method]):
-        while isinstance(target, (ast.Attribute, ast.Subscript)):
-            target = target.value
-        if getattr(target, "id", None) == name:
-            return True
-    return False
-
-
 def _is_always_needed(statement: ast.stmt) -> bool:
     is_star = isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*"
-    return (
-        is_star
-        or _changes(statement, "sys")
-        or (isinstance(statement, ast.Import) and "sys" in _bound(statement))
-    )
+    return is_star or (isinstance(statement, ast.Import) and "sys" in _bound(statement))

@@ -18,6 +18,8 @@ from .patching import Importer, empty_package
 WINDOWS = ("PyQt5", "PyQt6", "PySide2", "PySide6")
 _QUESTIONS = "bool lt le gt ge len iter contains int float round index array fspath await"
 _OPERATORS = "add sub mul truediv floordiv mod and or xor lshift rshift"
+# Where Linux puts an array. Clocks lie below in milliseconds, and above in microseconds.
+_ADDRESSES = range(1 << 44, 1 << 48)
 # For the script's other threads to reach an inference.
 _SECONDS_FOR_THE_OTHERS = 5
 
@@ -42,6 +44,10 @@ class _Witness:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         if callers.is_the_users_import():
             job.report_once("not found", package=name)
+            # The importer asks too, before it serves a stand-in.
+            is_last_word = sys._getframe(1).f_code.co_filename != Importer.find_spec.__code__.co_filename
+            if is_last_word and not job.has_counted(job.PAST):
+                job.assume("import", name)
 
 
 class _Finder:
@@ -77,7 +83,7 @@ def wait_for_the_others() -> None:
         time.sleep(_SECONDS_FOR_THE_OTHERS)
 
 
-def _need(package: str, at_once: bool = False) -> NoReturn:
+def need(package: str, at_once: bool = False) -> NoReturn:
     """The thread that serves a device waits, as it would for a silent one. The image may be in another."""
     job.report("needs", package=package)
     if not at_once and not job.has_counted(job.PAST):
@@ -96,7 +102,7 @@ class Absent:
         self._package = package
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        _need(self._package)
+        need(self._package)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -105,7 +111,7 @@ class Absent:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if _holds_pixels([args, kwargs]):
-            _need(self._package, at_once=True)
+            need(self._package, at_once=True)
         return Absent(self._package)
 
     def _derive(self, *args: Any) -> Any:
@@ -153,4 +159,9 @@ for _name in _OPERATORS.split():
 def _holds_pixels(value: Any) -> bool:
     if isinstance(value, (list, tuple, dict)):
         return any(map(_holds_pixels, value.values() if isinstance(value, dict) else value))
-    return any(hasattr(type(value), name) for name in ("__array_interface__", "shape", "getbands"))
+    if isinstance(value, int):
+        return value in _ADDRESSES
+    is_pointer = any(each.__module__ == "_ctypes" for each in type(value).__mro__)
+    return is_pointer or any(
+        hasattr(type(value), name) for name in ("__array_interface__", "shape", "getbands")
+    )

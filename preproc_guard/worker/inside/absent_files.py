@@ -26,9 +26,9 @@ LABELS = re.compile(r"(label|class|names|synset|coco)[^/]*\.txt$|\.names$", re.I
 # A script also tests for folders that it is about to make.
 _INPUTS = re.compile(r"^(?!.*(out|result|save)).*(im(a?g|age)|video|pic|photo|input)", re.IGNORECASE)
 _ASKS_FOR_AN_IMAGE = re.compile(r"(?i)^(?=.*(image|picture|photo|\u56fe))(?=.*(path|file|\u8def\u5f84))")
+_SETTINGS = re.compile(r"\.(ya?ml|json|ini|toml|cfg|conf|env)$", re.IGNORECASE)
 _DEVICES = ("/proc/", "/sys/", "/dev/")
 _LABEL_COUNT = 80
-_replaced: dict[str, None] = {}
 _elsewhere: set[str] = set()
 """Folders outside the project that the script was told are there."""
 
@@ -48,8 +48,6 @@ def install(importer: Importer) -> None:
     replace_function(os, "mkdir", _make_folder)
     importer.after_import("numpy", lambda it: replace_function(it, "fromfile", _or_else(_bytes)))
     importer.after_import("PIL.ImageFont", lambda it: replace_function(it, "truetype", _font))
-    if job.settings.get("has_every_file"):
-        os.register_at_fork(after_in_child=_report_again)  # The runner may keep only a later fork's events.
     if job.settings.get("folder_name"):
         for name in ("abspath", "realpath"):
             replace_function(os.path, name, _own_place)
@@ -74,6 +72,8 @@ def _or_else(find: Callable[..., str | None]) -> Callable[..., Any]:
             path = as_path(args[0]) if args and callers.is_the_users_call() else None
             other = path and find(path, *args[1:2], *filter(None, [kwargs.get("mode")]))
             if not other:
+                if path and _SETTINGS.search(path) and not job.has_counted(job.PAST):
+                    job.assume("settings", path)
                 raise
         return real(other, *args[1:], **kwargs)
 
@@ -83,14 +83,8 @@ def _or_else(find: Callable[..., str | None]) -> Callable[..., Any]:
 def _may_stand_in(what: str = "") -> bool:
     job.report_once("absent file")
     if what and job.settings.get("has_every_file"):
-        _replaced[what] = None
         job.report_once("replaced file", what=what)
     return bool(job.settings.get("has_every_file"))
-
-
-def _report_again() -> None:
-    for what in _replaced:
-        job.report("replaced file", what=what)
 
 
 def _projects_own(path: str) -> str | None:

@@ -47,9 +47,7 @@ def frame(form: str, source: str, size: tuple[int, int] | None = None) -> Any:
     if size or is_yuv:
         job.report_once("frame size", size=wanted)
     if wanted != (width, height):
-        job.stop(
-            f"since its frames are {wanted[0]}x{wanted[1]}" if size else "since YUV frames have even sizes"
-        )
+        job.stop(f"at a read of a {wanted[0]}x{wanted[1]} frame" if size else "at a YUV frame of an odd size")
     if job.count("raw frames") > _MOST_FRAMES:
         job.stop(f"after {_MOST_FRAMES} frames")
     if not is_yuv:

@@ -69,6 +69,11 @@ def report_once(kind: str, **facts: Any) -> None:
         report(kind, **facts)
 
 
+def assume(about: str, name: str) -> None:
+    """The board may differ there. `sides.script.assumptions` has the sentences."""
+    report_once("assumed", about=about, name=name)
+
+
 def count(name: str) -> int:
     """How often any process of the job has counted `name` before."""
     return _append(os.path.join(settings["folder"], name), b".") - 1
@@ -76,6 +81,10 @@ def count(name: str) -> int:
 
 def has_counted(name: str) -> bool:
     return os.path.exists(os.path.join(settings["folder"], name))
+
+
+def total(name: str) -> int:
+    return os.path.getsize(os.path.join(settings["folder"], name)) if has_counted(name) else 0
 
 
 @contextmanager

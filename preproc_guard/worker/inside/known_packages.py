@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import base64
 import inspect
+import os
+import pathlib
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -117,7 +120,17 @@ def _serve(*args: Any, **_: Any) -> Any:
     return flask_app.drive(app) if app else Absent("waitress")
 
 
+def _load_dotenv(dotenv_path: Any = None, *_: Any, **__: Any) -> bool:
+    """It may do nothing only where the real one would find no file."""
+    starts = (pathlib.Path(sys.path[0], "any").absolute(), pathlib.Path("any").absolute())
+    usual = [folder / ".env" for each in starts for folder in each.parents]
+    if any(map(os.path.isfile, [dotenv_path] if isinstance(dotenv_path, (str, os.PathLike)) else usual)):
+        absent.need("dotenv", at_once=True)
+    return False
+
+
 _KNOWN: dict[str, dict[str, Any]] = {
+    "dotenv": {"load_dotenv": _load_dotenv},
     "easydict": {"EasyDict": _EasyDict},
     "natsort": {"natsorted": lambda names, **_: sorted(names)},  # Every image is the probe.
     "serial": {"Serial": _SilentPort},

@@ -44,6 +44,10 @@ def fake_ffmpeg(command: str, options: dict[str, Any]) -> dict[str, Any] | None:
     )
     if not is_decoder or "rawvideo" not in command or job.settings["image"] is None:
         return None
+    for option in re.findall(
+        r"\s(-(?:vf|filter:v|filter_complex|s(?::v)?)\s+\S+)", command.partition(" -i ")[2]
+    ):
+        job.assume("filter", option)
     named = re.findall(r"-pix_fmt\s+(\w+)", command)
     stream = _Stream(_FORMS.get(named[-1]) if named else "4:2:0")
     return {**running, "stdout": stream}

@@ -6,9 +6,10 @@ import array
 import importlib.util
 import logging
 import re
+import sys
 import threading
 import time
-from typing import Any
+from typing import Any, Iterator
 
 from . import callers, frames, job, readers
 from .patching import Anything, Importer, do_nothing, fill_with_anything
@@ -75,9 +76,33 @@ def install(importer: Importer) -> None:
 
 
 def _parameter(name: str, default: Any = None) -> Any:
-    """A launch file would name the model, whose file is not needed."""
+    given = _given_parameters()
+    if name.lstrip("~") in given:
+        return given[name.lstrip("~")]
+    job.assume("parameter", name)
+    # A launch file would name the model, whose file is not needed.
     is_model = re.search(r"(model|rknn)(_?(path|file))?$", name)
     return "model.rknn" if is_model and (default in (None, "") or isinstance(default, Anything)) else default
+
+
+def _given_parameters() -> dict[str, Any]:
+    """From the command line, in YAML: `-p name:=value` and `--params-file`, or ROS 1's `_name:=value`."""
+    given: dict[str, Any] = {}
+    for before, word in zip(sys.argv, sys.argv[1:]):
+        name, is_set, text = word.partition(":=")
+        if is_set and (before in ("-p", "--param") or re.match("_[^_]", name)):
+            given[name.rpartition(":")[2].lstrip("_")] = importlib.import_module("yaml").safe_load(text)
+        elif before == "--params-file":
+            with open(word, "rb") as file:
+                for node in importlib.import_module("yaml").safe_load(file).values():
+                    given.update(_flattened(node.get("ros__parameters", {})))
+    return given
+
+
+def _flattened(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        inner = _flattened(value) if isinstance(value, dict) else None
+        yield from ((f"{name}.{key}", each) for key, each in inner) if inner else [(name, value)]
 
 
 def _package_folder(name: str) -> str:

@@ -50,7 +50,7 @@ def before_serving() -> None:
 
 
 def serve(routes: Sequence[WebRoute], send: Sender, only: Any = None) -> NoReturn:
-    """Ask each likely route, or that of the `only` handler, until one infers."""
+    """Ask each likely route, or that of the `only` handler. A job mostly ends at the first inference."""
     import numpy as np
 
     from ..images import encode_png
@@ -58,16 +58,25 @@ def serve(routes: Sequence[WebRoute], send: Sender, only: Any = None) -> NoRetur
     # Its decoder is given the probe in place of this, and a parser would take long over a large one.
     image = encode_png(np.zeros((_UPLOAD_SIDE, _UPLOAD_SIDE, 3), np.uint8))
     likely = [each for each in routes if (each.handler is only if only else is_likely(each))]
+    inferring: set[str] = set()
     for route in sorted(likely, key=lambda each: each.method == "GET"):
-        for kind, body in _requests(route, image):
+        before = job.total("later calls")
+        for kind, body in () if route.path in inferring else _requests(route, image):
             try:
                 reply = send(route, kind, body)
             except Exception as error:  # The next form of request may be the one that it takes.
                 reply = f"500 {type(error).__name__}: {error}"
-            if job.has_counted(job.PAST):
+            if job.has_counted(job.PAST) and not job.settings.get("goes_on"):
                 job.report("returned", text=reply.partition(" ")[2])
                 job.stop("after one request")
+            if job.total("later calls") > before:
+                inferring.add(route.path)
+                break
             job.report_once("replied", text=f"{route.method} {route.path}: {reply[:200]}")
+    if job.has_counted(job.PAST):
+        for route in (each for each in likely if each.path not in inferring):
+            job.assume("route", route.path)
+        job.stop("after one request to each route")
     if threading.active_count() > 1:
         time.sleep(_SECONDS_FOR_A_THREAD)
     job.report("served")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import builtins
+import errno
 import functools
 import io
 import os
+import shutil
 import threading
 from contextlib import suppress
 from typing import Any, Callable, Sequence
@@ -16,6 +18,8 @@ from .patching import Importer, as_path, replace_function
 
 _CHANGES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _thread = threading.local()
+# What this process has made outside the mirror is none of the user's files.
+_made: set[str] = set()
 
 _Route = Callable[[str], str]
 
@@ -29,32 +33,46 @@ def _read(path: str) -> str:
     return mirror().place(path)
 
 
-def _edit(path: str) -> str:
+def _enter(path: str) -> str:
     return mirror().own(path)
 
 
-def _overwrite(path: str) -> str:
-    return mirror().own(path, keep=False)
-
-
-def _rename(path: str) -> str:
+def _create(path: str) -> str:
+    if not os.path.lexists(path):
+        _made.add(path)
     return mirror().own(path, follow=False)
+
+
+def _edit(path: str, **how: bool) -> str:
+    if not os.path.lexists(path):
+        _made.add(path)
+    elif path not in _made:
+        mirror().adopt(path)
+    return mirror().own(path, **how)
+
+
+_overwrite: _Route = functools.partial(_edit, keep=False)
+_rename: _Route = functools.partial(_edit, follow=False)
 
 
 def install(importer: Importer) -> None:
     for module in (builtins, io):
         replace_function(module, "open", _open)
     replace_function(os, "open", _open_descriptor)
+    routes: dict[str, _Route | None]
     for names, routes in (
         ("stat access listdir scandir", {"path": _read}),
-        ("chdir chmod chown utime truncate rmdir", {"path": _edit}),
-        ("remove unlink mkdir mkfifo", {"path": _rename}),
-        ("rename replace", {"src": _rename, "dst": _rename}),
-        ("link", {"src": _edit, "dst": _rename}),
-        ("symlink", {"src": None, "dst": _rename}),
+        ("chdir", {"path": _enter}),
+        ("chmod chown utime truncate rmdir", {"path": _edit}),
+        ("remove unlink", {"path": _rename}),
+        ("mkdir mkfifo", {"path": _create}),
+        ("link", {"src": _enter, "dst": _create}),
+        ("symlink", {"src": None, "dst": _create}),
     ):
         for name in names.split():
             replace_function(os, name, functools.partial(_call, routes))
+    for name in ("rename", "replace"):
+        replace_function(os, name, _move)
     importer.after_import("shutil", lambda it: replace_function(it, "rmtree", _remove_tree))
     # These open their files in native code.
     for package, name, routes in (
@@ -69,12 +87,12 @@ def install(importer: Importer) -> None:
 
 
 def own_command(words: Sequence[str], cwd: Any = None) -> list[str]:
-    folder = _unseen(_edit, os.path.abspath(os.fsdecode(cwd or ".")))
+    folder = _unseen(_enter, os.path.abspath(os.fsdecode(cwd or ".")))
     return list(_unseen(mirror().own_words, words, folder))
 
 
 def own_folder(path: Any) -> Any:
-    return _routed(_edit, path)
+    return _routed(_enter, path)
 
 
 def _harmless() -> tuple[str, ...]:
@@ -98,7 +116,9 @@ def _routed(route: _Route | None, given: Any, folder: int | None = None) -> Any:
     ):
         return given
     path = text = os.fsdecode(given)
-    if not text or "\0" in text or (route is _read and not os.path.isabs(text)):
+    if not text or "\0" in text:
+        return given
+    if route is _read and not os.path.isabs(text) and not mirror().adopted:
         return given
     with suppress(FileNotFoundError):  # The folder has gone, and the real function will say so.
         if not os.path.isabs(text):
@@ -143,6 +163,26 @@ def _open(real: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> A
 def _open_descriptor(real: Any, path: Any, flags: int, *args: Any, **kwargs: Any) -> Any:
     route = _overwrite if flags & os.O_TRUNC else _edit if flags & _CHANGES else _read
     return real(_routed(route, path, kwargs.get("dir_fd")), flags, *args, **kwargs)
+
+
+def _move(real: Any, /, *args: Any, **kwargs: Any) -> None:
+    def across(src: Any, dst: Any, **folders: Any) -> None:
+        try:
+            real(src, dst, **folders)
+        except OSError as error:
+            # Only one of the two is in the mirror, which may lie on another disk.
+            if error.errno != errno.EXDEV or folders or os.path.isdir(dst):
+                raise
+            if os.path.islink(dst):  # A copy would go through it, to the original.
+                _unseen(os.unlink, dst)
+            _unseen(shutil.move, src, dst)
+
+    _call(
+        {"src": _rename, "dst": _rename},
+        real if getattr(_thread, "is_busy", False) else across,
+        *args,
+        **kwargs,
+    )
 
 
 def _remove_tree(real: Any, path: Any, *args: Any, **kwargs: Any) -> None:
