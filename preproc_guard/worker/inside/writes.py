@@ -10,7 +10,7 @@ import os
 import shutil
 import threading
 from contextlib import suppress
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from ..mirror import Mirror
 from . import job
@@ -59,7 +59,7 @@ def install(importer: Importer) -> None:
     for module in (builtins, io):
         replace_function(module, "open", _open)
     replace_function(os, "open", _open_descriptor)
-    routes: dict[str, _Route | None]
+    routes: Mapping[str, _Route | None]
     for names, routes in (
         ("stat access listdir scandir", {"path": _read}),
         ("chdir", {"path": _enter}),
@@ -133,7 +133,7 @@ def _routed(route: _Route | None, given: Any, folder: int | None = None) -> Any:
     return os.fsencode(routed) if isinstance(given, bytes) else routed
 
 
-def _call(routes: dict[str, Any], real: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _call(routes: Mapping[str, Any], real: Any, /, *args: Any, **kwargs: Any) -> Any:
     """`routes` names the first parameters, in their order."""
     given = list(args)
     for at, (name, route) in enumerate(routes.items()):
