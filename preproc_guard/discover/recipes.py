@@ -44,6 +44,9 @@ _MOST_PARSED = 60
 _PICKLE_START = 1 << 16
 _STARTS_TRAINING = {".backward", "DataLoader", ".DataLoader", "ImageFolder", ".ImageFolder", ".parse_args"}
 _READS_IMAGES = {".imread", "Image.open"}
+_MAY_GIVE_RGB = re.compile(
+    rb"(?i)rgb|cvtColor|:\s*-1|2,\s*1,\s*0|\bflip\(|Image\.open|(?<!cv2)\.imread|cv2\.split"
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class FoundRecipe:
     """What follows the colon."""
     script: PythonProgram | None = None
     obstacles: tuple[str, ...] = ()
+    is_given_bgr: bool = False
 
     @property
     def is_for_a_classifier(self) -> bool:
@@ -134,9 +138,18 @@ def _in_python(graph: ImportGraph) -> Iterator[FoundRecipe]:
         if module.on_import & _STARTS_TRAINING or module.on_import & _READS_IMAGES:
             obstacles.append("reads its data set or its arguments as it is imported")
         for name in names[:1]:
-            yield FoundRecipe(module.path, _TRANSFORM, name, obstacles=tuple(obstacles))
+            is_given_bgr = "albumentations" in program.packages and _reads_only_bgr(graph, module.path)
+            yield FoundRecipe(module.path, _TRANSFORM, name, None, tuple(obstacles), is_given_bgr)
         if program.uses("backward") and program.uses("DataLoader"):
             yield FoundRecipe(module.path, _SCRIPT, script=program)
+
+
+def _reads_only_bgr(graph: ImportGraph, path: Path) -> bool:
+    """albumentations asks for RGB, but many data sets hand it what OpenCV read."""
+    users = (graph.program(it) for each in graph.with_importers([path]) if (it := graph.module(each)))
+    files = {it.path for each in users if ".inference" not in each.reached for it in each.modules}
+    code = b"".join(map(graph.tree.content, files))
+    return b"cv2.imread" in code and not _MAY_GIVE_RGB.search(code)
 
 
 def _in_notebooks(tree: ProjectTree) -> Iterator[FoundRecipe]:

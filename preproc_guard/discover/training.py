@@ -24,6 +24,8 @@ from preproc_guard.discover.recipes import SPEC, FoundRecipe
 from preproc_guard.discover.scripts import ScriptStarter
 from preproc_guard.discover.tree import Neighbourhoods, ProjectTree, located, relative, shared_depth, words_of
 
+_GIVEN_BGR = " It is given BGR, since its users call cv2.imread and swap no channels."
+
 
 class FoundDeployment(NamedTuple):
     """What is known of a script or of a compiled program."""
@@ -83,9 +85,10 @@ class TrainingChooser:
             side, obstacles = start.command, (*start.obstacles, "needs its data set")
         name = self._tree.shown(recipe.path)
         choice = f", the likeliest of {others + 1} recipes" if others else ""
+        takes = ("--train-takes", "bgr") * recipe.is_given_bgr
         return Training(
-            (side,) if recipe.kind == SPEC else ("--train", side),
-            f"Training is taken from {name}, {recipe.kind}{choice}.",
+            (side,) if recipe.kind == SPEC else ("--train", side, *takes),
+            f"Training is taken from {name}, {recipe.kind}{choice}." + _GIVEN_BGR * recipe.is_given_bgr,
             obstacles=tuple(f"{name} {each}." for each in obstacles),
         )
 

@@ -36,6 +36,21 @@ def test_a_recipe_is_recognised(tmp_path, side, content):
     assert (option(check, "--train"), check.is_guess) == (side, False)
 
 
+@pytest.mark.parametrize(
+    ("read", "takes"),
+    [("cv2.imread(f)", "bgr"), ("cv2.imread(f)[..., ::-1]", None), ("io.imread(f)", None)],
+)
+def test_albumentations_is_given_what_the_data_set_reads(tmp_path, read, takes):
+    files = {
+        "run.py": INFER,
+        "tf.py": f"import albumentations as T\nval = {FIXED}",
+        "data.py": f"def sample(f, transform):\n    return transform(image={read})",
+        "fit.py": "import data, tf",
+    }
+    (check,) = (each for each in scanned(tmp_path, files).checks if not each.is_guess)
+    assert option(check, "--train-takes") == takes
+
+
 def test_a_spec_wins(tmp_path):
     files = {"run.py": INFER, "conf/pre.yaml": SPEC, "data.py": f"val = {FIXED}"}
     assert scanned(tmp_path, files).checks[0].args[1] == "conf/pre.yaml"
