@@ -8,9 +8,9 @@ environments and whatever lies outside the project are only linked.
 
 Python code that writes through a link, or to an absolute path in the project or among `--images`, gets a
 copy first. So does code that changes or removes any other file that is already there, outside the temporary
-folder. That covers `open`, `os`, `shutil`, `pathlib`, `cv2.imwrite`, `torch.save` and `sqlite3`.
-Another program gets copies of whatever its command line names. A C application also gets a copy of any
-file that it opens for writing. A function or a program is handed a copy of each photo.
+folder and the cache. That covers `open`, `os`, `shutil`, `pathlib`, `cv2.imwrite`, `torch.save` and
+`sqlite3`. Another program gets copies of whatever its command line names. A C application also gets a copy of
+any file that it opens for writing. A function or a program is handed a copy of each photo.
 """
 
 from __future__ import annotations
@@ -64,13 +64,17 @@ class Mirror:
             return ()
 
     def adopt(self, path: str) -> None:
-        """Guard what lies at an absolute path outside the project, as it is about to be changed."""
-        is_plain = os.path.isfile(path) or os.path.isdir(path) or os.path.islink(path)
-        if self.base and is_plain and self.place(path) == path:
-            real = os.path.realpath(path)
-            if real != "/" and not any(is_within(real, each) for each in (self.temporary, *_THE_SYSTEMS)):
-                with io.FileIO(self._list, "a") as file:
-                    file.write(b"".join(os.fsencode(each) + b"\0" for each in {path, os.path.normpath(path)}))
+        """Guard an absolute path outside the project, as it is about to be changed."""
+        real, cache = (
+            os.path.realpath(path),
+            os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"),
+        )
+        # Libraries read in native code what they have downloaded to their cache.
+        is_free = any(is_within(real, it) for it in (self.temporary, os.path.realpath(cache), *_THE_SYSTEMS))
+        is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+        if self.base and self.place(path) == path and real != "/" and not is_free and not is_special:
+            with io.FileIO(self._list, "a") as file:
+                file.write(b"".join(os.fsencode(each) + b"\0" for each in {path, os.path.normpath(path)}))
 
     @property
     def _list(self) -> str:

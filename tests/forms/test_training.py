@@ -94,8 +94,11 @@ def test_a_notebook_runs_only_what_the_name_needs():
 
 
 @pytest.mark.extras
-def test_a_training_script_is_checked_at_its_evaluation():
-    assert errors(train=script(TRAIN)) == []
+@pytest.mark.parametrize("has_backbone", [False, True])
+def test_a_training_script_is_checked_at_its_evaluation(has_backbone):
+    frozen = "backbone = torch.nn.Conv2d(3, 3, 1).eval().requires_grad_(False)\nfor epoch"
+    source = TRAIN.replace("x.cuda()", "backbone(x)").replace("for epoch", frozen) if has_backbone else TRAIN
+    assert errors(train=script(source)) == []
     assert not noted("checkpoint").exists()
 
 

@@ -114,6 +114,7 @@ def test_files_far_from_the_project_are_changed_only_as_the_code_sees_them(
     deeds = f"""
 import pathlib, shutil
 far = pathlib.Path({str(far)!r})
+os.rename(far / "results.csv", far / "results.old"), open(far / "results.old", "a").write("!")
 open(far / "results.csv", "w").write("new")
 open(far / "app.log", "a").write("!")
 (far / "state.tmp").write_text("new"), os.replace(far / "state.tmp", far / "state.json")

@@ -86,7 +86,7 @@ def _call_module(real: Any, module: Any, /, *args: Any, **kwargs: Any) -> Any:
     has_weights = _has_weights(module)
     if has_weights and job.settings.get("is_training_side"):
         is_training = getattr(module, "training", False)  # A frozen module has no mode.
-        loaders.has_trained = is_training and sys.modules["torch"].is_grad_enabled()
+        loaders.note_call(is_training and sys.modules["torch"].is_grad_enabled())
     return _call(name, has_weights, real, module, args, kwargs)
 
 

@@ -13,13 +13,39 @@ _BATCH = 2
 _passes = itertools.count()
 current_pass = 0
 has_trained = False
-"""A model has been called in training mode since the last batch."""
+"""The last call of a model, or any in the current batch, was part of training."""
+_in_batch: Any = None
+"""The loader whose batch the script is working on."""
+_trained_on: list[Any] = []
+_has_optimizer = False
 
 
 def install(importer: Importer) -> None:
     if job.settings.get("is_training_side") and job.settings["image"]:
         importer.after_import("torch.utils.data.dataloader", _patch)
         importer.after_import("torch", _stay_on_the_cpu)
+        importer.after_import(
+            "torch.optim.optimizer", lambda it: replace_method(it.Optimizer, "__init__", _note_optimizer)
+        )
+
+
+def note_call(is_training: bool) -> None:
+    """A frozen backbone or a teacher is in evaluation mode on a training batch too."""
+    global has_trained
+    if _in_batch is None:
+        has_trained = is_training
+        return
+    is_known = any(each is _in_batch.dataset for each in _trained_on)
+    if is_training and not is_known:
+        _trained_on.append(_in_batch.dataset)
+    is_shuffled = "Random" in type(_in_batch.sampler).__name__
+    has_trained |= is_training or (is_shuffled and (is_known or (_has_optimizer and not _trained_on)))
+
+
+def _note_optimizer(real: Any, /, *args: Any, **kwargs: Any) -> None:
+    global _has_optimizer
+    _has_optimizer = True
+    real(*args, **kwargs)
 
 
 def _patch(module: Any) -> None:
@@ -33,7 +59,7 @@ def _few(real: Any, iterator: Any) -> Any:
 
 
 def _iterate(real: Any, loader: Any) -> Iterator[Any]:
-    global current_pass, has_trained
+    global current_pass, has_trained, _in_batch
     vars(loader).update(
         num_workers=0, persistent_workers=False, prefetch_factor=None, timeout=0, pin_memory=False
     )
@@ -45,7 +71,11 @@ def _iterate(real: Any, loader: Any) -> Iterator[Any]:
         readers.is_for_training = False
         if batch is batches:
             return
-        yield batch
+        _in_batch = loader
+        try:
+            yield batch
+        finally:
+            _in_batch = None
         if has_trained:
             return
 

@@ -12,7 +12,7 @@ import threading
 from contextlib import suppress
 from typing import Any, Callable, Mapping, Sequence
 
-from ..mirror import Mirror
+from ..mirror import Mirror, is_within
 from . import job
 from .patching import Importer, as_path, replace_function
 
@@ -49,6 +49,12 @@ def _edit(path: str, **how: bool) -> str:
     elif path not in _made:
         mirror().adopt(path)
     return mirror().own(path, **how)
+
+
+def _keep_inside(path: str) -> str:
+    """A link that was moved out of the mirror would lead later writes to the original."""
+    mirror().adopt(path)
+    return mirror().own(path, follow=False)
 
 
 _overwrite: _Route = functools.partial(_edit, keep=False)
@@ -165,24 +171,24 @@ def _open_descriptor(real: Any, path: Any, flags: int, *args: Any, **kwargs: Any
     return real(_routed(route, path, kwargs.get("dir_fd")), flags, *args, **kwargs)
 
 
-def _move(real: Any, /, *args: Any, **kwargs: Any) -> None:
-    def across(src: Any, dst: Any, **folders: Any) -> None:
-        try:
-            real(src, dst, **folders)
-        except OSError as error:
-            # Only one of the two is in the mirror, which may lie on another disk.
-            if error.errno != errno.EXDEV or folders or os.path.isdir(dst):
-                raise
-            if os.path.islink(dst):  # A copy would go through it, to the original.
-                _unseen(os.unlink, dst)
-            _unseen(shutil.move, src, dst)
-
-    _call(
-        {"src": _rename, "dst": _rename},
-        real if getattr(_thread, "is_busy", False) else across,
-        *args,
-        **kwargs,
-    )
+def _move(real: Any, src: Any, dst: Any, **folders: Any) -> None:
+    source = _routed(_rename, src, folders.get("src_dir_fd"))
+    is_mirrored = mirror().base and is_within(os.path.abspath(os.fsdecode(source)), mirror().base)
+    target = _routed(_keep_inside if is_mirrored else _rename, dst, folders.get("dst_dir_fd"))
+    try:
+        real(source, target, **folders)
+    except OSError as error:
+        # Only one of the two is in the mirror, which may lie on another disk.
+        if (
+            error.errno != errno.EXDEV
+            or folders
+            or os.path.isdir(target)
+            or getattr(_thread, "is_busy", False)
+        ):
+            raise
+        if os.path.islink(target):  # A copy would go through it, to the original.
+            _unseen(os.unlink, target)
+        _unseen(shutil.move, source, target)
 
 
 def _remove_tree(real: Any, path: Any, *args: Any, **kwargs: Any) -> None:
