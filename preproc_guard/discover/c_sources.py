@@ -10,6 +10,8 @@ from preproc_guard.discover.tree import ProjectTree, located, nearest_first, sha
 from preproc_guard.mock.sdk import HEADERS
 
 C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
+RUNS_A_MODEL = re.compile(r"(?<!int )\brknn_run\s*\(")
+FUNCTION = re.compile(r"^(?:\w[^\n;(){}=]*?[ *&])?([\w:]+)[ \t]*\([^;{}]*\)[\s\w]*\{", re.M)
 _HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", "")
 _COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.S)
 _DIRECTIVE = re.compile(r'^[ \t]*#[ \t]*(if\w*|endif|include)[ \t]*[<"]?([^\s>"]*)', re.M)
@@ -96,6 +98,15 @@ class CSources:
         nearest = max(self._candidates(name), key=lambda each: shared_depth(each, file), default=None)
         # Some library in the project may have a time.h or an error.h of its own.
         return None if nearest and located(name, Path("/usr/include")) else nearest
+
+
+def inferring_function(files: dict[Path, str]) -> str:
+    for path, code in files.items():
+        if call := RUNS_A_MODEL.search(code):
+            names = FUNCTION.findall(code, 0, call.start())
+            if names and names[-1] != "main":
+                return f"the code that leads to {names[-1]} in {path.name}"
+    return "the code that infers"
 
 
 def _includes(code: str) -> Iterator[tuple[str, bool]]:

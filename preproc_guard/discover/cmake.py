@@ -20,7 +20,8 @@ from preproc_guard.discover.c_obstacles import (
     other_source,
 )
 from preproc_guard.discover.c_programs import parameters_in
-from preproc_guard.discover.c_sources import C_SUFFIXES, CSources
+from preproc_guard.discover.c_sources import C_SUFFIXES, RUNS_A_MODEL, CSources, inferring_function
+from preproc_guard.discover.c_without_cmake import depends_on_its_build, libraries_of, plain_files
 from preproc_guard.discover.cmake_targets import BUILD_FOLDER, LISTS, CmakeProject, CmakeTarget
 from preproc_guard.discover.parameters import CommandParameter
 from preproc_guard.discover.tree import IMAGE_SUFFIXES, ProjectTree, located, nearest_first, relative
@@ -32,14 +33,9 @@ from preproc_guard.mock.sdk import PLAIN_PROJECT, TOOLCHAIN
 _BUILD = "build-pc"
 _OUTPUT = "out"
 _CALLS_RKNN = re.compile(r"\brknn_(init|run)\s*\(")
-_RUNS_A_MODEL = re.compile(r"(?<!int )\brknn_run\s*\(")
 _PICTURES = re.compile(rb"opencv|stb_image|image_utils|jpeglib|turbojpeg|im2d|RgaApi", re.I)
-_FUNCTION = re.compile(r"^(?:\w[^\n;(){}=]*?[ *&])?([\w:]+)[ \t]*\([^;{}]*\)[\s\w]*\{", re.M)
-_DECLARED = re.compile(r"^\w[^\n;(){}=]*?[ *&](\w+)[ \t]*\([^;{}]*\)\s*;", re.M)
 # These define the readers, whether the program calls them or not.
 _READERS = ("image_utils", "turbojpeg")
-_LIBRARIES = {"opencv2/": "opencv_world", "turbojpeg.h": "turbojpeg", "jpeglib.h": "jpeg"}
-_BUILD_FILES = re.compile(r"(GNU)?[Mm]akefile|CMakeLists\.txt|.*\.(mk|pro|sh|cmake)")
 
 
 @dataclass(frozen=True)
@@ -71,7 +67,7 @@ class CmakeProgram:
 
     @property
     def infers(self) -> bool:
-        return bool(_RUNS_A_MODEL.search(self.code))
+        return bool(RUNS_A_MODEL.search(self.code))
 
     @property
     def merit(self) -> tuple[int, ...]:
@@ -99,7 +95,7 @@ class CmakeProgram:
         source = frames_without_stand_in(self.main_code, self.code)
         packages = absent_packages(list(dict.fromkeys(self.required)))
         return [
-            *([describe_source(source, _inferring_function(self.files))] if source else []),
+            *([describe_source(source, inferring_function(self.files))] if source else []),
             *(f"needs the CMake package {each}, which was not found" for each in packages),
             *describe_headers(self.absent_headers),
         ]
@@ -158,7 +154,7 @@ def unbuilt_callers(tree: ProjectTree) -> Iterator[str]:
     sources, files = CSources(tree), tree.files(*C_SUFFIXES)
     for path in (each for each in files if _calls_rknn(tree, each)):
         neighbours = "".join(sources.code(each) for each in files if each.parent == path.parent)
-        function = _inferring_function({path: sources.code(path)})
+        function = inferring_function({path: sources.code(path)})
         yield f"{tree.shown(path)} {describe_library(neighbours, function)}."
 
 
@@ -218,7 +214,7 @@ def _of_target(
     if main is None:
         return None
     files = sources.with_headers([main, *(each for each in listed if each != main)])
-    if not any(_RUNS_A_MODEL.search(sources.code(each)) for each in files):
+    if not any(RUNS_A_MODEL.search(sources.code(each)) for each in files):
         files = sources.with_headers(files, adds_sources=True)
     # A header that the project names is one that it generates or downloads.
     absent = [each for each in sources.absent_headers([main, *listed]) if Path(each).name not in project.text]
@@ -238,37 +234,12 @@ def _of_target(
     )
 
 
-def _inferring_function(files: dict[Path, str]) -> str:
-    for path, code in files.items():
-        if call := _RUNS_A_MODEL.search(code):
-            names = _FUNCTION.findall(code, 0, call.start())
-            if names and names[-1] != "main":
-                return f"the code that leads to {names[-1]} in {path.name}"
-    return "the code that infers"
-
-
-def _plain_files(sources: CSources, main: Path, callers: Sequence[Path]) -> list[Path]:
-    """An engine behind an interface is named after no header, but defines what one of them declares."""
-    files = sources.with_headers([main], adds_sources=True)
-    if not set(files).isdisjoint(callers):
-        return files
-    code = "\n".join(sources.code(each) for each in files)
-    declared = set(_DECLARED.findall(code)) - set(_FUNCTION.findall(code))
-    engines = [
-        each
-        for each in callers
-        if each.suffix in C_SUFFIXES and not sources.has_main(each)
-        if not declared.isdisjoint(_FUNCTION.findall(sources.code(each)))
-    ]
-    return sources.with_headers([main, *engines], adds_sources=True) if len(engines) == 1 else files
-
-
 def _plain(tree: ProjectTree, sources: CSources, main: Path, callers: Sequence[Path]) -> CmakeProgram | None:
-    files = {each: sources.code(each) for each in _plain_files(sources, main, callers)}
-    if not any(map(_RUNS_A_MODEL.search, files.values())) or _depends_on_its_build(tree, files):
+    files = {each: sources.code(each) for each in plain_files(sources, main, callers)}
+    if not any(map(RUNS_A_MODEL.search, files.values())) or depends_on_its_build(tree, files):
         return None
     top = next(each for each in main.parents if all(each in path.parents for path in files))
-    libraries = [name for word, name in _LIBRARIES.items() if any(word in code for code in files.values())]
+    libraries = libraries_of(files)
     return CmakeProgram(
         top,
         "app",
@@ -279,20 +250,3 @@ def _plain(tree: ProjectTree, sources: CSources, main: Path, callers: Sequence[P
         settings=[f"-DLIBRARIES={';'.join(libraries)}"] * bool(libraries),
         include_folders=sources.include_folders(list(files)),
     )
-
-
-def _depends_on_its_build(tree: ProjectTree, files: dict[Path, str]) -> bool:
-    """Built without a macro that its own build may define, it could prepare images otherwise."""
-    tested = {
-        word
-        for code in files.values()
-        for line in re.findall(r"^[ \t]*#[ \t]*(?:el)?if(.*)", code, re.M)
-        for word in re.findall(r"\b[A-Z]\w+", line)
-    }
-    folders = {folder for each in files for folder in each.parents}
-    for path in tree.files("", ".txt", ".mk", ".pro", ".sh", ".cmake"):
-        if path.parent in folders and _BUILD_FILES.fullmatch(path.name):
-            lines = re.findall(r"(?<![\w-])-D\w+|DEFINES.*|compile_definitions\s*\([^)]*", tree.text(path))
-            if not tested.isdisjoint(re.findall(r"\w+", " ".join(lines).replace("-D", " "))):
-                return True
-    return False
