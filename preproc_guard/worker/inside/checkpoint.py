@@ -14,6 +14,7 @@ import gc
 import importlib
 import json
 import os
+import select
 import signal
 import stat
 import sys
@@ -26,6 +27,8 @@ from . import callers, chance, job
 from .patching import Importer, replace_function, replace_method
 
 _DATA_LOADER = os.path.join("torch", "utils", "data")
+# Only where a fork's own children outlive it, and keep its pipe open.
+_SECONDS_BETWEEN_LOOKS = 0.005
 _is_passed = False
 _modules_at_the_fork: set[str] = set()
 
@@ -122,21 +125,23 @@ def _serve(generators: list[Any]) -> None:
         request = dict(job.settings)
         _modules_at_the_fork.update(sys.modules)
         while True:
+            alive, held = os.pipe()
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 child = os.fork()
             if child == 0:
                 gc.freeze()  # A collection would touch, and so copy, every page of the libraries' objects.
+                os.close(alive)
                 os.setpgid(0, 0)
                 signal.signal(signal.SIGCHLD, on_child or signal.SIG_DFL)
-                job.adopt({**request, "root": os.getpid(), "group": os.getpid()})
+                job.adopt({**request, "root": os.getpid(), "group": os.getpid(), "fork": os.getpid()})
                 return
-            status = os.waitpid(child, 0)[1]
+            os.close(held)
+            status = _status_of(child, alive, request["folder"])
+            os.close(alive)
             with suppress(OSError):
                 os.killpg(child, signal.SIGKILL)
-            job.report(
-                "ended", status=-os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-            )
+            job.report("ended", status=status)
             line = requests.readline()
             if not line:
                 os._exit(0)
@@ -144,6 +149,18 @@ def _serve(generators: list[Any]) -> None:
             if names := [each for each in request.pop("preload") if each not in _modules_at_the_fork]:
                 _preload(names)
                 generators[:] = chance.generators()
+
+
+def _status_of(child: int, alive: int, folder: str) -> int:
+    """A fork that has closed its files to leave is not waited for: freeing PyTorch's memory takes 25 ms."""
+    while True:
+        has_closed = bool(select.select([alive], [], [], _SECONDS_BETWEEN_LOOKS)[0])
+        if has_closed and os.path.exists(os.path.join(folder, job.LEAVING)):
+            return -signal.SIGKILL
+        # This also clears the earlier forks away.
+        found, status = os.waitpid(-1, 0 if has_closed else os.WNOHANG)
+        if found == child:
+            return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
 
 
 def _preload(names: list[str]) -> None:

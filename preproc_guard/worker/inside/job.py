@@ -24,6 +24,7 @@ A job travels in the environment, so that the script's child processes share it.
 - may_fork: whether the script may wait at a checkpoint for further jobs.
 - mirror, mirrored_at, cwd: the mirror of the user's folders, when it was made, and where the side starts.
 - folder, launch: scratch space for this job, and for all that share its start-up.
+- fork: the process that the checkpoint made for this job.
 - root, group: the first Python process, and the process group that ends with the job.
 """
 
@@ -32,6 +33,7 @@ from __future__ import annotations
 import json
 import os
 import signal
+import threading
 from contextlib import contextmanager, suppress
 from typing import Any, Iterator, NoReturn
 
@@ -41,6 +43,9 @@ PAST = "past"
 """Counted once the script runs on beyond the call under check."""
 ANSWERED = "answered"
 """Counted once it has been given designed outputs."""
+LEAVING = "leaving"
+"""Counted once a fork can do nothing more."""
+_MOST_FILES = 1024  # Linux's usual limit.
 
 settings: dict[str, Any] = {}
 _reported: set[str] = set()
@@ -103,6 +108,9 @@ def one_at_a_time() -> Iterator[None]:
 def stop(when: str) -> NoReturn:
     """End the whole job at once: no `finally` block or exit handler may go on to save anything."""
     report("stopped", when=when)
+    if settings.get("fork") == os.getpid() and threading.active_count() == 1:
+        count(LEAVING)
+        os.closerange(0, _MOST_FILES)  # The next fork may want its locks and ports.
     with suppress(OSError):
         os.killpg(settings["group"], signal.SIGKILL)
     os._exit(0)
