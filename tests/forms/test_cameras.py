@@ -201,7 +201,8 @@ def test_a_loop_that_needs_the_size_that_it_asks_for_gets_it():
     "arguments", ["--ros-args -p order.step:=-1", "--params-file p.yaml", "_order.step:=-1", ""]
 )
 def test_ros_parameters_come_from_the_command_or_are_listed(arguments):
-    Path("p.yaml").write_text("/**: {ros__parameters: {order: {step: -1}}}")
+    other = "ears: {ros__parameters: {order: {step: 1}}}"
+    Path("p.yaml").write_text(f"head: {{eyes: {{ros__parameters: {{order: {{step: -1}}}}}}}}\n{other}")
     source = """
         from rclpy.node import Node
         detect(cv2.imread("a.jpg")[..., :: Node("eyes").declare_parameter("order.step", 1).value])

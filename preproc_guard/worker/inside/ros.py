@@ -75,8 +75,8 @@ def install(importer: Importer) -> None:
         )
 
 
-def _parameter(name: str, default: Any = None) -> Any:
-    given = _given_parameters()
+def _parameter(name: str, default: Any = None, node: str = "") -> Any:
+    given = _given_parameters(node)
     if name.lstrip("~") in given:
         return given[name.lstrip("~")]
     job.assume("parameter", name)
@@ -85,17 +85,19 @@ def _parameter(name: str, default: Any = None) -> Any:
     return "model.rknn" if is_model and (default in (None, "") or isinstance(default, Anything)) else default
 
 
-def _given_parameters() -> dict[str, Any]:
+def _given_parameters(node: str) -> dict[str, Any]:
     """From the command line, in YAML: `-p name:=value` and `--params-file`, or ROS 1's `_name:=value`."""
     given: dict[str, Any] = {}
     for before, word in zip(sys.argv, sys.argv[1:]):
         name, is_set, text = word.partition(":=")
         if is_set and (before in ("-p", "--param") or re.match("_[^_]", name)):
-            given[name.rpartition(":")[2].lstrip("_")] = importlib.import_module("yaml").safe_load(text)
+            given[name.replace(f"{node}:", "").lstrip("_")] = importlib.import_module("yaml").safe_load(text)
         elif before == "--params-file":
             with open(word, "rb") as file:
-                for node in importlib.import_module("yaml").safe_load(file).values():
-                    given.update(_flattened(node.get("ros__parameters", {})))
+                for key, value in _flattened(importlib.import_module("yaml").safe_load(file) or {}):
+                    owner, _, name = key.partition(".ros__parameters.")
+                    if re.split("[/.]", owner)[-1] in ("*", "**", node):
+                        given[name] = value
     return given
 
 
@@ -205,7 +207,8 @@ def _is_shutdown() -> bool:
 
 
 class Node(Anything):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, node_name: str = "", *_: Any, **__: Any) -> None:
+        self._node_name = node_name
         self._parameters: dict[str, Any] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -222,7 +225,7 @@ class Node(Anything):
         return Anything()
 
     def declare_parameter(self, name: str, value: Any = None, *_: Any, **__: Any) -> Any:
-        value = _parameter(name, value)
+        value = _parameter(name, value, self._node_name)
         kinds = ("string", "integer", "double", "bool", "string_array", "integer_array", "double_array")
         held = Anything(**{f"{each}_value": value for each in kinds})
         self._parameters[name] = Anything(value=value, get_parameter_value=lambda: held)
