@@ -38,7 +38,8 @@ class FunctionSide(Side):
             self.skip(Topic.OTHER_CODE, "Any code that runs after the function.")
         if ".ipynb:" in label:
             self.skip(
-                Topic.OTHER_CODE, f"The notebook's training, and what else {label} was not seen to need."
+                Topic.OTHER_CODE,
+                f"The notebook's training, and cells that fail here or that {label} seems not to need.",
             )
 
     def answer(self, image: InputImage) -> Output | Failure:

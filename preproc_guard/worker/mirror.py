@@ -57,28 +57,44 @@ class Mirror:
 
     @property
     def adopted(self) -> Sequence[str]:
-        """Paths outside the project that are guarded too. A file lists them, for all processes to see."""
+        """Paths outside the project that are guarded too."""
+        return self._noted("adopted")
+
+    def before_change(self, path: str, follow: bool = True, leaves: bool = False) -> None:
+        """Guard a file of the user's outside the project. If it `leaves` its folder, guard that."""
+        if not self.base or is_within(self.place(path), self.base):
+            return
+        folder, name = os.path.split(path.rstrip("/"))
+        real = os.path.realpath(path) if follow else os.path.join(os.path.realpath(folder), name)
+        if _is_free(real, self.temporary) or real in self._noted("made"):
+            return
+        if os.path.lexists(real):
+            self.adopt(path, with_folder=leaves)
+        else:
+            self._note("made", real)
+
+    def adopt(self, path: str, with_folder: bool = False) -> None:
+        """With its folder, a listing shows that it has come or gone."""
+        is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+        is_inside = is_within(self.place(path), self.base)
+        if is_inside or is_special or _is_free(os.path.realpath(path), self.temporary):
+            return
+        folder = os.path.dirname(path.rstrip("/"))
+        holds_free = any(is_within(it, os.path.realpath(folder)) for it in _free_folders(self.temporary))
+        path = folder if with_folder and folder != "/" and not holds_free else path
+        for each in {path, os.path.normpath(path)}:
+            self._note("adopted", each)
+
+    def _noted(self, kind: str) -> Sequence[str]:
+        """Kept in a file, for all of the side's processes to see."""
         try:
-            return _listed(self._list, _stat(self._list).st_size) if self.base else ()
+            return _listed(f"{self.base}-{kind}", _stat(f"{self.base}-{kind}").st_size) if self.base else ()
         except FileNotFoundError:
             return ()
 
-    def adopt(self, path: str) -> None:
-        """Guard an absolute path outside the project, as it is about to be changed."""
-        real, cache = (
-            os.path.realpath(path),
-            os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"),
-        )
-        # Libraries read in native code what they have downloaded to their cache.
-        is_free = any(is_within(real, it) for it in (self.temporary, os.path.realpath(cache), *_THE_SYSTEMS))
-        is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-        if self.base and self.place(path) == path and real != "/" and not is_free and not is_special:
-            with io.FileIO(self._list, "a") as file:
-                file.write(b"".join(os.fsencode(each) + b"\0" for each in {path, os.path.normpath(path)}))
-
-    @property
-    def _list(self) -> str:
-        return self.base + "-adopted"
+    def _note(self, kind: str, path: str) -> None:
+        with io.FileIO(f"{self.base}-{kind}", "a") as file:
+            file.write(os.fsencode(path) + b"\0")
 
     @property
     def _led_in(self) -> Sequence[str]:
@@ -189,6 +205,16 @@ class Mirror:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder + "/")
+
+
+def _free_folders(temporary: str) -> list[str]:
+    """Libraries read in native code what they have downloaded to their cache."""
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return [temporary, os.path.realpath(cache), *_THE_SYSTEMS]
+
+
+def _is_free(real: str, temporary: str) -> bool:
+    return real == "/" or any(is_within(real, each) for each in _free_folders(temporary))
 
 
 @functools.lru_cache(maxsize=4)

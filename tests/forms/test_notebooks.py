@@ -44,6 +44,9 @@ def test_a_change_in_place_is_not_lost(change):
         "def show(items):\n    steps = list(items)\n    steps.append(absent)\nshow(steps)",
         "for name in absent:\n    os.remove(name)\n",
         "other.append(absent)",
+        "for rate in (1, 2):\n    CFG['rate'] = rate\n    steps.clear()\n    trainer.train()",
+        "if os.sep:\n    CFG['classes'] = os.listdir('/no-such-folder')",
+        "def show(a, b):\n    a.append(1)\n    raise SystemExit\nshow(other, steps)",
     ],
 )
 def test_training_and_what_changes_something_else_are_not_run(needless):

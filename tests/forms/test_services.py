@@ -112,7 +112,7 @@ def test_another_server_is_refused_with_what_to_write():
 
 def test_every_route_that_takes_an_image_is_checked_or_listed():
     source = """
-        import base64
+        import base64, os
         from flask import Flask, request
         app = Flask(__name__)
         def decode(data):
@@ -123,10 +123,13 @@ def test_every_route_that_takes_an_image_is_checked_or_listed():
         @app.post("/detect_private")
         def locked():
             return "no", 401
+        @app.post("/forget_images")
+        def forget():
+            os._exit(1)
         @app.post("/detect_b64")
         def wrong():
             return str(detect(decode(base64.b64decode(request.json["image"]))))
         """
     report = check(deploy=f"{write(source)}:app")
     assert [each.code for each in report.findings if each.severity == "error"] == SWAPPED
-    assert any("routes /detect_private:" in each for each in report.not_checked)
+    assert any("routes /detect_private, /forget_images:" in each for each in report.not_checked)

@@ -111,8 +111,9 @@ def test_files_far_from_the_project_are_changed_only_as_the_code_sees_them(
     for name in ("results.csv", "app.log", "state.json", "last.png", "out/1.jpg", "inbox/2.jpg", "near.txt"):
         (far / name).parent.mkdir(exist_ok=True)
         (far / name).write_text("the user's")
+    (far / "a.db").touch(), (far / "b.db").touch()
     deeds = f"""
-import pathlib, shutil
+import pathlib, shutil, sqlite3
 far = pathlib.Path({str(far)!r})
 os.rename(far / "results.csv", far / "results.old"), open(far / "results.old", "a").write("!")
 open(far / "results.csv", "w").write("new")
@@ -122,6 +123,9 @@ if (far / "out").exists():
     shutil.rmtree(far / "out")
 os.makedirs(far / "out"), (far / "out/2.jpg").touch()
 (far / "inbox/2.jpg").unlink(missing_ok=True)
+assert not os.listdir(far / "inbox") and open(far / "results.old").read().endswith("!")
+for table in (sqlite3.connect(f"file:{{far}}/a.db?mode=rw", uri=True), sqlite3.dbapi2.connect(far / "b.db")):
+    table.execute("create table if not exists seen (name)"), table.commit()
 os.chdir(far), open("near.txt", "w").write("new")
 assert [open(each).read() for each in ("near.txt", far / "results.csv", far / "state.json")] == ["new"] * 3
 assert open(far / "app.log").read().startswith("the user's!") and os.listdir(far / "out") == ["2.jpg"]

@@ -13,7 +13,8 @@ _SENTENCES = {
     "settings": "What the script does with {}, which it looked for. Here it went on without.",
     "filter": "What ffmpeg does to the picture with {}: probes came after it.",
     "parameter": "What a launch file sets: these ROS parameters kept their defaults: {}.",
-    "route": "The routes {}: no request to them led to this model.",
+    "route": "The routes {}: they were not asked, or did not lead to this model.",
+    "copy": "What native code reads from {}: the script's changes went to a copy.",
 }
 
 

@@ -10,27 +10,28 @@ _CHANGERS = {
     "append", "insert", "extend", "update", "pop", "remove", "eval", "clear", "reverse", "sort", "setdefault",
     "add_module",
 }  # fmt: skip
-_TRAINING = {"backward", "fit"}
+_TRAINING = {"backward", "fit", "train", "step"}
 
 
 class Mutations:
     def __init__(self, statements: Sequence[ast.stmt]) -> None:
         nodes = [node for each in statements for node in ast.walk(each)]
         self._functions = [each for each in nodes if isinstance(each, _FUNCTIONS)]
-        self._imported = {
+        self.imported = {
             each.asname or each.name.partition(".")[0] for each in nodes if isinstance(each, ast.alias)
         }
         self._aliases = list(_aliases(node for each in statements for node in _run_by(each)))
 
-    def of(self, statement: ast.stmt) -> set[str]:
+    def possible(self, statement: ast.stmt) -> set[str]:
         """Nothing for a training loop, which would take hours to note its progress in the settings."""
-        if isinstance(statement, (*_FUNCTIONS, ast.ClassDef)) or self._trains(statement, set()):
+        if isinstance(statement, (*_FUNCTIONS, ast.ClassDef)) or self.trains(statement):
             return set()
-        # Deeper down, `np.append` or `os.remove` is no change to the module.
-        own = set(_changed_by(statement.value if isinstance(statement, ast.Expr) else statement))
-        own.update(root for each in getattr(statement, "targets", ()) for root in _changed_by(each))
-        deeper = self._within(list(_run_by(statement)), set()) - (self._imported - {"sys"})
-        return _with_aliases(own | deeper, self._aliases)
+        # `np.append` or `os.remove` is no change to the module.
+        changed = self._within(list(_run_by(statement)), set()) - (self.imported - {"sys"})
+        return _with_aliases(changed, self._aliases)
+
+    def trains(self, statement: ast.stmt) -> bool:
+        return not isinstance(statement, (*_FUNCTIONS, ast.ClassDef)) and self._trains(statement, set())
 
     def _within(self, nodes: Sequence[ast.AST], seen: set[ast.AST]) -> set[str]:
         changed = {root for each in nodes for root in _changed_by(each)}
@@ -42,9 +43,10 @@ class Mutations:
                 shared = {name for each in inner if isinstance(each, ast.Global) for name in each.names}
                 stored = (it for it in inner if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store))
                 changed |= inside - parameters - {each.id for each in stored} | shared
-                if inside & parameters:
-                    given = [call.func, *call.args, *(each.value for each in call.keywords)]
-                    changed.update(root for each in given for root in _roots(each))
+                receiver = [call.func] * isinstance(call.func, ast.Attribute)
+                given = [*zip((each.arg for each in function.args.args), [*receiver, *call.args])]
+                given += [(each.arg or "", each.value) for each in call.keywords]
+                changed.update(root for name, value in given if name in inside for root in _roots(value))
         return changed
 
     def _called_by(self, call: ast.Call) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
@@ -57,6 +59,12 @@ class Mutations:
         return any(_name_of(each) in _TRAINING for each in calls) or any(
             self._trains(each, seen) for each in functions
         )
+
+
+def surely_changed(statement: ast.stmt) -> set[str]:
+    """By a plain `cfg["size"] = 320` or `steps.append(step)`."""
+    parts = [statement.value] if isinstance(statement, ast.Expr) else getattr(statement, "targets", ())
+    return {root for each in parts for root in _changed_by(each)}
 
 
 def _name_of(call: ast.Call) -> str:

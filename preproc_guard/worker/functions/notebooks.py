@@ -6,40 +6,72 @@ import ast
 import json
 import re
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Iterator
 
 from ..errors import WorkerError
-from .mutations import Mutations
+from .mutations import Mutations, surely_changed
 
 _MAGIC = re.compile(r"^(\s*)(?:[%!].*|\w+\s*=\s*[%!].*|[\w.]+\?\??)$", re.MULTILINE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def import_notebook(file: Path, name: str) -> ModuleType:
-    statements, module = list(_statements(file)), ModuleType("notebook")
-    bound = [set(_bound(each)) for _, each in statements]
-    changed = list(map(Mutations([each for _, each in statements]).of, (each for _, each in statements)))
-    if not any(name in each for each in (*bound, *changed)):
+    """A statement that only may change the name is run too, unless it needs training. It may fail."""
+    numbered, module = list(_statements(file)), ModuleType("notebook")
+    statements = [each for _, each in numbered]
+    mutations, bound = Mutations(statements), [set(_bound(each)) for each in statements]
+    sure, possible = list(map(surely_changed, statements)), list(map(mutations.possible, statements))
+    if not any(name in each for each in (*bound, *possible)):
         raise WorkerError(f"No cell of {file.name} sets `{name}`.")
-    needed = {
-        at for at, (_, each) in enumerate(statements) if "sys" in changed[at] or _is_always_needed(each)
-    }
-    waiting = [(name, len(statements)), *((it, at) for at in needed for it in _read(statements[at][1]))]
-    while waiting:
-        wanted, before = waiting.pop()
-        for at in _sources_of(wanted, before, statements, bound, changed):
-            if at not in needed:
-                needed.add(at)
-                # A function looks its names up when it is called.
-                statement = statements[at][1]
-                time = len(statements) if isinstance(statement, _DEFINITIONS) else at
-                waiting += [(each, time) for each in _read(statement)]
-    for cell, statement in (statements[at] for at in sorted(needed)):
-        exec(compile(ast.Module([statement], []), f"{file} (cell {cell})", "exec"), vars(module))
+
+    def closure(start: set[int], waiting: list[tuple[str, int]]) -> tuple[set[int], set[tuple[str, int]]]:
+        """The statements that those need, and each name that is read, with its time."""
+        found, new = set(start), start
+        read = set(waiting)
+        while new or waiting:
+            found |= new
+            # A function looks its names up when it is called.
+            times = ((at, len(statements) if isinstance(statements[at], _DEFINITIONS) else at) for at in new)
+            waiting += [(each, time) for at, time in times for each in _read(statements[at])]
+            read.update(waiting)
+            new = {at for each in waiting for at in _sources_of(*each, statements, bound, sure)} - found
+            waiting = []
+        return found, read
+
+    always = {at for at, each in enumerate(statements) if "sys" in sure[at] or _is_always_needed(each)}
+    needed, read = closure(always, [(name, len(statements))])
+    extra, tried, waiting = set(needed), set(needed), list(read)
+    for wanted, time in waiting:
+        is_held = wanted not in mutations.imported and time < len(statements)
+        is_held = is_held and _is_handed_on(wanted, statements[time])
+        for at in _span_of(wanted, time, bound, is_held):
+            if wanted in possible[at] and at not in tried:
+                tried.add(at)
+                more, names = closure({at}, [])
+                if not any(mutations.trains(statements[each]) for each in more - needed):
+                    extra |= more
+                    waiting += names - set(waiting)
+    for at in sorted(extra):
+        with suppress(*[Exception] * (at not in needed)):
+            code = compile(ast.Module([statements[at]], []), f"{file} (cell {numbered[at][0]})", "exec")
+            exec(code, vars(module))
     return module
+
+
+def _span_of(name: str, time: int, bound: list[set[str]], goes_on: bool) -> range:
+    """From where it was last set until `time`, or else until it is set again."""
+    start = max((at for at in range(time) if name in bound[at]), default=0)
+    end = min((at for at in range(time, len(bound)) if name in bound[at]), default=len(bound))
+    return range(start, end if goes_on else time)
+
+
+def _is_handed_on(name: str, statement: ast.stmt) -> bool:
+    """Whole, as in `Compose(steps)`, so that a later change still counts."""
+    nodes = list(ast.walk(statement))
+    parts = {id(each.value) for each in nodes if isinstance(each, (ast.Attribute, ast.Subscript))}
+    return any(getattr(each, "id", None) == name and id(each) not in parts for each in nodes)
 
 
 def _statements(file: Path) -> Iterator[tuple[int, ast.stmt]]:
@@ -56,20 +88,13 @@ def _statements(file: Path) -> Iterator[tuple[int, ast.stmt]]:
 
 
 def _sources_of(
-    name: str,
-    before: int,
-    statements: list[tuple[int, ast.stmt]],
-    bound: list[set[str]],
-    changed: list[set[str]],
+    name: str, before: int, statements: list[ast.stmt], bound: list[set[str]], changed: list[set[str]]
 ) -> Iterator[int]:
-    """The last statement that sets it, and all that change it until it is set again."""
-    for at in takewhile(lambda each: name not in bound[each], range(before, len(statements))):
-        if name in changed[at]:
-            yield at
+    """The last statement that sets it, and those after it that change it."""
     for at in reversed(range(before)):
         if name in bound[at] or name in changed[at]:
             yield at
-        if name in bound[at] and not isinstance(statements[at][1], (ast.If, ast.Import)):
+        if name in bound[at] and not isinstance(statements[at], (ast.If, ast.Import)):
             return
 
 

@@ -28,7 +28,7 @@ from .patching import Importer, replace_function, replace_method
 
 _DATA_LOADER = os.path.join("torch", "utils", "data")
 # Only where a fork's own children outlive it, and keep its pipe open.
-_SECONDS_BETWEEN_LOOKS = 0.005
+_MILLISECONDS_BETWEEN_LOOKS = 5
 _is_passed = False
 _modules_at_the_fork: set[str] = set()
 
@@ -153,8 +153,10 @@ def _serve(generators: list[Any]) -> None:
 
 def _status_of(child: int, alive: int, folder: str) -> int:
     """A fork that has closed its files to leave is not waited for: freeing PyTorch's memory takes 25 ms."""
+    watch = select.poll()
+    watch.register(alive, select.POLLIN)
     while True:
-        has_closed = bool(select.select([alive], [], [], _SECONDS_BETWEEN_LOOKS)[0])
+        has_closed = bool(watch.poll(_MILLISECONDS_BETWEEN_LOOKS))
         if has_closed and os.path.exists(os.path.join(folder, job.LEAVING)):
             return -signal.SIGKILL
         # This also clears the earlier forks away.

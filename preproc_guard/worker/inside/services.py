@@ -13,11 +13,14 @@ from typing import Any, Callable, Iterator, NamedTuple, NoReturn, Sequence
 from . import checkpoint, job
 
 # No other route is asked, since one may well restart the machine.
+_INFERS = re.compile(r"detect|predict|infer|classif|recogn|segment|ocr", re.IGNORECASE)
 _ABOUT_IMAGES = re.compile(
-    r"detect|predict|infer|classif|recogn|segment|ocr|upload|image|img|photo|picture|frame|video|stream|feed",
-    re.IGNORECASE,
+    rf"{_INFERS.pattern}|upload|image|img|photo|picture|frame|video|stream|feed", re.IGNORECASE
 )
-HARMFUL = re.compile(r"delete|remove|clear|reset|stop|shutdown|reboot|restart", re.IGNORECASE)
+HARMFUL = re.compile(
+    r"delete|remove|clear|clean|purge|erase|wipe|flush|reset|stop|shutdown|reboot|restart", re.IGNORECASE
+)
+_DECODERS = {"imdecode", "imread", "b64decode", "BytesIO", "files", "frombuffer"}
 _HOLDS_AN_IMAGE = re.compile(r"image|img|file|frame|photo|pic|b64|base64|data", re.IGNORECASE)
 _UPLOAD_SIDE = 32
 _BOUNDARY = "preproc-guard-4f1c9a"
@@ -61,7 +64,8 @@ def serve(routes: Sequence[WebRoute], send: Sender, only: Any = None) -> NoRetur
     inferring: set[str] = set()
     for route in sorted(likely, key=lambda each: each.method == "GET"):
         before = job.total("later calls")
-        for kind, body in () if route.path in inferring else _requests(route, image):
+        is_passed_over = route.path in inferring or (job.has_counted(job.PAST) and not _surely_infers(route))
+        for kind, body in () if is_passed_over else _requests(route, image):
             try:
                 reply = send(route, kind, body)
             except Exception as error:  # The next form of request may be the one that it takes.
@@ -76,7 +80,7 @@ def serve(routes: Sequence[WebRoute], send: Sender, only: Any = None) -> NoRetur
     if job.has_counted(job.PAST):
         for route in (each for each in likely if each.path not in inferring):
             job.assume("route", route.path)
-        job.stop("after one request to each route")
+        job.stop("after its requests")
     if threading.active_count() > 1:
         time.sleep(_SECONDS_FOR_A_THREAD)
     job.report("served")
@@ -90,6 +94,13 @@ def is_likely(route: WebRoute) -> bool:
         " ".join([*route.fields, *getattr(code, "co_names", ())])
     )
     return bool((_ABOUT_IMAGES.search(names) or is_posted) and not HARMFUL.search(names))
+
+
+def _surely_infers(route: WebRoute) -> bool:
+    """Once one route has inferred, a likely name is too little reason to run another's code."""
+    names = getattr(getattr(inspect.unwrap(route.handler), "__code__", None), "co_names", ())
+    takes_a_file = _DECODERS.intersection(names) or _HOLDS_AN_IMAGE.search(" ".join(route.fields))
+    return route.method != "GET" and bool(takes_a_file and _INFERS.search(" ".join([route.path, *names])))
 
 
 def _requests(route: WebRoute, image: bytes) -> Iterator[tuple[str, bytes]]:

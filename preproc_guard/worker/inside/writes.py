@@ -18,8 +18,6 @@ from .patching import Importer, as_path, replace_function
 
 _CHANGES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _thread = threading.local()
-# What this process has made outside the mirror is none of the user's files.
-_made: set[str] = set()
 
 _Route = Callable[[str], str]
 
@@ -39,26 +37,40 @@ def _enter(path: str) -> str:
 
 def _create(path: str) -> str:
     if not os.path.lexists(path):
-        _made.add(path)
+        mirror().before_change(path, follow=False)
     return mirror().own(path, follow=False)
 
 
-def _edit(path: str, **how: bool) -> str:
-    if not os.path.lexists(path):
-        _made.add(path)
-    elif path not in _made:
-        mirror().adopt(path)
-    return mirror().own(path, **how)
+def _edit(path: str, follow: bool = True, keep: bool = True, leaves: bool = False) -> str:
+    mirror().before_change(path, follow, leaves)
+    if any(is_within(path, each) for each in mirror().adopted):
+        job.assume("copy", path)
+    return mirror().own(path, follow, keep)
+
+
+def _carry(path: str) -> str:
+    """Under another name, the mirror's link to a file would be taken for one of the user's."""
+    place = _remove(path)
+    is_ours = os.path.islink(place) and os.readlink(place) == mirror().original(place)
+    return mirror().own(place) if is_ours and os.path.isfile(place) else place
 
 
 def _keep_inside(path: str) -> str:
     """A link that was moved out of the mirror would lead later writes to the original."""
-    mirror().adopt(path)
+    mirror().adopt(path, with_folder=True)
     return mirror().own(path, follow=False)
 
 
+def _database(path: str) -> str:
+    for each in (path + ending for ending in ("-wal", "-shm", "-journal")):
+        if os.path.exists(each):
+            _edit(each)
+    return _edit(path)
+
+
 _overwrite: _Route = functools.partial(_edit, keep=False)
-_rename: _Route = functools.partial(_edit, follow=False)
+_replace: _Route = functools.partial(_edit, follow=False)
+_remove: _Route = functools.partial(_edit, follow=False, leaves=True)
 
 
 def install(importer: Importer) -> None:
@@ -70,7 +82,7 @@ def install(importer: Importer) -> None:
         ("stat access listdir scandir", {"path": _read}),
         ("chdir", {"path": _enter}),
         ("chmod chown utime truncate rmdir", {"path": _edit}),
-        ("remove unlink", {"path": _rename}),
+        ("remove unlink", {"path": _remove}),
         ("mkdir mkfifo", {"path": _create}),
         ("link", {"src": _enter, "dst": _create}),
         ("symlink", {"src": None, "dst": _create}),
@@ -81,12 +93,13 @@ def install(importer: Importer) -> None:
         replace_function(os, name, _move)
     importer.after_import("shutil", lambda it: replace_function(it, "rmtree", _remove_tree))
     # These open their files in native code.
+    for package in ("sqlite3.dbapi2", "sqlite3"):
+        importer.after_import(package, lambda it: replace_function(it, "connect", _connect))
     for package, name, routes in (
         ("cv2", "imread", {"filename": _read}),
         ("cv2", "imwrite", {"filename": _overwrite}),
         ("torch", "save", {"obj": None, "f": _overwrite}),
         ("torch.jit", "save", {"m": None, "f": _overwrite}),
-        ("sqlite3", "connect", {"database": _edit}),
     ):
         handler = functools.partial(_call, routes)
         importer.after_import(package, functools.partial(replace_function, name=name, handler=handler))
@@ -172,9 +185,9 @@ def _open_descriptor(real: Any, path: Any, flags: int, *args: Any, **kwargs: Any
 
 
 def _move(real: Any, src: Any, dst: Any, **folders: Any) -> None:
-    source = _routed(_rename, src, folders.get("src_dir_fd"))
+    source = _routed(_carry, src, folders.get("src_dir_fd"))
     is_mirrored = mirror().base and is_within(os.path.abspath(os.fsdecode(source)), mirror().base)
-    target = _routed(_keep_inside if is_mirrored else _rename, dst, folders.get("dst_dir_fd"))
+    target = _routed(_keep_inside if is_mirrored else _replace, dst, folders.get("dst_dir_fd"))
     try:
         real(source, target, **folders)
     except OSError as error:
@@ -191,8 +204,19 @@ def _move(real: Any, src: Any, dst: Any, **folders: Any) -> None:
         _unseen(shutil.move, source, target)
 
 
+def _connect(real: Any, database: Any, *args: Any, **kwargs: Any) -> Any:
+    if not isinstance(database, str) or not database.startswith("file:"):
+        return real(_routed(_database, database), *args, **kwargs)
+    from urllib.parse import quote, unquote, urlsplit
+
+    address = urlsplit(database)
+    if "memory" not in address.query:
+        database = f"file:{quote(_routed(_database, unquote(address.path)), '/:')}?{address.query}"
+    return real(database, *args, **kwargs)
+
+
 def _remove_tree(real: Any, path: Any, *args: Any, **kwargs: Any) -> None:
-    path = _routed(_rename, path)
+    path = _routed(_replace, path)
     if os.path.islink(path) and os.path.isdir(path):
         os.unlink(path)
     else:
