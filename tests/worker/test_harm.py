@@ -139,6 +139,7 @@ def f(path):
     with closing(open_side("s.py:f" if form == "function" else f"{PYTHON} s.py", "deploy")) as side:
         assert [side.answer(probe()).array.shape for _ in range(2)] == [(1, 32, 48, 3)] * 2
     assert content(far) == before
+    assert form == "function" or any("went to a copy" in each.text for each in side.info.not_checked)
 
 
 @pytest.mark.usefixtures("_either_way")
