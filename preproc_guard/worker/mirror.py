@@ -36,7 +36,7 @@ _LARGEST_FOLDER = 300
 # A model that a command names is copied in under a second. A larger file is, only if nothing else guards it.
 _LARGEST_NAMED = 256 << 20
 _MOST_LINKS = 40  # As in Linux.
-_THE_SYSTEMS = ("/dev", "/proc", "/sys")
+SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")
 # In a side's process, `os.stat` and `open` come to ask the mirror.
 _stat = os.stat
 
@@ -210,7 +210,7 @@ def is_within(path: str, folder: str) -> bool:
 def _free_folders(temporary: str) -> list[str]:
     """Libraries read in native code what they have downloaded to their cache."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return [temporary, os.path.realpath(cache), *_THE_SYSTEMS]
+    return [temporary, os.path.realpath(cache), *SYSTEM_FOLDERS]
 
 
 def _is_free(real: str, temporary: str) -> bool:

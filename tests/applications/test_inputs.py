@@ -199,6 +199,12 @@ def test_what_lies_only_on_the_board_is_made_up_and_a_wait_for_a_refused_job_is_
         assert any(words in each for each in report.not_checked)
 
 
+def build_app(source):
+    write_sdk(Path("sdk"), None, "rk3588", overwrite=False)
+    Path("main.c").write_text(source)
+    subprocess.run(["sdk/bin/cc", "main.c", "-lrknnrt", "-o", "app"], check=True)
+
+
 @pytest.mark.parametrize(
     ("query", "cause"),
     [
@@ -207,13 +213,11 @@ def test_what_lies_only_on_the_board_is_made_up_and_a_wait_for_a_refused_job_is_
     ],
 )
 def test_a_program_for_another_runtime_gets_no_verdict(query, cause):
-    write_sdk(Path("sdk"), None, "rk3588", overwrite=False)
-    Path("main.c").write_text(
+    build_app(
         '#include "rknn_api.h"\nint main(void) { rknn_context npu; rknn_tensor_attr attr = {0};'
         f'rknn_init(&npu, "m.rknn", 0, 0, 0); if (rknn_query(npu, {query})) rknn_destroy(npu);'
         "return rknn_run(npu, 0); }"
     )
-    subprocess.run(["sdk/bin/cc", "main.c", "-lrknnrt", "-o", "app"], check=True)
     with pytest.raises(SideError, match=cause):
         check("imagenet", deploy="./app")
 
@@ -226,13 +230,11 @@ def test_a_program_for_another_runtime_gets_no_verdict(query, cause):
     ],
 )
 def test_a_program_that_needs_the_boards_devices_is_not_told_to_change_its_image(test, cause):
-    write_sdk(Path("sdk"), None, "rk3588", overwrite=False)
-    Path("main.c").write_text(
+    build_app(
         '#include <wiringPi.h>\n#include <wiringSerial.h>\n#include "rknn_api.h"\nint main(void) {'
         f'if (wiringPiSetup() || serialOpen("/dev/ttyS9", 9600) < 0) return 5; delay(100000);'
         f"return {test} ? 7 : rknn_run(0, 0); }}"
     )
-    subprocess.run(["sdk/bin/cc", "main.c", "-lrknnrt", "-o", "app"], check=True)
     with pytest.raises(SideError, match=f"(?s)code 7.*{cause}.*second main") as caught:
         check("imagenet", deploy="./app")
     assert "--source-size" not in str(caught.value)

@@ -6,6 +6,7 @@ import ast
 from typing import Iterator, Sequence
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 _CHANGERS = {
     "append", "insert", "extend", "update", "pop", "remove", "eval", "clear", "reverse", "sort", "setdefault",
     "add_module",
@@ -24,14 +25,14 @@ class Mutations:
 
     def possible(self, statement: ast.stmt) -> set[str]:
         """Nothing for a training loop, which would take hours to note its progress in the settings."""
-        if isinstance(statement, (*_FUNCTIONS, ast.ClassDef)) or self.trains(statement):
+        if isinstance(statement, DEFINITIONS) or self.trains(statement):
             return set()
         # `np.append` or `os.remove` is no change to the module.
         changed = self._within(list(_run_by(statement)), set()) - (self.imported - {"sys"})
         return _with_aliases(changed, self._aliases)
 
     def trains(self, statement: ast.stmt) -> bool:
-        return not isinstance(statement, (*_FUNCTIONS, ast.ClassDef)) and self._trains(statement, set())
+        return not isinstance(statement, DEFINITIONS) and self._trains(statement, set())
 
     def _within(self, nodes: Sequence[ast.AST], seen: set[ast.AST]) -> set[str]:
         changed = {root for each in nodes for root in _changed_by(each)}
@@ -74,7 +75,7 @@ def _name_of(call: ast.Call) -> str:
 def _run_by(node: ast.AST) -> Iterator[ast.AST]:
     """Its parts, but for the bodies of what it defines."""
     yield node
-    if not isinstance(node, (*_FUNCTIONS, ast.ClassDef, ast.Lambda)):
+    if not isinstance(node, (*DEFINITIONS, ast.Lambda)):
         for each in ast.iter_child_nodes(node):
             yield from _run_by(each)
 

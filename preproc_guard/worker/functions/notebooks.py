@@ -5,16 +5,15 @@ from __future__ import annotations
 import ast
 import json
 import re
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Iterator
 
 from ..errors import WorkerError
-from .mutations import Mutations, surely_changed
+from .mutations import DEFINITIONS, Mutations, surely_changed
 
 _MAGIC = re.compile(r"^(\s*)(?:[%!].*|\w+\s*=\s*[%!].*|[\w.]+\?\??)$", re.MULTILINE)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def import_notebook(file: Path, name: str) -> ModuleType:
@@ -33,7 +32,7 @@ def import_notebook(file: Path, name: str) -> ModuleType:
         while new or waiting:
             found |= new
             # A function looks its names up when it is called.
-            times = ((at, len(statements) if isinstance(statements[at], _DEFINITIONS) else at) for at in new)
+            times = ((at, len(statements) if isinstance(statements[at], DEFINITIONS) else at) for at in new)
             waiting += [(each, time) for at, time in times for each in _read(statements[at])]
             read.update(waiting)
             new = {at for each in waiting for at in _sources_of(*each, statements, bound, sure)} - found
@@ -54,7 +53,7 @@ def import_notebook(file: Path, name: str) -> ModuleType:
                     extra |= more
                     waiting += names - set(waiting)
     for at in sorted(extra):
-        with suppress(*[Exception] * (at not in needed)):
+        with nullcontext() if at in needed else suppress(Exception):
             code = compile(ast.Module([statements[at]], []), f"{file} (cell {numbered[at][0]})", "exec")
             exec(code, vars(module))
     return module
@@ -99,7 +98,7 @@ def _sources_of(
 
 
 def _bound(node: ast.AST) -> Iterator[str]:
-    if isinstance(node, _DEFINITIONS):
+    if isinstance(node, DEFINITIONS):
         yield node.name
     elif isinstance(node, ast.alias):
         yield node.asname or node.name.partition(".")[0]
@@ -115,7 +114,7 @@ def _read(statement: ast.stmt) -> set[str]:
     nodes = list(ast.walk(statement))
     names = {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
     own = {each.arg for each in nodes if isinstance(each, ast.arg)}
-    inner = (each for each in nodes if isinstance(each, (*_DEFINITIONS, ast.comprehension)))
+    inner = (each for each in nodes if isinstance(each, (*DEFINITIONS, ast.comprehension)))
     own.update(name for each in inner for part in ast.iter_child_nodes(each) for name in _bound(part))
     defaults = (it for each in nodes if isinstance(each, ast.arguments) for it in ast.walk(each))
     return (

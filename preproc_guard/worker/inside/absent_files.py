@@ -17,7 +17,7 @@ import shutil
 import sys
 from typing import Any, Callable, Iterable
 
-from ..mirror import is_within
+from ..mirror import SYSTEM_FOLDERS, is_within
 from . import callers, checkpoint, job, writes
 from .model_files import STOOD_IN_FOR
 from .patching import Importer, as_path, replace_function, replace_method
@@ -27,7 +27,7 @@ LABELS = re.compile(r"(label|class|names|synset|coco)[^/]*\.txt$|\.names$", re.I
 _INPUTS = re.compile(r"^(?!.*(out|result|save)).*(im(a?g|age)|video|pic|photo|input)", re.IGNORECASE)
 _ASKS_FOR_AN_IMAGE = re.compile(r"(?i)^(?=.*(image|picture|photo|\u56fe))(?=.*(path|file|\u8def\u5f84))")
 _SETTINGS = re.compile(r"\.(ya?ml|json|ini|toml|cfg|conf|env)$", re.IGNORECASE)
-_DEVICES = ("/proc/", "/sys/", "/dev/")
+_DEVICES = tuple(f"{each}/" for each in SYSTEM_FOLDERS)
 _LABEL_COUNT = 80
 _elsewhere: set[str] = set()
 """Folders outside the project that the script was told are there."""

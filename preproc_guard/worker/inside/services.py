@@ -41,8 +41,11 @@ Sender = Callable[[WebRoute, str, bytes], str]
 
 def words_in(handler: Any) -> list[str]:
     """Its strings, among which are the names of the fields that it reads."""
-    code = getattr(inspect.unwrap(handler), "__code__", None)
-    return [each for each in getattr(code, "co_consts", ()) if isinstance(each, str) and each.isidentifier()]
+    return [each for each in _of_code(handler, "co_consts") if isinstance(each, str) and each.isidentifier()]
+
+
+def _of_code(handler: Any, part: str) -> Sequence[Any]:
+    return getattr(getattr(inspect.unwrap(handler), "__code__", None), part, ())
 
 
 def before_serving() -> None:
@@ -88,17 +91,16 @@ def serve(routes: Sequence[WebRoute], send: Sender, only: Any = None) -> NoRetur
 
 
 def is_likely(route: WebRoute) -> bool:
-    code = getattr(inspect.unwrap(route.handler), "__code__", None)
     names = " ".join([route.path, getattr(route.handler, "__name__", "")])
     is_posted = route.method != "GET" and _ABOUT_IMAGES.search(
-        " ".join([*route.fields, *getattr(code, "co_names", ())])
+        " ".join([*route.fields, *_of_code(route.handler, "co_names")])
     )
     return bool((_ABOUT_IMAGES.search(names) or is_posted) and not HARMFUL.search(names))
 
 
 def _surely_infers(route: WebRoute) -> bool:
     """Once one route has inferred, a likely name is too little reason to run another's code."""
-    names = getattr(getattr(inspect.unwrap(route.handler), "__code__", None), "co_names", ())
+    names = _of_code(route.handler, "co_names")
     takes_a_file = _DECODERS.intersection(names) or _HOLDS_AN_IMAGE.search(" ".join(route.fields))
     return route.method != "GET" and bool(takes_a_file and _INFERS.search(" ".join([route.path, *names])))
 
